@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(Tutti VERSION 0.1.0 DESCRIPTION "Simulate, verify, explain and tune MPI collectives" LANGUAGES C CXX)
+
+option(TUTTI_WERROR "Treat compiler warnings as errors" OFF)
+option(TUTTI_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(TUTTI_TESTS "Define the tests and benchmarks" ON)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+# A folder depends only on folders before it.
+foreach(folder support collective select verify platform sim report wire world rank native tune cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
+    add_subdirectory(src/${folder})
+  endif()
+endforeach()
+
+foreach(folder examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(TUTTI_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <string_view>
+#include <vector>
+
+namespace tutti {
+
+// A subcommand. Defining one at namespace scope adds it to the program.
+struct Command {
+  // Does the work once the options are parsed, and returns the exit status.
+  using Action = std::function<int()>;
+
+  Command(std::string_view name, std::string_view summary, std::string_view example, Action (*define)(CLI::App&));
+  static std::vector<const Command*>& all();
+
+  std::string_view name;
+  std::string_view summary;
+  std::string_view example;
+  Action (*define)(CLI::App&);  // declares the options
+};
+
+}  // namespace tutti

@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/command.hpp"
+#include "support/error.hpp"
+
+namespace tutti {
+
+Command::Command(std::string_view name, std::string_view summary, std::string_view example, Action (*define)(CLI::App&))
+    : name(name), summary(summary), example(example), define(define) {
+  all().push_back(this);
+}
+
+std::vector<const Command*>& Command::all() {
+  static std::vector<const Command*> commands;
+  return commands;
+}
+
+namespace {
+
+constexpr int bad_usage = 2;
+
+// mpirun and smpirun spell long options with one dash, as in -np, and CLI11 wants two. Where a program's name ends
+// the options, the words from there on are the program's own.
+void double_the_dashes(const CLI::App& command, std::vector<std::string>& words) {
+  for (std::size_t i = 1; i < words.size() && words[i] != "--"; ++i) {
+    std::string& word = words[i];
+    if (!word.starts_with('-')) {
+      if (!command.get_positionals_at_end()) continue;
+      words.insert(words.begin() + static_cast<std::ptrdiff_t>(i), "--");
+      return;
+    }
+    const std::string name = word.substr(0, word.find('='));
+    const bool has_value = name != word;
+    const CLI::Option* option = command.get_option_no_throw(name);
+    if (option == nullptr && (option = command.get_option_no_throw('-' + name)) != nullptr) word.insert(0, "-");
+    if (option != nullptr && !has_value) i += static_cast<std::size_t>(option->get_items_expected_min());
+  }
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Simulate, verify, explain and tune MPI collectives.", "tutti");
+  app.set_version_flag("--version", "tutti " TUTTI_VERSION);
+  app.require_subcommand(1);
+  app.footer("Example:\n  tutti run -np 64 ./my_mpi_program\n\nEach command has its own --help.");
+  std::ranges::sort(Command::all(), {}, &Command::name);
+  std::map<const CLI::App*, Command::Action> actions;
+  std::vector<std::string> names;
+  for (const Command* command : Command::all()) {
+    CLI::App* options = app.add_subcommand(names.emplace_back(command->name), std::string(command->summary));
+    options->footer(fmt::format("Example:\n  {}", command->example));
+    actions[options] = command->define(*options);
+  }
+
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return bad_usage;
+  }
+  if (!words[0].starts_with('-')) {
+    if (std::ranges::count(names, words[0]) == 0) throw InputError(unknown_name("command", words[0], names));
+    double_the_dashes(*app.get_subcommand(words[0]), words);
+  }
+  try {
+    app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; see --help", error.what()));
+  }
+  return actions.at(app.get_subcommands().front())();
+}
+
+}  // namespace
+}  // namespace tutti
+
+int main(int argc, char** argv) {
+  try {
+    return tutti::dispatch(argc, argv);
+  } catch (const tutti::InputError& error) {
+    fmt::print(stderr, "tutti: {}\n", error.what());
+    return tutti::bad_usage;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "tutti: {}\n", error.what());
+    return 1;
+  }
+}

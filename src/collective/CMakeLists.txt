@@ -1,0 +1,1 @@
+tutti_library(collective PUBLIC Tutti::support PRIVATE absl::strings)

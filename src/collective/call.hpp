@@ -1,0 +1,96 @@
+#pragma once
+
+#include <string_view>
+
+#include "collective/executor.hpp"
+#include "collective/group.hpp"
+#include "collective/steps.hpp"
+
+namespace tutti {
+
+class Plan;
+
+// One rank's buffers in one call. A buffer that has no meaning on this rank, such as a reduce's output off the root,
+// is empty. In place the two overlap: bcast's are always the same; gathers take their input from the rank's own block
+// of the output; scatters leave their output in the root's block of the input; the rest start at the same element.
+struct Operands {
+  Slice input;
+  Slice output;
+  Rank root = 0;
+  // Filled in for the regular collectives. The v and w collectives and reduce_scatter bring their own.
+  Blocks input_blocks;
+  Blocks output_blocks;
+};
+
+// The result of a step that must be waited for, with co_await.
+struct [[nodiscard]] Wait {
+  Executor* executor;
+  Batch* batch;
+
+  bool await_ready() const { return false; }
+  bool await_suspend(std::coroutine_handle<> waiter) const { return executor->suspend_for(*batch, waiter); }
+  void await_resume() const {}
+};
+
+// All that an algorithm sees: its place in a group of ranks, its buffers, and the steps that it can take.
+class Call : public Operands {
+ public:
+  Call(Executor& executor, const Plan& plan, const Group& group, const Operands& operands)
+      : Operands(operands),
+        rank(group.rank),
+        size(group.layout.size()),
+        executor_(&executor),
+        plan_(&plan),
+        group_(group) {}
+
+  Rank rank;
+  Rank size;
+
+  const Shape& shape() const;
+  const Layout& layout() const { return group_.layout; }
+  std::int64_t parameter(std::string_view name) const;
+
+  void post_send(Rank to, Slice data, Batch& batch) const {
+    executor_->post_send(group_.in_communicator(to), data, batch);
+  }
+  void post_recv(Rank from, Slice into, Batch& batch) const {
+    executor_->post_receive(group_.in_communicator(from), into, batch);
+  }
+  Wait wait(Batch& batch) const { return {executor_, &batch}; }
+
+  Wait send(Rank to, Slice data) const {
+    post_send(to, data, executor_->immediate);
+    return wait(executor_->immediate);
+  }
+  Wait recv(Rank from, Slice into) const {
+    post_recv(from, into, executor_->immediate);
+    return wait(executor_->immediate);
+  }
+  Wait exchange(Rank to, Slice data, Rank from, Slice into) const {
+    post_recv(from, into, executor_->immediate);
+    return send(to, data);
+  }
+
+  void copy(Slice from, Slice to) const {
+    if (from != to && !(from.empty() && to.empty())) executor_->copy(from, to);
+  }
+  // into = left (op) right, where `left` stands for the lower ranks.
+  void reduce(Slice left, Slice right, Slice into) const {
+    if (!(left.empty() && right.empty() && into.empty())) executor_->reduce(left, right, into);
+  }
+  Slice scratch(Count count) const { return {executor_->allocate(count), 0, count}; }
+
+  // Runs one of the phases that the algorithm's catalogue entry declares, over a group that this rank is in.
+  Steps phase(std::string_view name, const Group& group, const Operands& operands) const;
+  Group everyone() const { return group_.everyone(); }
+  Group node() const { return group_.node(); }
+  Group across_nodes() const { return group_.across_nodes(); }
+  bool is_leader() const { return layout().position_of(rank) == 0; }
+
+ private:
+  Executor* executor_;
+  const Plan* plan_;
+  Group group_;
+};
+
+}  // namespace tutti

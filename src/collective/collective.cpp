@@ -1,0 +1,19 @@
+#include "collective/collective.hpp"
+
+#include <absl/strings/ascii.h>
+
+#include "support/error.hpp"
+
+namespace tutti {
+
+Collective parse_collective(std::string_view name) {
+  std::string word = absl::AsciiStrToLower(std::string(name));
+  absl::StripAsciiWhitespace(&word);
+  if (word.starts_with("mpi_")) word.erase(0, 4);
+  for (const Collective collective : all_collectives) {
+    if (name_of(collective) == word) return collective;
+  }
+  throw InputError(unknown_name("collective", name, {collective_names.begin(), collective_names.end()}));
+}
+
+}  // namespace tutti

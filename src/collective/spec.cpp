@@ -1,0 +1,122 @@
+#include "collective/spec.hpp"
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "support/error.hpp"
+#include "support/quantity.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr int deepest_spec = 8;
+
+std::string normalised(std::string_view text) {
+  return absl::AsciiStrToLower(absl::StripAsciiWhitespace({text.data(), text.size()}));
+}
+
+void apply_setting(Spec& spec, const std::string& setting) {
+  const Algorithm& algorithm = *spec.algorithm;
+  const std::size_t equals = setting.find('=');
+  if (equals == std::string::npos) throw InputError(fmt::format("write '{}' as NAME=VALUE", setting));
+  const std::string name = normalised(setting.substr(0, equals));
+  const std::string value = setting.substr(equals + 1);
+  std::vector<std::string> known;
+  for (std::size_t i = 0; i < algorithm.parameters.size(); ++i) {
+    const Parameter& parameter = algorithm.parameters[i];
+    if (known.emplace_back(parameter.name) != name) continue;
+    spec.parameters[i] = parse_bytes(value);
+    if (spec.parameters[i] >= parameter.least && spec.parameters[i] <= parameter.most) return;
+    throw InputError(
+        fmt::format("{} of {} must be from {} to {}", name, algorithm.name, parameter.least, parameter.most));
+  }
+  for (std::size_t i = 0; i < algorithm.phases.size(); ++i) {
+    if (known.emplace_back(algorithm.phases[i].name) != name) continue;
+    spec.phases[i] = parse_spec(algorithm.phases[i].collective, value);
+    if (spec.phases[i].is_native) throw InputError("'native' can run a whole call, but not a phase of one");
+    return;
+  }
+  if (known.empty()) throw InputError(fmt::format("{} takes no settings", algorithm.name));
+  throw InputError(unknown_name(fmt::format("setting of {}:", algorithm.name), name, known));
+}
+
+void apply_settings(Spec& spec, std::string_view settings) {
+  for (const std::string& setting : split_spec_list(settings)) apply_setting(spec, setting);
+}
+
+Spec named_spec(Collective collective, const std::string& name) {
+  std::vector<std::string> known;
+  for (const Algorithm& algorithm : algorithms_of(collective)) {
+    if (known.emplace_back(algorithm.name) == name) return Spec(algorithm);
+    for (const Alias& alias : algorithm.aliases) {
+      if (alias.name != name) continue;
+      Spec spec(algorithm);
+      apply_settings(spec, alias.settings);
+      return spec;
+    }
+  }
+  throw InputError(unknown_name(fmt::format("{} algorithm", name_of(collective)), name, known));
+}
+
+}  // namespace
+
+Spec::Spec(const Algorithm& entry) : algorithm(&entry) {
+  for (const Parameter& parameter : entry.parameters) parameters.push_back(parameter.standard);
+  for (const Phase& phase : entry.phases) phases.push_back(parse_spec(phase.collective, phase.standard));
+}
+
+std::string Spec::text() const {
+  if (!algorithm) return is_native ? "native" : "auto";
+  const Spec standard(*algorithm);
+  std::vector<std::string> settings;
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (parameters[i] == standard.parameters[i]) continue;
+    const Parameter& parameter = algorithm->parameters[i];
+    const std::string value = parameter.is_bytes ? exact_bytes(parameters[i]) : std::to_string(parameters[i]);
+    settings.push_back(fmt::format("{}={}", parameter.name, value));
+  }
+  for (std::size_t i = 0; i < phases.size(); ++i) {
+    if (phases[i] == standard.phases[i]) continue;
+    settings.push_back(fmt::format("{}={}", algorithm->phases[i].name, phases[i].text()));
+  }
+  if (settings.empty()) return std::string(algorithm->name);
+  return fmt::format("{}({})", algorithm->name, fmt::join(settings, ","));
+}
+
+Spec parse_spec(Collective collective, std::string_view text) {
+  const std::string whole = normalised(text);
+  if (whole == "auto" || whole == "native") {
+    Spec spec;
+    spec.is_native = whole == "native";
+    return spec;
+  }
+  const std::size_t open = whole.find('(');
+  Spec spec = named_spec(collective, normalised(whole.substr(0, open)));
+  if (open == std::string::npos) return spec;
+  if (!whole.ends_with(')')) throw InputError(fmt::format("'{}' must end with ')'", text));
+  apply_settings(spec, whole.substr(open + 1, whole.size() - open - 2));
+  return spec;
+}
+
+std::vector<std::string> split_spec_list(std::string_view text) {
+  std::vector<std::string> items(1);
+  int depth = 0;
+  for (const char letter : text) {
+    depth += letter == '(' ? 1 : letter == ')' ? -1 : 0;
+    if (depth < 0) break;
+    if (depth > deepest_spec) throw InputError(fmt::format("a SPEC may nest at most {} deep", deepest_spec));
+    if (letter == ',' && depth == 0) {
+      items.emplace_back();
+    } else {
+      items.back() += letter;
+    }
+  }
+  if (depth != 0) throw InputError(fmt::format("the parentheses in '{}' do not pair up", text));
+  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  std::erase(items, "");
+  return items;
+}
+
+}  // namespace tutti

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "collective/plan.hpp"
+#include "sim/simulation.hpp"
+
+namespace tutti {
+
+// The contents of one rank's buffers in one call, for a simulation that carries real data.
+class Payloads {
+ public:
+  // The contents of a slice at one moment.
+  enum class Parcel : std::uint32_t {};
+
+  virtual Parcel pack(Slice data) = 0;
+  // Consumes a parcel that any rank packed. It may be called as soon as both sides have posted.
+  // Throws if the sizes differ.
+  virtual void unpack(Parcel parcel, Slice into) = 0;
+  virtual void copy(Slice from, Slice to) = 0;
+  virtual void reduce(Slice left, Slice right, Slice into) = 0;
+
+ protected:
+  ~Payloads() = default;
+};
+
+// One rank's entry into a collective call. All that it points to must last until `on_done`.
+struct Participation {
+  std::uint64_t call;             // equal for the ranks of one call, and different from any other call in progress
+  std::span<const Rank> members;  // the communicator, as ranks of the placement
+  const Plan* plan;
+  Arguments arguments;
+  Payloads* payloads = nullptr;  // for all ranks of the call, or for none
+  Callback on_done;              // called from Simulation::advance()
+};
+
+// The executor that runs steps on a simulated cluster. A rank may be in several calls at once.
+class CollectiveRunner {
+ public:
+  explicit CollectiveRunner(Simulation& simulation);
+  ~CollectiveRunner();
+
+  // Starts the rank's steps now, without waiting for the other ranks.
+  void join(const Participation& participation);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,1 @@
+tutti_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace tutti {
+
+// A text file compiled into the program by CMake's tutti_embed().
+struct EmbeddedFile {
+  std::string_view name;  // without folder and extension
+  std::string_view text;
+};
+
+}  // namespace tutti

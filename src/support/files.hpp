@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "support/units.hpp"
+
+namespace tutti {
+
+inline constexpr Bytes largest_input_file = 256 * MiB;
+
+// The file's text, less a UTF-8 byte-order mark. `what` names it in errors: "platform", "hostfile".
+// Throws InputError if it cannot be read, is larger than `limit`, or is not text.
+std::string read_text_file(const std::string& path, std::string_view what, Bytes limit = largest_input_file);
+
+// Throws InputError unless write_file() can be expected to succeed. Call it before long work.
+void check_writable(const std::string& path);
+
+// Replaces the file in one step, so that a failure leaves the old one whole. Throws InputError.
+void write_file(const std::string& path, std::string_view contents);
+
+// A file that is installed with Tutti in lib/tutti, found relative to the running program.
+std::string installed_library(std::string_view name);
+
+}  // namespace tutti

@@ -1,0 +1,39 @@
+#include "support/progress.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace tutti {
+
+using namespace std::chrono_literals;
+
+Progress::Progress(std::string activity, std::size_t total)
+    : activity_(std::move(activity)),
+      total_(total),
+      on_terminal_(isatty(STDERR_FILENO) != 0),
+      next_draw_(std::chrono::steady_clock::now() + 500ms) {}
+
+Progress::~Progress() {
+  if (drawn_) std::fputs("\r\033[K", stderr);
+}
+
+void Progress::advance(std::string_view detail) {
+  const std::scoped_lock lock(mutex_);
+  ++done_;
+  draw(detail);
+}
+
+void Progress::show(std::string_view detail) {
+  const std::scoped_lock lock(mutex_);
+  draw(detail);
+}
+
+void Progress::draw(std::string_view detail) {
+  if (!on_terminal_ || std::chrono::steady_clock::now() < next_draw_) return;
+  next_draw_ = std::chrono::steady_clock::now() + 100ms;
+  drawn_ = true;
+  const std::string count = total_ > 0 ? fmt::format(" {}/{}", done_, total_) : "";
+  fmt::print(stderr, "\r\033[K{:.79}", fmt::format("{}{} {}", activity_, count, detail));
+}
+
+}  // namespace tutti
