@@ -1,0 +1,75 @@
+#include "report/profile.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <tuple>
+
+#include "support/quantity.hpp"
+#include "support/table.hpp"
+
+namespace tutti {
+namespace {
+
+auto identity_of(const CallGroup& group) {
+  const auto size_class = std::bit_width(to_size(group.mean_bytes()));
+  return std::tuple_cat(std::tuple(group.collective, size_class, group.ranks, group.ranks_per_node),
+                        std::tie(group.algorithm, group.fallback));
+}
+
+std::string size_range(const AlgorithmUse& use) {
+  const auto [smallest, largest] = std::ranges::minmax_element(use.groups, {}, &CallGroup::mean_bytes);
+  const std::string from = readable_bytes(smallest->mean_bytes());
+  const std::string to = readable_bytes(largest->mean_bytes());
+  return from == to ? from : fmt::format("{} to {}", from, to);
+}
+
+}  // namespace
+
+void Profile::add(const CallGroup& calls) {
+  const auto group = std::ranges::lower_bound(groups, identity_of(calls), {}, identity_of);
+  if (group == groups.end() || identity_of(*group) != identity_of(calls)) {
+    groups.insert(group, calls);
+    return;
+  }
+  group->calls += calls.calls;
+  group->bytes += calls.bytes;
+  group->rank_seconds += calls.rank_seconds;
+}
+
+std::vector<AlgorithmUse> uses_of(const Profile& profile) {
+  std::vector<AlgorithmUse> uses;
+  for (const CallGroup& group : profile.groups) {
+    auto use = std::ranges::find_if(uses, [&](const AlgorithmUse& known) {
+      return known.collective == group.collective && known.algorithm == group.algorithm;
+    });
+    if (use == uses.end()) use = uses.insert(use, {group.collective, group.algorithm});
+    use->calls += group.calls;
+    use->bytes += group.bytes;
+    use->seconds += group.rank_seconds / profile.ranks;
+    use->groups.push_back(group);
+  }
+  return uses;
+}
+
+std::string profile_table(const Profile& profile) {
+  if (profile.groups.empty()) return "no collective calls\n";
+  Table table({"collective", ">calls", ">bytes per call", ">time per rank", "algorithm"});
+  for (const AlgorithmUse& use : uses_of(profile)) {
+    table.add_row({std::string(name_of(use.collective)), std::to_string(use.calls),
+                   use.collective == Collective::barrier ? "-" : size_range(use), readable_seconds(use.seconds),
+                   use.algorithm});
+  }
+  std::set<std::string> notes;
+  for (const CallGroup& group : profile.groups) {
+    if (!group.fallback.empty())
+      notes.insert(fmt::format("{} fell back: {}\n", name_of(group.collective), group.fallback));
+  }
+  std::string text = table.text();
+  for (const std::string& note : notes) text += note;
+  return text;
+}
+
+}  // namespace tutti

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "collective/collective.hpp"
+#include "support/units.hpp"
+
+namespace tutti {
+
+// Calls of one collective that ran the same algorithm, on like communicators, at sizes within one power of two.
+struct CallGroup {
+  Collective collective = Collective::barrier;
+  std::string algorithm;  // a SPEC
+  std::string fallback;   // what was passed over and why; empty if nothing was
+  Rank ranks = 0;
+  Rank ranks_per_node = 0;   // on the fullest node
+  std::int64_t calls = 0;    // each counted once, not once per rank
+  Bytes bytes = 0;           // over all calls, of the size that --bytes means; the mean block where blocks differ
+  Seconds rank_seconds = 0;  // spent inside them, summed over the ranks
+
+  Bytes mean_bytes() const { return calls > 0 ? bytes / calls : 0; }
+};
+
+// What a program's collectives did, in simulation or on real MPI.
+struct Profile {
+  Rank ranks = 0;
+  std::string selector;
+  std::optional<Seconds> simulated_seconds;
+  std::vector<CallGroup> groups;
+
+  // Merges the calls into their group.
+  void add(const CallGroup& calls);
+};
+
+// The groups of one collective and algorithm.
+struct AlgorithmUse {
+  Collective collective;
+  std::string algorithm;
+  std::int64_t calls = 0;
+  Bytes bytes = 0;
+  Seconds seconds = 0;            // of the average rank, so that they add up to no more than the run
+  std::vector<CallGroup> groups;  // by size
+};
+
+// By collective, then by size.
+std::vector<AlgorithmUse> uses_of(const Profile& profile);
+
+// A table for a terminal, with any fallbacks below it.
+std::string profile_table(const Profile& profile);
+
+}  // namespace tutti

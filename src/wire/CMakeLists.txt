@@ -1,0 +1,3 @@
+tutti_library(wire)
+# The reduction kernels rely on the vectoriser.
+target_compile_options(tutti_wire PRIVATE -ftree-vectorize -fwrapv)
