@@ -1,0 +1,1 @@
+tutti_library(verify PUBLIC Tutti::collective PRIVATE absl::flat_hash_map)

@@ -1,0 +1,97 @@
+#include "verify/case.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tutti {
+namespace {
+
+Count scrambled_below(Count bound, std::uint64_t seed, Rank index) {
+  return static_cast<Count>(scramble((seed << 32) + to_size(index)) % to_size(bound));
+}
+
+template <typename Item>
+std::string first_few(Rank count, Item item) {
+  constexpr Rank most = 24;
+  std::vector<Count> items;
+  for (Rank i = 0; i < std::min(count, most); ++i) items.push_back(item(i));
+  return fmt::format("{}{}", fmt::join(items, " "), count > most ? " ..." : "");
+}
+
+std::string describe_placement(const Case& c) {
+  if (c.spread.kind == Spread::Kind::blocked) {
+    return c.spread.width >= c.ranks ? " on one node" : fmt::format(", {} per node", c.spread.width);
+  }
+  const NodeTable table(c.spread.hosts(c.ranks));
+  return " on nodes " + first_few(c.ranks, [&](Rank rank) { return table.layout().node_of(rank); });
+}
+
+std::string describe_sizes(const Case& c) {
+  const std::string unit = c.element_bytes == 1 ? "bytes" : fmt::format("elements of {} bytes", c.element_bytes);
+  if (c.raggedness == 0)
+    return fmt::format("{}{} {}", counts_a_vector(c.collective) ? "" : "blocks of ", c.count, unit);
+  if (!is_alltoall(c.collective)) {
+    return fmt::format("blocks of {} {}", first_few(c.ranks, [&](Rank rank) { return c.block(rank); }), unit);
+  }
+  const auto pair = [&](Rank index) { return c.block(index / c.ranks, index % c.ranks); };
+  return fmt::format("blocks of {} {} (sender by sender)", first_few(c.ranks * c.ranks, pair), unit);
+}
+
+}  // namespace
+
+std::vector<std::int32_t> Spread::hosts(Rank ranks) const {
+  std::vector<std::int32_t> hosts;
+  const auto pick = [&](Rank index) { return static_cast<Rank>(scrambled_below(width, to_size(width), index)); };
+  for (Rank i = 0; std::ssize(hosts) < ranks; ++i) {
+    if (kind == Kind::uneven) {
+      hosts.insert(hosts.end(), to_size(1 + pick(i)), i);
+    } else {
+      hosts.push_back(kind == Kind::blocked ? i / width : kind == Kind::cyclic ? i % width : pick(i));
+    }
+  }
+  hosts.resize(to_size(ranks));
+  return hosts;
+}
+
+Count Case::block(Rank rank) const {
+  if (raggedness == 0) return count;
+  const Count fifths_empty = 1 + raggedness % 3;
+  if (count == 0 || scrambled_below(5, ~raggedness, rank) < fifths_empty) return 0;
+  return 1 + scrambled_below(2 * count, raggedness, rank);
+}
+
+Count Case::block(Rank from, Rank to) const {
+  if (in_place && from > to) std::swap(from, to);  // each block is replaced by one of its own size
+  return block(from * ranks + to);
+}
+
+Shape Case::shape(Layout layout) const {
+  Shape shape{.collective = collective,
+              .layout = layout,
+              .element_bytes = element_bytes,
+              .commutative = commutative,
+              .builtin_operation = builtin_operation && commutative,
+              .in_place = in_place && !has_root(collective)};
+  if (collective == Collective::barrier || has_private_counts(collective)) return shape;
+  if (!allows_ragged_blocks(collective)) {
+    shape.count = count;
+    return shape;
+  }
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    shape.count += block(rank);
+    shape.equal_blocks = shape.equal_blocks && block(rank) == block(0);
+  }
+  return shape;
+}
+
+std::string Case::text() const {
+  std::string text = fmt::format("{} rank{}{}", ranks, ranks == 1 ? "" : "s", describe_placement(*this));
+  if (has_root(collective)) text += fmt::format(", root {}", root);
+  if (collective != Collective::barrier) text += ", " + describe_sizes(*this);
+  if (in_place) text += ", in place";
+  if (!commutative) return text + ", non-commutative operation";
+  return builtin_operation ? text : text + ", user-defined operation";
+}
+
+}  // namespace tutti
