@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 
 #include "collective/plan.hpp"
 #include "sim/simulation.hpp"
@@ -43,6 +44,9 @@ class CollectiveRunner {
 
   // Starts the rank's steps now, without waiting for the other ranks.
   void join(const Participation& participation);
+
+  // Describes a send or a receive that still lacks its other half, or is empty.
+  std::string unmatched_step() const;
 
  private:
   struct State;

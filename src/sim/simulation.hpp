@@ -47,6 +47,13 @@ class Simulation {
   // Gives a message its receive, now. `on_arrival` is always called; after that the id is free for reuse.
   void receive(MessageId message, Callback on_arrival);
 
+  // The layer below send() and receive(), for callers who keep their own record of a message and can tell ahead of
+  // the clock when it is posted. Whether its flow starts as the send is posted, without waiting for the receive:
+  bool is_eager(Bytes payload, SendMode mode) const;
+  // Starts its flow, or its handshake, at `ready`, which is now or later. `on_arrival` must call report_arrival().
+  void transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival);
+  void report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const;
+
   // `work` seconds of one core's time, sharing the cores of the rank's host fairly.
   void compute(Rank rank, Seconds work, Callback on_done);
 
@@ -56,6 +63,7 @@ class Simulation {
   // Whether nothing is left to happen.
   bool idle() const;
 
+  // Those whose flow has started, or is set to.
   std::int64_t messages_sent() const;
   void observe(MessageObserver* observer);
 

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+#include <vector>
+
+namespace tutti {
+
+using Index = std::uint32_t;
+inline constexpr Index no_index = std::numeric_limits<Index>::max();
+
+// Items that are known by their index, and reused. Taking one may move the others.
+template <typename Item>
+class Pool {
+ public:
+  // The item is as its last user left it.
+  Index take() {
+    if (free_.empty()) return grow();
+    const Index index = free_.back();
+    free_.pop_back();
+    return index;
+  }
+  Index add(const Item& item) {
+    const Index index = take();
+    items_[index] = item;
+    return index;
+  }
+  void release(Index index) { free_.push_back(index); }
+
+  Item& operator[](Index index) { return items_[index]; }
+  const Item& operator[](Index index) const { return items_[index]; }
+  // Every index so far is below this.
+  Index extent() const { return static_cast<Index>(items_.size()); }
+  Index in_use() const { return static_cast<Index>(items_.size() - free_.size()); }
+
+ private:
+  Index grow() {
+    if (items_.size() == no_index) throw std::length_error("the simulation has too many messages under way");
+    items_.emplace_back();
+    return extent() - 1;
+  }
+
+  std::vector<Item> items_;
+  std::vector<Index> free_;
+};
+
+}  // namespace tutti
