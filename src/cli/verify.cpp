@@ -28,7 +28,11 @@ struct VerifyJob {
 
 std::vector<VerifyJob> verify_jobs(VerifyOptions options) {
   if (const std::size_t equals = options.algorithm.find('='); equals < options.algorithm.find('(')) {
-    options.collective = options.algorithm.substr(0, equals);
+    const std::string named = options.algorithm.substr(0, equals);
+    if (!options.collective.empty() && parse_collective(named) != parse_collective(options.collective)) {
+      throw InputError(fmt::format("--algorithm {} is not for {}", options.algorithm, options.collective));
+    }
+    options.collective = named;
     options.algorithm.erase(0, equals + 1);
   }
   const Effort effort = options.quick ? Effort::quick : Effort::full;

@@ -28,7 +28,9 @@ std::string describe_placement(const Case& c) {
 }
 
 std::string describe_sizes(const Case& c) {
-  const std::string unit = c.element_bytes == 1 ? "bytes" : fmt::format("elements of {} bytes", c.element_bytes);
+  const std::string_view plural = c.count == 1 && c.raggedness == 0 ? "" : "s";
+  const std::string unit = c.element_bytes == 1 ? fmt::format("byte{}", plural)
+                                                : fmt::format("element{} of {} bytes", plural, c.element_bytes);
   if (c.raggedness == 0)
     return fmt::format("{}{} {}", counts_a_vector(c.collective) ? "" : "blocks of ", c.count, unit);
   if (!is_alltoall(c.collective)) {
