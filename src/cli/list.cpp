@@ -33,8 +33,9 @@ std::vector<EntryField> entry_fields(const Algorithm& algorithm, std::string_vie
                                                value(parameter.least), value(parameter.most))});
   }
   for (const Phase& phase : algorithm.phases) {
-    fields.push_back({"phase", fmt::format("{}, any {} algorithm", typed(fmt::format("{}={}", phase.name, phase.standard)),
-                                           name_of(phase.collective))});
+    fields.push_back(
+        {"phase", fmt::format("{}, any {} algorithm", typed(fmt::format("{}={}", phase.name, phase.standard)),
+                              name_of(phase.collective))});
   }
   std::vector<std::string_view> needs;
   for (const Requirement& need : algorithm.needs) needs.push_back(need.text);
@@ -64,7 +65,8 @@ void print_overview() {
 
 void print_entries(Collective collective) {
   for (const Algorithm& entry : algorithms_of(collective)) {
-    fmt::print("{}\n  {}\n  {:<10} rounds: {}; bytes: {}\n", entry.name, entry.summary, "cost", entry.rounds, entry.bytes);
+    fmt::print("{}\n  {}\n  {:<10} rounds: {}; bytes: {}\n", entry.name, entry.summary, "cost", entry.rounds,
+               entry.bytes);
     for (const EntryField& field : entry_fields(entry, "")) fmt::print("  {:<10} {}\n", field.label, field.text);
     fmt::print("\n");
   }

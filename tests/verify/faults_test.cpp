@@ -75,11 +75,16 @@ std::vector<Broken> wrong_results() {
        },
        wrong_data, 2, "rank 1 ends with output[0] = element 0 of rank 1; it should be element 0 of rank 0"},
       {"MixesElements", allreduce,
-       [](Call c) -> Steps { co_await right_allreduce(c); 
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
          if (c.output.count > 1) c.reduce(c.output.first(1), c.output.part(1, 1), c.output.first(1));
        },
        wrong_data, 2, "combining element 0 with element 1"},
-      {"CountsOneTwice", allreduce, [](Call c) -> Steps { co_await right_allreduce(c);  c.reduce(c.output, c.input, c.output); },
+      {"CountsOneTwice", allreduce,
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.reduce(c.output, c.input, c.output);
+       },
        wrong_contributions, 2, "of ranks 0, 0-1; it should be element 0 of ranks 0-1"},
       {"SkipsRankForty", allreduce,
        [](Call c) {
@@ -160,19 +165,36 @@ std::vector<Broken> wrong_accesses() {
        },
        buffer_in_flight, 2, "before it has waited for a send"},
       {"ReadsFreshScratch", allreduce,
-       [](Call c) -> Steps { co_await right_allreduce(c);  c.copy(c.scratch(1), c.output.first(1)); }, unset_read, 2, "not all set"},
-      {"WritesItsInput", allreduce, [](Call c) -> Steps { co_await right_allreduce(c);  c.copy(c.output, c.input); }, stray_write, 2,
-       "copies to input[0:1]"},
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.copy(c.scratch(1), c.output.first(1));
+       },
+       unset_read, 2, "not all set"},
+      {"WritesItsInput", allreduce,
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.copy(c.output, c.input);
+       },
+       stray_write, 2, "copies to input[0:1]"},
       {"WritesOnTheFirstRankOfAnExscan", exscan, right_allreduce, stray_write, 2, "rank 0 copies to output"},
       {"WritesPastTheEnd", allreduce,
-       [](Call c) -> Steps { co_await right_allreduce(c);  c.copy(c.input, c.output.part(1, c.input.count)); }, out_of_range, 2,
-       "output[1:2], but that buffer's size is 1"},
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.copy(c.input, c.output.part(1, c.input.count));
+       },
+       out_of_range, 2, "output[1:2], but that buffer's size is 1"},
       {"CopiesOntoItself", allreduce,
-       [](Call c) -> Steps { co_await right_allreduce(c);  c.copy(c.output.from(1), c.output.first(c.output.count - 1)); },
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.copy(c.output.from(1), c.output.first(c.output.count - 1));
+       },
        invalid_step, 2, "copies output[1:3]"},
       {"ReducesUnequalSlices", allreduce,
-       [](Call c) -> Steps { co_await right_allreduce(c);  c.reduce(c.input.first(0), c.output, c.output); }, invalid_step, 2,
-       "differs in size"},
+       [](Call c) -> Steps {
+         co_await right_allreduce(c);
+         c.reduce(c.input.first(0), c.output, c.output);
+       },
+       invalid_step, 2, "differs in size"},
   };
 }
 
@@ -195,8 +217,8 @@ INSTANTIATE_TEST_SUITE_P(Messages, BrokenAlgorithm, ::testing::ValuesIn(wrong_me
 INSTANTIATE_TEST_SUITE_P(Accesses, BrokenAlgorithm, ::testing::ValuesIn(wrong_accesses()));
 
 TEST(Sweep, PassesTheUnbrokenAlgorithms) {
-  for (const Algorithm& algorithm : {Algorithm{Collective::bcast, "flat", flat_bcast},
-                                     Algorithm{Collective::allreduce, "flat", right_allreduce}}) {
+  for (const Algorithm& algorithm :
+       {Algorithm{Collective::bcast, "flat", flat_bcast}, Algorithm{Collective::allreduce, "flat", right_allreduce}}) {
     const Findings findings = verify_algorithm(algorithm, Effort::quick);
     EXPECT_GT(findings.checked, 100);
     EXPECT_TRUE(findings.failures.empty()) << findings.failures.front().text();

@@ -1,0 +1,41 @@
+# A thin front for the CMake presets. See docs/installing.md.
+
+PREFIX ?= /usr/local
+NEEDS := scripts/install-packages.sh
+
+.PHONY: all demo test bench lint install package clean packages
+.NOTPARALLEL:
+
+all: build/build.ninja
+	cmake --build --preset release
+
+demo: all
+	build/bin/tutti run -np 64 --ppn 16 build/examples/conjugate_gradient
+
+test: build/build.ninja
+	cmake --build --preset release --target all tests
+	ctest --preset release --parallel $$(nproc)
+
+bench: all
+	@$(NEEDS) libsimgrid-dev
+	python3 bench/compare.py
+
+lint: build/build.ninja
+	@$(NEEDS) clang-format clang-tidy-16 mypy shellcheck
+	scripts/lint.sh
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+package: all
+	@$(NEEDS) dpkg-dev file
+	cpack --config build/CPackConfig.cmake
+
+clean:
+	rm -rf build
+
+packages:
+	@$(NEEDS) $$(sed 's/#.*//' apt-packages.txt)
+
+build/build.ninja: CMakePresets.json | packages
+	cmake --preset release
