@@ -1,0 +1,2 @@
+find_package(Boost CONFIG REQUIRED)
+tutti_library(calibrate PUBLIC Tutti::collective PRIVATE Boost::headers absl::strings)

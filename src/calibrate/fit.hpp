@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "calibrate/measurements.hpp"
+#include "platform/platform.hpp"
+
+namespace tutti {
+
+struct FitSettings {
+  std::string native_selector;  // stands for the library in rows of `native`; empty to skip those rows
+  std::string start;            // a TOML platform or built-in name whose topology is kept; empty for a single switch
+  bool hold_out = true;         // keep some rows out of the fit, to judge it by
+  double effort = 1;            // scales the number of messages that the fit may simulate
+};
+
+struct FittedRow {
+  std::size_t row;  // its position among the measurements
+  Seconds predicted;
+  bool held_out;
+};
+
+struct Fit {
+  std::unique_ptr<Platform> platform;  // with at least the nodes and cores of every row
+  std::string toml;                    // the same, as a platform file
+  std::vector<FittedRow> rows;         // those that were simulated, which of large jobs are only some
+  std::vector<std::string> notes;      // on rows that could not be used, and figures that the rows leave open
+};
+
+// Finds the physical parameters under which the simulator best predicts the rows. The result depends on nothing else.
+// Throws InputError if no row can be simulated.
+Fit fit_platform(std::span<const Measurement> rows, const FitSettings& settings = {});
+
+}  // namespace tutti
