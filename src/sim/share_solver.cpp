@@ -194,8 +194,7 @@ void ShareSolver::fill() {
   while (rising_ > 0) {
     const auto [key, item] = limits_.top();
     if ((item & own_limit) != 0) {
-      Bundle& bundle = bundles_[item & ~own_limit];
-      if (bundle.state == State::rising) reach_limit(bundle, key);
+      reach_limit(bundles_[item & ~own_limit], key);
     } else if (const LinkState& link = links_[item]; link.rising_users > 0) {
       const double full_at = link.spare / link.rising_demand;
       if (full_at > key * level_tie && full_at > key) {
@@ -224,8 +223,8 @@ void ShareSolver::saturate(Index index, double level) {
 
 // A fat pipe that stops one bundle stops all on it at that level, as in SimGrid.
 void ShareSolver::reach_limit(Bundle& bundle, double level) {
-  fix(bundle, level, bundle.bottleneck);
-  if (level < bundle.ceiling) return;
+  if (bundle.state == State::rising) fix(bundle, level, bundle.bottleneck);
+  if (bundle.level * level_tie < bundle.ceiling) return;
   for (const Hop& pipe : pipe_hops(bundle)) {
     if (pipe.load == 0 || std::exchange(links_[pipe.link].has_stopped_all, true)) continue;
     for (const User user : links_[pipe.link].users) {

@@ -1,0 +1,1 @@
+tutti_test(sim Tutti::sim)

@@ -1,0 +1,156 @@
+#include <numeric>
+
+#include "harness/harness.hpp"
+#include "sim/collective_runner.hpp"
+#include "sim/predict.hpp"
+#include "sim/toy_platform.hpp"
+
+namespace tutti::testing {
+namespace {
+
+// A message of 1000 bytes takes 2 us to start arriving and 1 us to arrive.
+constexpr Link quick_cable{1e9, 1e-6};
+
+CostModel costly_model(Bytes eager_below) {
+  CostModel model{.eager_below = eager_below, .buffered_below = eager_below};
+  model.send_overhead.steps = {{0, 10e-6, 0}};
+  model.isend_overhead.steps = {{0, 20e-6, 0}};
+  model.receive_overhead.steps = {{0, 0, 5e-9}};
+  model.reduce_seconds_per_byte = 100e-9;
+  model.copy_seconds_per_byte = 300e-9;
+  return model;
+}
+
+// An allreduce of 1000 bytes on one rank a host, by a body that need not reduce anything.
+struct Script {
+  Script(Steps (*body)(Call), Rank ranks, const CostModel& model)
+      : platform(toy_tree(ranks, quick_cable, model)),
+        placement(to_size(ranks)),
+        algorithm{.collective = Collective::allreduce, .name = "script", .body = body},
+        plan(selector, regular_shape(Collective::allreduce, Layout::in_blocks(ranks, 1), 1000), Spec(algorithm)) {
+    std::iota(placement.begin(), placement.end(), 0);
+  }
+  Prediction predicted(const PredictOptions& options = {}) const {
+    return predict(platform, placement, plan, 1000, options);
+  }
+  double microseconds() const { return predicted().seconds * 1e6; }
+
+  ToyPlatform platform;
+  Placement placement;
+  PlainSelector selector;
+  Algorithm algorithm;
+  Plan plan;
+};
+
+Steps one_way(Call c) {
+  if (c.rank == 0) co_await c.send(1, c.input);
+  if (c.rank == 1) co_await c.recv(0, c.output);
+}
+
+Steps swap_and_reduce(Call c) {
+  const Slice theirs = c.scratch(c.input.count);
+  co_await c.exchange(1 - c.rank, c.input, 1 - c.rank, theirs);
+  c.reduce(c.input, theirs, c.output);
+}
+
+Steps late_receiver(Call c) {
+  if (c.rank == 1) c.copy(c.input, c.output);
+  co_await one_way(c);
+}
+
+Steps burst_of_three(Call c) {
+  Batch batch;
+  for (Count i = 0; i < 3; ++i) {
+    if (c.rank == 0) c.post_send(1, c.input.first(250 - 50 * i), batch);
+    if (c.rank == 1) c.post_recv(0, c.output.first(250 - 50 * i), batch);
+  }
+  co_await c.wait(batch);
+}
+
+TEST(Runner, ABlockingSendPaysItsOwnOverhead) {
+  EXPECT_NEAR(Script(one_way, 2, costly_model(KiB)).microseconds(), 10 + 3 + 5, 1e-6);
+}
+
+TEST(Runner, ARendezvousPaysOverheadsOnlyIfTheModelSaysSo) {
+  CostModel model = costly_model(0);
+  EXPECT_NEAR(Script(one_way, 2, model).microseconds(), 3, 1e-6);
+  model.overheads_on_rendezvous = true;
+  model.handshake_latencies = 2;
+  EXPECT_NEAR(Script(one_way, 2, model).microseconds(), 10 + 4 + 3 + 5, 1e-6);
+}
+
+TEST(Runner, AnExchangeSendsWithoutBlocking) {
+  EXPECT_NEAR(Script(swap_and_reduce, 2, costly_model(KiB)).microseconds(), 20 + 3 + 5 + 100, 1e-6);
+}
+
+TEST(Runner, OnlyAnEagerMessageTravelsBeforeItsReceive) {
+  CostModel model = costly_model(KiB);
+  EXPECT_NEAR(Script(late_receiver, 2, model).microseconds(), 300 + 5, 1e-6);
+  model.eager_below = 0;
+  EXPECT_NEAR(Script(late_receiver, 2, model).microseconds(), 300 + 3 + 5, 1e-6);
+}
+
+TEST(Runner, AWaitingRankPaysForEachMessageAsItComes) {
+  const Script script(burst_of_three, 2, costly_model(KiB));
+  EXPECT_NEAR(script.microseconds(), 3 * 20 + 2.6 + 3, 1e-6);
+  EXPECT_EQ(script.predicted().messages, 3);
+}
+
+TEST(Predict, GivesUpAtItsLimits) {
+  const Script script(burst_of_three, 2, costly_model(KiB));
+  EXPECT_EQ(script.predicted({.limit = 65e-6}).seconds, never);
+  EXPECT_EQ(script.predicted({.most_messages = 2}).seconds, never);
+  EXPECT_LT(script.predicted({.limit = 66e-6, .most_messages = 3}).seconds, never);
+}
+
+void expect_fault(Steps (*body)(Call), const std::string& text) {
+  for (const Bytes eager_below : {Bytes{0}, KiB}) {
+    EXPECT_THAT([&] { Script(body, 2, costly_model(eager_below)).predicted(); },
+                ::testing::ThrowsMessage<std::exception>(::testing::HasSubstr(text)));
+  }
+}
+
+TEST(Predict, NamesStepsThatDoNotMatch) {
+  expect_fault([](Call c) -> Steps { co_await c.send(1 - c.rank, c.input); }, "never received");
+  expect_fault([](Call c) -> Steps { co_await c.recv(1 - c.rank, c.output); }, "never sent");
+  expect_fault([](Call c) -> Steps { co_await c.exchange(1 - c.rank, c.input, 1 - c.rank, c.output.first(1)); },
+               "sends 1000 bytes to rank");
+}
+
+// Each buffer holds one number.
+struct Numbers final : Payloads {
+  Parcel pack(Slice data) override { return Parcel{buffers[data.buffer]}; }
+  void unpack(Parcel parcel, Slice into) override { buffers[into.buffer] = static_cast<std::uint32_t>(parcel); }
+  void copy(Slice from, Slice to) override { buffers[to.buffer] = buffers[from.buffer]; }
+  void reduce(Slice left, Slice right, Slice into) override {
+    buffers[into.buffer] = buffers[left.buffer] + buffers[right.buffer];
+  }
+  void finish(std::uint64_t /*unused*/) { result = buffers[Buffer::output]; }
+
+  std::map<Buffer, std::uint32_t> buffers;
+  std::uint32_t result = 0;
+};
+
+TEST(Runner, KeepsTheDataOfOverlappingCallsApart) {
+  for (const Bytes eager_below : {Bytes{0}, KiB}) {
+    const Script script(swap_and_reduce, 2, costly_model(eager_below));
+    Simulation simulation(script.platform, script.placement);
+    CollectiveRunner runner(simulation);
+    const std::vector<Rank> members = {1, 0};
+    std::array<Numbers, 4> numbers;
+    // The ranks enter the two calls in opposite orders, each once the network is quiet.
+    for (const Rank i : {0, 2, 3, 1}) {
+      Numbers& mine = numbers[to_size(i)];
+      mine.buffers[Buffer::input] = 1U << i;
+      runner.join({to_size(i / 2), members, &script.plan, regular_arguments(script.plan.shape(), 1000, i % 2), &mine,
+                   Callback::to<&Numbers::finish>(&mine, 0)});
+      while (simulation.advance()) {
+      }
+    }
+    for (std::size_t i = 0; i < 4; ++i) EXPECT_EQ(numbers[i].result, i < 2 ? 3 : 12);
+    EXPECT_EQ(runner.unmatched_step(), "");
+  }
+}
+
+}  // namespace
+}  // namespace tutti::testing
