@@ -15,6 +15,14 @@ constexpr std::uint64_t hash_of_pair(std::int32_t from, std::int32_t to, std::ui
          scramble(static_cast<std::uint32_t>(from - to) + (salt << 24U) + (salt >> 40U));
 }
 
+// The two ends of a message, as ranks or as hosts.
+struct Ends {
+  std::int32_t from = -1;
+  std::int32_t to = -1;
+  std::uint64_t hash() const { return hash_of_pair(from, to); }
+  bool operator==(const Ends&) const = default;
+};
+
 // Finds the items of a pool by their `key`, which has hash() and ==. It chains through their `next_in_slot`.
 template <typename Item>
 class Directory {

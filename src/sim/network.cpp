@@ -39,7 +39,7 @@ void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double
   events_.append(cohorts_[recent].arrivals, on_arrival);
 }
 
-Index Network::add_route(HostPair hosts) {
+Index Network::add_route(Ends hosts) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
   const CostModel& model = platform_.model;
   crossings_.clear();
@@ -96,7 +96,7 @@ void Network::add_crossings(HostId from, HostId to, double coefficient) {
 void Network::forget_idle_routes() {
   for (Index index = routes_.extent(); index-- > 0;) {
     Route& route = routes_[index];
-    if (route.key == HostPair{} || route.cohorts > 0 || !solver_.is_idle(index)) continue;
+    if (route.key == Ends{} || route.cohorts > 0 || !solver_.is_idle(index)) continue;
     route_of_.erase(route_of_.find(route.key));
     route.key = {};
     routes_.release(index);

@@ -23,14 +23,8 @@ class Network {
   bool idle() const { return cohorts_.in_use() == 0; }
 
  private:
-  struct HostPair {
-    HostId from = -1;
-    HostId to = -1;
-    std::uint64_t hash() const { return hash_of_pair(from, to); }
-    bool operator==(const HostPair&) const = default;
-  };
   struct Route {
-    HostPair key;
+    Ends key;
     Index next_in_slot = no_index;
     Index cohorts = 0;  // waiting or active
     Seconds latency = 0;
@@ -64,7 +58,7 @@ class Network {
     }
   };
 
-  Index add_route(HostPair hosts);
+  Index add_route(Ends hosts);
   void add_crossings(HostId from, HostId to, double coefficient);
   void forget_idle_routes();
   void activate(std::uint64_t cohort);

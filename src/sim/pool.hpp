@@ -2,13 +2,20 @@
 
 #include <cstdint>
 #include <limits>
-#include <stdexcept>
 #include <vector>
+
+#include "support/error.hpp"
 
 namespace tutti {
 
 using Index = std::uint32_t;
 inline constexpr Index no_index = std::numeric_limits<Index>::max();
+
+// No pool has more items than there are messages under way, so their limit is its limit. It stands for about 5 GB.
+struct TooManyMessages : InputError {
+  static constexpr Index limit = Index{1} << 25U;
+  TooManyMessages() : InputError("more messages at once than the limit of " + std::to_string(limit)) {}
+};
 
 // Items that are known by their index, and reused. Taking one may move the others.
 template <typename Item>
@@ -36,7 +43,7 @@ class Pool {
 
  private:
   Index grow() {
-    if (items_.size() == no_index) throw std::length_error("the simulation has too many messages under way");
+    if (items_.size() == TooManyMessages::limit) throw TooManyMessages();
     items_.emplace_back();
     return extent() - 1;
   }

@@ -41,7 +41,10 @@ Prediction predict(const Platform& platform, const Placement& placement, const P
                  .arguments = regular_arguments(shape, bytes, rank, options.root),
                  .on_done = Callback::to<&FinishLine::cross>(&finish, 0)});
   }
-  while (within_budget() && simulation.advance(options.limit)) {
+  for (std::int64_t reported = 0; within_budget() && simulation.advance(options.limit);) {
+    if (options.on_progress && simulation.messages_sent() > reported + 1'000'000) {
+      options.on_progress(reported = simulation.messages_sent());
+    }
   }
   if (!within_budget() || !simulation.idle()) return {never, simulation.messages_sent()};
   if (const std::string fault = runner.unmatched_step(); !fault.empty() || finish.ranks_to_come > 0) {

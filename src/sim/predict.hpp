@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "collective/plan.hpp"
 #include "sim/simulation.hpp"
 
@@ -15,6 +17,7 @@ struct PredictOptions {
   Seconds limit = never;                                                  // gives up once the clock passes this,
   std::int64_t most_messages = std::numeric_limits<std::int64_t>::max();  // or once there are more messages than this
   MessageObserver* observer = nullptr;
+  std::function<void(std::int64_t messages)> on_progress;  // called about every million messages
 };
 
 // Times one call that all ranks enter at time 0, without payloads.
