@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "sim/directory.hpp"
+#include "sim/tariff.hpp"
 
 namespace tutti {
 
@@ -40,30 +41,8 @@ struct CollectiveRunner::State {
     Payloads::Parcel parcel;
     Slice into;
   };
-  // What the model says of one size of message.
-  struct Terms {
-    Bytes bytes = -1;
-    bool is_eager;
-    bool completes_at_once;
-    Seconds send_overhead;
-    Seconds isend_overhead;
-    Seconds receive_overhead;
-  };
 
   explicit State(Simulation& simulation) : simulation(simulation), model(simulation.platform().model) {}
-
-  const Terms& terms_for(Bytes bytes) {
-    if (bytes == last_terms.bytes) return last_terms;
-    const bool at_once = simulation.completes_at_once(bytes, SendMode::standard);
-    const bool pays = at_once || model.overheads_on_rendezvous;
-    last_terms = {bytes,
-                  simulation.is_eager(bytes, SendMode::standard),
-                  at_once,
-                  pays ? model.send_overhead.at(bytes) : 0,
-                  model.isend_overhead.at(bytes),
-                  pays ? model.receive_overhead.at(bytes) : 0};
-    return last_terms;
-  }
 
   // The oldest message of the channel that lacks this half, or else a new one that lacks the other.
   struct Match {
@@ -107,7 +86,7 @@ struct CollectiveRunner::State {
 
   Simulation& simulation;
   const CostModel& model;
-  Terms last_terms;
+  Tariff tariff{model};
   Pool<Message> messages;
   Directory<Message> unmatched{messages};
   std::vector<Cargo> cargo;
@@ -137,7 +116,7 @@ class CollectiveRunner::State::Participant final : public Executor {
 
   void post_send(Rank to, Slice data, Batch& batch) override {
     const Bytes bytes = data.count * element_bytes_;
-    const Terms& terms = runner_.terms_for(bytes);
+    const Terms& terms = runner_.tariff.terms(bytes);
     clock_ += &batch == &immediate && !is_exchanging_ ? terms.send_overhead : terms.isend_overhead;
     const auto [index, is_new] = runner_.match({call_, rank_, members_[to]}, true, bytes, clock_);
     Message& message = runner_.messages[index];
@@ -164,12 +143,12 @@ class CollectiveRunner::State::Participant final : public Executor {
     }
     check_sizes(message.key, message.bytes, bytes);
     if (message.has_arrived) {
-      batch.cost_of_waiting += runner_.terms_for(bytes).receive_overhead;
+      batch.cost_of_waiting += runner_.tariff.terms(bytes).receive_overhead;
       runner_.messages.release(index);
       return;
     }
     message.receiver = expect(batch);
-    if (!is_new && !runner_.terms_for(bytes).is_eager) runner_.start_flow(index, std::max(clock_, message.posted));
+    if (!is_new && !runner_.tariff.terms(bytes).is_eager) runner_.start_flow(index, std::max(clock_, message.posted));
   }
 
   bool suspend_for(Batch& batch, std::coroutine_handle<> waiter) override {
@@ -249,7 +228,7 @@ void CollectiveRunner::State::arrive(std::uint64_t id) {
   const Side sender = message.sender;
   const Side receiver = message.receiver;
   if (!receiver.participant) return;
-  const Seconds cost = terms_for(message.bytes).receive_overhead;
+  const Seconds cost = tariff.terms(message.bytes).receive_overhead;
   messages.release(index);
   if (sender.participant) sender.participant->finish_one_of(*sender.batch, 0);
   receiver.participant->finish_one_of(*receiver.batch, cost);

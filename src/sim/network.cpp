@@ -9,19 +9,19 @@ constexpr Index remembered_routes = 8192;
 }  // namespace
 
 Network::Network(const Platform& platform, EventQueue& events)
-    : platform_(platform), events_(events), solver_(platform.link_count()), most_routes_(remembered_routes) {}
+    : platform_(platform),
+      events_(events),
+      tariff_(platform.model),
+      solver_(platform.link_count()),
+      most_routes_(remembered_routes) {}
 
 void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, Callback on_arrival) {
-  if (payload != last_size_.payload) {
-    const CostModel& model = platform_.model;
-    const Bytes size = payload + model.envelope_bytes;
-    last_size_ = {payload, model.latency_factor.at(size), static_cast<double>(size) / model.bandwidth_factor.at(size)};
-  }
+  const Terms& terms = tariff_.terms(payload);
   Index index = route_of_.find({from, to});
   if (index == no_index) index = add_route({from, to});
   Route& route = routes_[index];
-  const Seconds active_from = ready + (handshakes + last_size_.latency_factor) * route.latency;
-  const double work = last_size_.work;
+  const Seconds active_from = ready + (handshakes + terms.latency_factor) * route.latency;
+  const double work = terms.work;
   if (work == 0 || !route.is_contended) {
     events_.push(work == 0 ? active_from : active_from + work / route.rate, on_arrival);
     return;
@@ -41,56 +41,16 @@ void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double
 
 Index Network::add_route(Ends hosts) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
-  const CostModel& model = platform_.model;
-  crossings_.clear();
-  add_crossings(hosts.from, hosts.to, 1);
-
-  Seconds latency = 0;
-  BytesPerSecond cap = std::numeric_limits<double>::max();
-  for (const LinkId id : path_) {
-    const Link& link = std::ranges::find(crossings_, id, &ShareSolver::Crossing::id)->link;
-    latency += link.latency;
-    cap = std::min(cap, link.bandwidth);
-  }
-  double penalty = 1;
-  if (latency > 0 && model.tcp_window_bytes > 0) cap = std::min(cap, model.tcp_window_bytes / (2 * latency));
-  if (latency > 0 && model.weight_by_latency) {
-    penalty = latency;
-    for (const LinkId id : path_) {
-      penalty += model.weight_bytes / std::ranges::find(crossings_, id, &ShareSolver::Crossing::id)->link.bandwidth;
-    }
-  }
-  if (model.cross_traffic > 0) add_crossings(hosts.to, hosts.from, model.cross_traffic);
-
-  // A fat pipe does more than the cap says only where flows of different weight meet on it.
-  const auto is_pipe = [](const ShareSolver::Crossing& crossing) { return crossing.link.sharing == Sharing::fatpipe; };
-  const bool is_loopback = hosts.from == hosts.to && std::ranges::all_of(crossings_, is_pipe);
-  if (is_loopback || (!model.weight_by_latency && model.cross_traffic == 0)) std::erase_if(crossings_, is_pipe);
-
+  path_.trace(platform_, hosts.from, hosts.to);
   const Index index = routes_.take();
   Route& route = routes_[index];
   route.key = hosts;
-  route.latency = latency;
-  route.is_contended = !crossings_.empty();
-  route.rate = route.is_contended ? 0 : cap;
-  solver_.define(index, crossings_, penalty, cap);
+  route.latency = path_.latency;
+  route.is_contended = !path_.crossings.empty();
+  route.rate = route.is_contended ? 0 : path_.cap;
+  solver_.define(index, path_);
   route_of_.insert(index);
   return index;
-}
-
-void Network::add_crossings(HostId from, HostId to, double coefficient) {
-  path_.clear();
-  platform_.append_route(from, to, path_);
-  for (const LinkId id : path_) {
-    const auto known = std::ranges::find(crossings_, id, &ShareSolver::Crossing::id);
-    if (known == crossings_.end()) {
-      crossings_.push_back({id, platform_.link(id), coefficient});
-    } else if (known->link.sharing == Sharing::shared) {
-      known->coefficient += coefficient;
-    } else {
-      known->coefficient = std::max(known->coefficient, coefficient);
-    }
-  }
 }
 
 void Network::forget_idle_routes() {

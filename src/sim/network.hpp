@@ -2,6 +2,7 @@
 
 #include "sim/event_queue.hpp"
 #include "sim/share_solver.hpp"
+#include "sim/tariff.hpp"
 
 namespace tutti {
 
@@ -46,11 +47,6 @@ class Network {
     std::int32_t flows;
     CallbackList arrivals;
   };
-  struct SizeCosts {
-    Bytes payload = -1;
-    double latency_factor = 0;
-    double work = 0;
-  };
   struct NotePosition {
     Pool<Route>* routes;
     void operator()(Index route, std::size_t position) const {
@@ -59,12 +55,12 @@ class Network {
   };
 
   Index add_route(Ends hosts);
-  void add_crossings(HostId from, HostId to, double coefficient);
   void forget_idle_routes();
   void activate(std::uint64_t cohort);
 
   const Platform& platform_;
   EventQueue& events_;
+  Tariff tariff_;
   ShareSolver solver_;
   Pool<Route> routes_;
   Directory<Route> route_of_{routes_};
@@ -72,9 +68,7 @@ class Network {
   Pool<Cohort> cohorts_;
   std::array<Index, 2048> recent_cohorts_{};
   MinHeap<Seconds, NotePosition> ends_{{&routes_}};  // a key may be too early, never too late
-  SizeCosts last_size_;
-  std::vector<LinkId> path_;
-  std::vector<ShareSolver::Crossing> crossings_;
+  Path path_;
 };
 
 }  // namespace tutti

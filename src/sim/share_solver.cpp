@@ -16,7 +16,7 @@ constexpr int patient_passes = 3;
 
 }  // namespace
 
-Index ShareSolver::link_index(const Crossing& crossing) {
+Index ShareSolver::link_index(const Path::Crossing& crossing) {
   Index& known = index_of_link_[to_size(crossing.id)];
   if (known == 0) {
     links_.push_back({.bandwidth = crossing.link.bandwidth});
@@ -25,22 +25,25 @@ Index ShareSolver::link_index(const Crossing& crossing) {
   return known - 1;
 }
 
-void ShareSolver::define(Index index, std::span<const Crossing> crossings, double penalty, BytesPerSecond cap) {
+void ShareSolver::define(Index index, const Path& path) {
+  const double penalty = path.penalty;
   if (index >= bundles_.size()) bundles_.resize(index + 1);
   Bundle& bundle = bundles_[index];
-  bundle.all_hops = static_cast<Index>(crossings.size());
+  bundle.all_hops = static_cast<Index>(path.crossings.size());
   if (bundle.room_for_hops < bundle.all_hops) {
     bundle.first_hop = static_cast<Index>(hops_.size());
     bundle.room_for_hops = std::max(bundle.all_hops, 2 * bundle.room_for_hops);
     hops_.resize(hops_.size() + bundle.room_for_hops);
   }
   // Rounding decides between the cap and an equal fat pipe, so these are written exactly as SimGrid's model has them.
-  const auto pipe_level = [&](const Crossing& pipe) { return pipe.link.bandwidth / (pipe.coefficient / penalty); };
-  bundle.ceiling = cap * penalty;
+  const auto pipe_level = [&](const Path::Crossing& pipe) {
+    return pipe.link.bandwidth / (pipe.coefficient / penalty);
+  };
+  bundle.ceiling = path.cap * penalty;
   bundle.weight = 1 / penalty;
 
   Hop* hop = hops_.data() + bundle.first_hop;
-  for (const Crossing& crossing : crossings) {
+  for (const Path::Crossing& crossing : path.crossings) {
     if (crossing.link.sharing == Sharing::shared) {
       *hop++ = {link_index(crossing), 0, crossing.coefficient / penalty};
     } else {
@@ -48,7 +51,7 @@ void ShareSolver::define(Index index, std::span<const Crossing> crossings, doubl
     }
   }
   bundle.shared_hops = static_cast<Index>(hop - hops_.data()) - bundle.first_hop;
-  for (const Crossing& crossing : crossings) {
+  for (const Path::Crossing& crossing : path.crossings) {
     if (crossing.link.sharing == Sharing::shared) continue;
     *hop++ = {link_index(crossing), 0, pipe_level(crossing) == bundle.ceiling ? 1.0 : 0.0};
   }

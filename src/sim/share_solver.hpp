@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "platform/platform.hpp"
 #include "sim/min_heap.hpp"
+#include "sim/path.hpp"
 
 namespace tutti {
 
@@ -16,17 +16,10 @@ namespace tutti {
 // out to have too much of a link, the region grows.
 class ShareSolver {
  public:
-  struct Crossing {
-    LinkId id;
-    Link link;
-    double coefficient;  // the link's load for each unit of a flow's rate
-  };
-
   explicit ShareSolver(LinkId link_count) : index_of_link_(to_size(link_count)) {}
 
-  // Sets up a bundle with no flows, under a new index or in place of one that has none. Each link comes once.
-  // A flow's weight is 1 / penalty.
-  void define(Index bundle, std::span<const Crossing> crossings, double penalty, BytesPerSecond cap);
+  // Sets up a bundle with no flows, under a new index or in place of one that has none.
+  void define(Index bundle, const Path& path);
 
   // `flows` may be negative.
   void add_flows(Index bundle, std::int32_t flows) {
@@ -92,7 +85,7 @@ class ShareSolver {
   }
   void include_users(const LinkState& link);
 
-  Index link_index(const Crossing& crossing);
+  Index link_index(const Path::Crossing& crossing);
   void attach(Index index);
   void detach(Bundle& bundle);
   LinkState& touch(Index index);

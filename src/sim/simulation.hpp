@@ -47,10 +47,9 @@ class Simulation {
   // Gives a message its receive, now. `on_arrival` is always called; after that the id is free for reuse.
   void receive(MessageId message, Callback on_arrival);
 
-  // The layer below send() and receive(), for callers who keep their own record of a message and can tell ahead of
-  // the clock when it is posted. Whether its flow starts as the send is posted, without waiting for the receive:
-  bool is_eager(Bytes payload, SendMode mode) const;
-  // Starts its flow, or its handshake, at `ready`, which is now or later. `on_arrival` must call report_arrival().
+  // The layer below send() and receive(), for callers who keep their own record of a message and know ahead of the
+  // clock when it is posted. Starts its flow, or its handshake, at `ready`, which is now or later.
+  // `on_arrival` must call report_arrival().
   void transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival);
   void report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const;
 
@@ -68,6 +67,8 @@ class Simulation {
   void observe(MessageObserver* observer);
 
  private:
+  bool is_eager(Bytes payload, SendMode mode) const;
+
   struct State;
   std::unique_ptr<State> state_;
 };

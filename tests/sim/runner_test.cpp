@@ -2,7 +2,7 @@
 
 #include "harness/harness.hpp"
 #include "sim/collective_runner.hpp"
-#include "sim/predict.hpp"
+#include "sim/lower_bound.hpp"
 #include "sim/toy_platform.hpp"
 
 namespace tutti::testing {
@@ -101,6 +101,14 @@ TEST(Predict, GivesUpAtItsLimits) {
   EXPECT_EQ(script.predicted({.limit = 65e-6}).seconds, never);
   EXPECT_EQ(script.predicted({.most_messages = 2}).seconds, never);
   EXPECT_LT(script.predicted({.limit = 66e-6, .most_messages = 3}).seconds, never);
+}
+
+TEST(LowerBound, CountsCpuTimeAndTheMessagesThatARankMustWaitFor) {
+  const auto microseconds = [](const Script& script) {
+    return lower_bound(script.platform, script.placement, script.plan, 1000).seconds * 1e6;
+  };
+  EXPECT_NEAR(microseconds(Script(swap_and_reduce, 2, costly_model(KiB))), 10 + 5 + 100, 0.01);
+  EXPECT_NEAR(microseconds(Script(late_receiver, 2, costly_model(0))), 300 + 3, 0.01);
 }
 
 void expect_fault(Steps (*body)(Call), const std::string& text) {
