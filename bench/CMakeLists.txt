@@ -1,0 +1,1 @@
+tutti_mpi_program(workload workload.c)

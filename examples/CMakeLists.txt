@@ -1,0 +1,2 @@
+tutti_mpi_program(conjugate_gradient conjugate_gradient.c)
+tutti_mpi_program(n_body n_body.c)

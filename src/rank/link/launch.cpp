@@ -1,0 +1,152 @@
+// The engine starts the program once. Before any of its code or any other library's constructor has run, that process
+// forks the ranks and stays behind to reap them. So ranks share the dynamic loader's work, and nothing else.
+#include "rank/link/launch.hpp"
+
+#include <fcntl.h>
+#include <link.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <charconv>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <span>
+
+#include "wire/futex.hpp"
+
+namespace tutti::link {
+namespace {
+
+constinit Launch this_launch;
+
+// libc has not set `environ` yet.
+char* find_variable(char** environment, std::string_view prefix) {
+  for (; *environment != nullptr; ++environment) {
+    if (std::string_view(*environment).starts_with(prefix)) return *environment + prefix.size();
+  }
+  return nullptr;
+}
+
+int number_in(std::string_view text) {
+  int number = -1;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+// A descendant may have closed the descriptor and used its number again.
+wire::Header* map_header(int file) {
+  wire::Header copy;
+  if (pread(file, &copy, sizeof copy, 0) != sizeof copy || copy.signature != wire::signature) return nullptr;
+  void* memory =
+      mmap(nullptr, to_size(wire::mailbox_offset(copy.ranks, 0)), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  return memory == MAP_FAILED ? nullptr : static_cast<wire::Header*>(memory);
+}
+
+[[noreturn]] void give_up(wire::LaunchFault fault) {
+  this_launch.header->launch_fault = fault;
+  wire::raise_alarm(*this_launch.header);
+  _exit(1);
+}
+
+struct Child {
+  pid_t pid;
+  Rank rank;
+};
+
+[[noreturn]] void reap(std::span<Child> children) {
+  wire::Header& header = *this_launch.header;
+  std::ranges::sort(children, {}, &Child::pid);
+  for (const Child& awaited : children) {
+    // Waiting for any child scans them all, so once the ranks are ending, ask for them one by one.
+    wire::ProcessRecord& awaited_record = wire::process_records(header)[awaited.rank];
+    while (awaited.pid > 0 && !awaited_record.ended) {
+      int status = 0;
+      const pid_t pid = waitpid(header.finalized == header.ranks ? awaited.pid : -1, &status, 0);
+      if (pid < 0) _exit(1);
+      wire::ProcessRecord& record =
+          wire::process_records(header)[std::ranges::lower_bound(children, pid, {}, &Child::pid)->rank];
+      record.wait_status = status;
+      record.ended = 1;
+      if (!record.finalized) wire::raise_alarm(header);
+    }
+  }
+  _exit(0);
+}
+
+// Returns only in the ranks.
+Rank fork_ranks() {
+  const Rank ranks = this_launch.header->ranks;
+  const Rank wrapped_rank = this_launch.header->wrapped_rank;
+  const std::size_t bytes = to_size(ranks) * sizeof(Child);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) give_up(wire::LaunchFault::fork_failed);
+  madvise(memory, bytes, MADV_DONTFORK);
+  const std::span children(static_cast<Child*>(memory), to_size(ranks));
+
+  const pid_t supervisor = getpid();
+  for (Rank rank = 0; rank < ranks; ++rank) {
+    if (rank == wrapped_rank) continue;
+    if (rank == 1) {  // standard input is rank 0's alone
+      close(STDIN_FILENO);
+      open("/dev/null", O_RDONLY);
+    }
+    const pid_t pid = _Fork();
+    if (pid < 0) give_up(wire::LaunchFault::fork_failed);
+    if (pid == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() != supervisor) _exit(1);
+      return rank;
+    }
+    children[to_size(rank)] = {pid, rank};
+  }
+  reap(children);
+}
+
+[[gnu::constructor]] void become_rank(int /*argc*/, char** /*argv*/, char** environment) {
+  const char* control = find_variable(environment, wire::control_variable);
+  char* rank_text = find_variable(environment, wire::rank_variable);
+  if (control == nullptr || rank_text == nullptr) return;
+  this_launch.control_file = number_in(control);
+  this_launch.header = map_header(this_launch.control_file);
+  if (this_launch.header == nullptr) return;
+  refuse_open_mpi();
+  if (rank_text != wire::unassigned_rank) {
+    this_launch.rank = number_in(rank_text);
+    return;
+  }
+  this_launch.rank = fork_ranks();
+  this_launch.forked_pid = getpid();
+  *std::to_chars(rank_text, rank_text + wire::unassigned_rank.size(), this_launch.rank).ptr = '\0';
+}
+
+}  // namespace
+
+const Launch& launch() { return this_launch; }
+
+void refuse_open_mpi() {
+  const auto is_open_mpi = [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
+    return std::strstr(library->dlpi_name, "/libopen-pal.so") != nullptr ? 1 : 0;
+  };
+  if (dl_iterate_phdr(is_open_mpi, nullptr) != 0) give_up(wire::LaunchFault::open_mpi);
+}
+
+void tie_to_engine() {
+  if (getpid() == this_launch.forked_pid) return;  // it dies with the supervisor, which dies with the engine
+  // A pipe signals its owner when the last writer goes. Opening it afresh gives this process one of its own to own.
+  std::array<char, 32> path{};
+  std::snprintf(path.data(), path.size(), "/proc/self/fd/%d", this_launch.header->lifeline);
+  const int line = open(path.data(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (line < 0) return;
+  fcntl(line, F_SETOWN, getpid());
+  fcntl(line, F_SETSIG, SIGKILL);
+  fcntl(line, F_SETFL, O_ASYNC | O_NONBLOCK);
+  char nothing = 0;
+  if (read(line, &nothing, 1) == 0) _exit(1);
+}
+
+}  // namespace tutti::link

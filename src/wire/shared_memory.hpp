@@ -1,0 +1,147 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <atomic>
+
+#include "platform/cost_model.hpp"
+#include "wire/command.hpp"
+
+// The memory that the engine shares with its ranks. The control file holds a Header, a ProcessRecord for each rank,
+// and then a Mailbox for each. Large payloads lie in a second file, the heap, which ranks cannot write through memory.
+namespace tutti::wire {
+
+// Every descendant of the engine inherits these. The first holds the control file's descriptor. The second has a
+// fixed width, so that each forked rank can write its number over the dashes.
+inline constexpr std::string_view control_variable = "TUTTI_CONTROL=";
+inline constexpr std::string_view rank_variable = "TUTTI_RANK=";
+inline constexpr std::string_view unassigned_rank = "--------";
+
+// Tells an engine and a library of different builds apart.
+inline constexpr std::uint64_t signature = 0x7475747469000000 + sizeof(Command) * 256 + sizeof(Result);
+
+struct OverheadTable {
+  std::array<Overhead::Step, 32> steps;
+  std::size_t count;
+};
+
+// The costs that a rank applies to its own clock.
+struct LocalCosts {
+  Bytes buffered_below;
+  OverheadTable send_overhead;
+  OverheadTable isend_overhead;
+  Flag overheads_on_rendezvous;
+  Flag polls_grow;
+  Flag measure_computation;
+  Seconds init_seconds;
+  Seconds wtime_seconds;
+  Seconds test_seconds;
+  Seconds iprobe_seconds;
+  Seconds shortest_burst;
+  std::int64_t timer_nanoseconds;  // what reading the CPU clock adds to each burst
+};
+
+enum class LaunchFault : std::uint32_t { none, open_mpi, fork_failed };
+
+struct Header {
+  std::uint64_t signature;
+  Rank ranks;
+  Rank wrapped_rank;  // started by the engine itself, or -1
+  int heap_file;
+  int lifeline;  // a pipe that the engine holds open as long as it lives
+  Flag ranks_spin;
+  LocalCosts costs;
+  std::atomic<LaunchFault> launch_fault;
+
+  // The engine sleeps on `bell`. It is rung when `running` falls to `ring_at`, and at any alarm.
+  alignas(64) std::atomic<std::int32_t> running;
+  std::atomic<std::int32_t> ring_at;
+  std::atomic<std::uint32_t> bell;
+  std::atomic<std::uint32_t> alarms;  // counts aborts and untimely deaths
+  std::atomic<Rank> finalized;
+};
+
+struct ProcessRecord {
+  std::int32_t host;
+  std::atomic<std::int32_t> wait_status;  // valid once ended
+  std::atomic<Flag> ended;
+  std::atomic<Flag> attached;
+  std::atomic<Flag> finalized;
+  std::atomic<Flag> aborted;  // the message is in the mailbox
+};
+
+enum class Turn : std::uint32_t { rank, engine, engine_and_rank_asleep };
+
+// What the engine wants when it gives a rank the turn. After all but `resume` the rank hands the turn straight back.
+enum class Errand : std::uint32_t { resume, take_replies, apply_operation, flush_output };
+
+// A part of an operation's data. It lies in the heap, or follows this record.
+struct Fragment {
+  Bytes length;
+  Bytes heap_offset;  // or follows_inline
+};
+inline constexpr Bytes follows_inline = -1;
+
+// Fragments come before the result that they belong to, in order.
+struct Reply {
+  Ticket ticket;
+  Flag is_result;
+  union {
+    Fragment fragment{};
+    Result result;
+  };
+};
+
+struct Operands {
+  Ticket ticket;
+  Count elements;
+  Bytes bytes;
+  Bytes left;  // offsets in the heap
+  Bytes right;
+  Bytes into;
+};
+
+inline constexpr Bytes mailbox_bytes = 256 * KiB;  // only the pages that are used take memory
+// A larger payload is written to a part of the heap that the rank reserves first.
+inline constexpr Bytes largest_inline_payload = 64 * KiB;
+
+constexpr Bytes padded(Bytes bytes) { return (bytes + 7) & ~Bytes{7}; }
+
+// `data` carries commands to the engine during the rank's turn, and replies back as the next turn starts.
+struct Mailbox {
+  // Set before the rank starts
+  std::array<char, 128> host_name;
+  double seconds_per_cpu_second;
+  double cores;  // that the rank has for its threads; below 1 if it must share one
+
+  // From the rank
+  std::atomic<pid_t> pid;
+  int abort_status;
+  std::array<char, 512> abort_message;
+  alignas(64) std::atomic<Turn> turn;
+  std::atomic<std::uint32_t> command_bytes;
+  Bytes reserve_bytes;
+  Flag has_output;
+  // While the rank computes: its clock, and its process's CPU time, as the burst began. Otherwise the latter is -1.
+  std::atomic<Seconds> burst_clock;
+  std::atomic<std::int64_t> burst_nanoseconds;
+
+  // From the engine
+  alignas(64) Errand errand;
+  std::uint32_t reply_bytes;
+  Seconds now;
+  Bytes reserved_offset;
+  Operands operands;
+
+  alignas(64) std::array<std::byte, mailbox_bytes - 1024> data;
+};
+static_assert(sizeof(Mailbox) <= mailbox_bytes);
+
+constexpr Bytes mailbox_offset(Rank ranks, Rank rank) {
+  const auto head = static_cast<Bytes>(sizeof(Header) + to_size(ranks) * sizeof(ProcessRecord));
+  return (head / mailbox_bytes + 1 + rank) * mailbox_bytes;
+}
+
+inline ProcessRecord* process_records(Header& header) { return reinterpret_cast<ProcessRecord*>(&header + 1); }
+
+}  // namespace tutti::wire

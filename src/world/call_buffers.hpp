@@ -1,0 +1,61 @@
+#pragma once
+
+#include "sim/collective_runner.hpp"
+#include "wire/command.hpp"
+#include "world/contents.hpp"
+#include "world/numbered.hpp"
+
+namespace tutti {
+
+// Runs a user's operation in the rank that defined it, at once.
+class UserOperations {
+ public:
+  // into = left (op) right, for the operation of the rank's collective call `ticket`.
+  virtual void apply(Rank rank, wire::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
+                     Count elements) = 0;
+
+ protected:
+  ~UserOperations() = default;
+};
+
+// What all ranks' buffers share.
+struct PayloadStore {
+  struct Parcel {
+    Rope data;
+    Rank sender;
+  };
+
+  Heap& heap;
+  UserOperations& user_operations;
+  Numbered<Parcel> parcels;
+};
+
+// The real data of one rank's collective call.
+class CallBuffers final : public Payloads {
+ public:
+  // `command` must outlive it.
+  CallBuffers(PayloadStore& store, Rank rank, const wire::Command& command, const Operands& operands, Piece input);
+
+  // Only at the end of the call.
+  Rope result() const;
+
+  Parcel pack(Slice data) override;
+  void unpack(Parcel parcel, Slice into) override;
+  void copy(Slice from, Slice to) override;
+  void reduce(Slice left, Slice right, Slice into) override;
+
+ private:
+  Contents& contents_of(Buffer buffer);
+  Rope read(Slice slice);
+  void write(Slice slice, const Rope& data);
+
+  PayloadStore& store_;
+  Rank rank_;
+  const wire::Command& command_;
+  Bytes element_bytes_;
+  Kernel kernel_;
+  Slice output_;
+  absl::InlinedVector<Contents, 4> buffers_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,113 @@
+#include "world/heap.hpp"
+
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
+#include <bit>
+#include <cstring>
+
+#include "support/quantity.hpp"
+#include "world/failure.hpp"
+
+namespace tutti {
+namespace {
+
+// Four classes to each doubling, so that at most a fifth of a chunk is wasted.
+constexpr Bytes smallest_chunk = 64;
+constexpr Bytes size_in_class(std::uint32_t size_class) {
+  return (4 + size_class % 4) * (smallest_chunk / 4) << size_class / 4;
+}
+
+constexpr std::uint32_t class_for(Bytes size) {
+  if (size <= smallest_chunk) return 0;
+  const auto doublings = static_cast<std::uint32_t>(std::bit_width(to_size((size - 1) / smallest_chunk)) - 1);
+  const Bytes quarter = (smallest_chunk / 4) << doublings;
+  return 4 * doublings + static_cast<std::uint32_t>((size - 1) / quarter - 3);
+}
+static_assert(size_in_class(class_for(65)) == 80 && size_in_class(class_for(MiB)) == MiB);
+
+constexpr Bytes page_bytes = 4 * KiB;
+constexpr std::uint32_t first_class_of_whole_pages = class_for(4 * page_bytes);
+constexpr Bytes most_idle_bytes = 1 * GiB;
+
+// Chunks keep their addresses for good, so there is room for many times the machine's memory.
+Bytes heap_address_space() {
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  rlimit addresses{};
+  getrlimit(RLIMIT_AS, &addresses);
+  rlimit file_size{};
+  getrlimit(RLIMIT_FSIZE, &file_size);
+  const rlim_t wanted = 16 * (machine.totalram + machine.totalswap) * machine.mem_unit;
+  return static_cast<Bytes>(std::min({wanted, addresses.rlim_cur / 2, file_size.rlim_cur}));
+}
+
+}  // namespace
+
+Bytes length_of(const Rope& rope) {
+  Bytes length = 0;
+  for (const Piece& piece : rope) length += piece.size();
+  return length;
+}
+
+void copy_out(const Rope& rope, std::byte* to) {
+  for (const Piece& piece : rope) to = std::copy_n(piece.data(), piece.size(), to);
+}
+
+Heap::Heap() : file_("tutti-payloads", heap_address_space()) {}
+
+Piece Heap::allocate(Bytes size) {
+  Piece piece;
+  if (size == 0) return piece;
+  if (size > file_.size())
+    throw RunFailure(fmt::format("a payload of {} does not fit in memory", readable_bytes(size)));
+  const std::uint32_t size_class = class_for(size);
+  Piece::Chunk*& head = free_[size_class];
+  if (head && head->resident) idle_ -= size_in_class(size_class);
+  piece.chunk_ = head ? std::exchange(head, head->next_free) : carve(size_class);
+  piece.chunk_->views = 1;
+  piece.chunk_->resident = true;
+  piece.data_ = file_.data() + piece.chunk_->offset;
+  piece.size_ = size;
+  return piece;
+}
+
+Piece Heap::copy_of(std::span<const std::byte> data) {
+  Piece piece = allocate(std::ssize(data));
+  std::ranges::copy(data, piece.data());
+  return piece;
+}
+
+Piece Heap::in_one_piece(const Rope& rope) {
+  if (rope.size() == 1) return rope.front();
+  Piece piece = allocate(length_of(rope));
+  copy_out(rope, piece.data());
+  return piece;
+}
+
+Piece::Chunk* Heap::carve(std::uint32_t size_class) {
+  if (idle_ > most_idle_bytes && size_class >= first_class_of_whole_pages) discard_idle_chunks();
+  const Bytes alignment = size_class >= first_class_of_whole_pages ? page_bytes : 16;
+  const Bytes offset = (carved_ + alignment - 1) / alignment * alignment;
+  carved_ = offset + size_in_class(size_class);
+  if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
+  return &chunks_.emplace_back(Piece::Chunk{this, offset, size_class});
+}
+
+void Heap::recycle(Piece::Chunk* chunk) {
+  chunk->next_free = std::exchange(free_[chunk->size_class], chunk);
+  idle_ += size_in_class(chunk->size_class);
+}
+
+// A program that has moved on to other sizes would otherwise keep the memory of the old ones.
+void Heap::discard_idle_chunks() {
+  for (std::uint32_t size_class = first_class_of_whole_pages; size_class < free_.size(); ++size_class) {
+    for (Piece::Chunk* chunk = free_[size_class]; chunk && chunk->resident; chunk = chunk->next_free) {
+      file_.discard(chunk->offset, size_in_class(size_class));
+      chunk->resident = false;
+      idle_ -= size_in_class(size_class);
+    }
+  }
+}
+
+}  // namespace tutti

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <array>
+#include <deque>
+#include <span>
+
+#include "world/shared_file.hpp"
+
+namespace tutti {
+
+class Heap;
+
+// A shared view of bytes in the heap, which stay allocated as long as any view of them lasts. Once filled, they do not
+// change, so sending or copying a payload passes on views and moves no data.
+class Piece {
+ public:
+  Piece() = default;
+  Piece(const Piece& other) : chunk_(other.chunk_), data_(other.data_), size_(other.size_) {
+    if (chunk_) ++chunk_->views;
+  }
+  Piece(Piece&& other) noexcept { swap(other); }
+  Piece& operator=(Piece other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Piece();
+
+  std::byte* data() const { return data_; }
+  Bytes size() const { return size_; }
+  Piece part(Bytes start, Bytes length) const {
+    Piece view = *this;
+    view.data_ += start;
+    view.size_ = length;
+    return view;
+  }
+  template <typename T>
+  std::span<const T> as() const {
+    return {reinterpret_cast<const T*>(data_), to_size(size_) / sizeof(T)};
+  }
+  // Grows over `next` if that continues it.
+  bool absorb(const Piece& next) {
+    if (chunk_ != next.chunk_ || data_ + size_ != next.data_) return false;
+    size_ += next.size_;
+    return true;
+  }
+
+ private:
+  friend class Heap;
+  struct Chunk {
+    Heap* heap;
+    Bytes offset;
+    std::uint32_t size_class;
+    std::uint32_t views = 0;
+    bool resident = true;
+    Chunk* next_free = nullptr;
+  };
+
+  void swap(Piece& other) noexcept {
+    std::swap(chunk_, other.chunk_);
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+  }
+
+  Chunk* chunk_ = nullptr;
+  std::byte* data_ = nullptr;
+  Bytes size_ = 0;
+};
+
+// Pieces that read as one run of bytes.
+using Rope = absl::InlinedVector<Piece, 1>;
+
+Bytes length_of(const Rope& rope);
+void copy_out(const Rope& rope, std::byte* to);
+
+// The memory of all payloads. Ranks can read it, but its bookkeeping is private. It must outlive its pieces.
+class Heap {
+ public:
+  Heap();
+
+  // Unset.
+  Piece allocate(Bytes size);
+  Piece copy_of(std::span<const std::byte> data);
+  Piece in_one_piece(const Rope& rope);
+
+  int descriptor() const { return file_.descriptor(); }
+  Bytes offset_of(const Piece& piece) const { return piece.data() - file_.data(); }
+
+ private:
+  friend class Piece;
+  Piece::Chunk* carve(std::uint32_t size_class);
+  void recycle(Piece::Chunk* chunk);
+  void discard_idle_chunks();
+
+  SharedFile file_;
+  Bytes carved_ = 0;
+  Bytes idle_ = 0;  // in free chunks that still take memory
+  std::deque<Piece::Chunk> chunks_;
+  std::array<Piece::Chunk*, 256> free_{};  // by size class
+};
+
+inline Piece::~Piece() {
+  if (chunk_ && --chunk_->views == 0) chunk_->heap->recycle(chunk_);
+}
+
+}  // namespace tutti

@@ -1,0 +1,49 @@
+#include "world/ledger.hpp"
+
+#include "world/failure.hpp"
+
+namespace tutti {
+
+Ledger::Operation& Ledger::begin(Rank rank, const wire::Command& command) {
+  std::vector<Operation>& operations = account(rank).operations;
+  require_sane(command.ticket <= operations.size(), rank);
+  if (command.ticket == operations.size()) operations.emplace_back();
+  Operation& operation = operations[command.ticket];
+  require_sane(!operation.unfinished, rank);
+  return operation = {command, true};
+}
+
+void Ledger::finish(Rank rank, wire::Result result, Rope data) {
+  Account& own = account(rank);
+  Operation& operation = own.operations[result.ticket];
+  operation.unfinished = false;
+  result.finished = simulation_.now();
+  if (!own.finalized) own.completions.push_back({result, std::move(data)});
+  if (operation.awaited && own.still_needed > 0 && --own.still_needed == 0) ready.push_back(rank);
+}
+
+void Ledger::wait(Rank rank, const wire::Command& command, std::span<const wire::Ticket> tickets) {
+  Account& own = account(rank);
+  require_sane(own.still_needed == 0 && command.wait.needed <= tickets.size(), rank);
+  for (const wire::Ticket ticket : own.awaited) own.operations[ticket].awaited = false;
+  own.wait = command;
+  own.awaited.clear();
+  for (const wire::Ticket ticket : tickets) {
+    require_sane(ticket < own.operations.size(), rank);
+    Operation& operation = own.operations[ticket];
+    if (operation.unfinished && !std::exchange(operation.awaited, true)) own.awaited.push_back(ticket);
+  }
+  const auto finished = static_cast<std::uint32_t>(tickets.size() - own.awaited.size());
+  own.still_needed = command.wait.needed - std::min(command.wait.needed, finished);
+  if (own.still_needed == 0) ready.push_back(rank);
+}
+
+Callback Ledger::finisher(Rank rank, wire::Ticket ticket) {
+  return Callback::to<&Ledger::finish_numbered>(this, to_size(rank) << 32 | ticket);
+}
+
+void Ledger::finish_numbered(std::uint64_t rank_and_ticket) {
+  finish(static_cast<Rank>(rank_and_ticket >> 32), {.ticket = static_cast<wire::Ticket>(rank_and_ticket)});
+}
+
+}  // namespace tutti

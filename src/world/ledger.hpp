@@ -1,0 +1,58 @@
+#pragma once
+
+#include <vector>
+
+#include "sim/simulation.hpp"
+#include "wire/command.hpp"
+#include "world/heap.hpp"
+
+namespace tutti {
+
+struct Completion {
+  wire::Result result;
+  Rope data;
+};
+
+// What each rank has in progress and what it waits for.
+class Ledger {
+ public:
+  struct Operation {
+    wire::Command command;  // that began it
+    bool unfinished = false;
+    bool awaited = false;
+    std::uint64_t place = 0;  // a receive's in the order of matching; a collective's among its communicator's calls
+  };
+
+  struct Account {
+    std::vector<Operation> operations;    // by ticket
+    std::vector<Completion> completions;  // that the rank has not been told of, in order
+    wire::Command wait{};                 // its latest
+    std::vector<wire::Ticket> awaited;
+    std::uint32_t still_needed = 0;
+    bool finalized = false;
+  };
+
+  explicit Ledger(const Simulation& simulation) : simulation_(simulation), accounts_(simulation.placement().size()) {}
+
+  Rank ranks() const { return static_cast<Rank>(accounts_.size()); }
+  Account& account(Rank rank) { return accounts_[to_size(rank)]; }
+  const Account& account(Rank rank) const { return accounts_[to_size(rank)]; }
+
+  Operation& begin(Rank rank, const wire::Command& command);
+  void finish(Rank rank, wire::Result result, Rope data = {});
+  void wait(Rank rank, const wire::Command& command, std::span<const wire::Ticket> tickets);
+
+  // A callback that finishes the operation with nothing to report.
+  Callback finisher(Rank rank, wire::Ticket ticket);
+
+  // The ranks whose waits have ended, in that order. Whoever resumes them clears it, and their completions.
+  std::vector<Rank> ready;
+
+ private:
+  void finish_numbered(std::uint64_t rank_and_ticket);
+
+  const Simulation& simulation_;
+  std::vector<Account> accounts_;
+};
+
+}  // namespace tutti

@@ -1,0 +1,213 @@
+#include "world/processes.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <cstring>
+#include <fstream>
+#include <system_error>
+
+#include "support/error.hpp"
+#include "world/environment.hpp"
+#include "world/failure.hpp"
+
+namespace tutti {
+namespace {
+
+volatile std::sig_atomic_t stop_signal = 0;
+volatile std::sig_atomic_t child_ended = 0;
+
+void note_signal(int signal) { (signal == SIGCHLD ? child_ended : stop_signal) = signal; }
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::vector<char*> null_terminated(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::string describe_end(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+  const int signal = WTERMSIG(wait_status);
+  return fmt::format("was killed by signal {} ({})", signal, strsignal(signal));
+}
+
+int failure_status(int wait_status) {
+  return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : std::max(1, WEXITSTATUS(wait_status));
+}
+
+// Orphans become this process's children, so in the end this reaches every descendant.
+void kill_descendants() {
+  for (;;) {
+    std::ifstream list(fmt::format("/proc/self/task/{}/children", getpid()));
+    const std::vector<pid_t> children{std::istream_iterator<pid_t>(list), {}};
+    if (children.empty()) return;
+    for (const pid_t child : children) kill(child, SIGKILL);
+    for (const pid_t child : children) waitpid(child, nullptr, 0);
+  }
+}
+
+}  // namespace
+
+Processes::Processes(const Program& program, Mailboxes& mailboxes, Rank ranks)
+    : program_(program), mailboxes_(mailboxes), ranks_(ranks) {
+  auto [reader, writer] = make_pipe();
+  lifeline_reader_ = inheritable(std::move(reader));
+  lifeline_writer_ = std::move(writer);
+  mailboxes.header().lifeline = lifeline_reader_.number();
+  mailboxes.header().wrapped_rank = program.wrapped_rank.value_or(-1);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  stop_signal = 0;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGCHLD}) {
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_IGN && signal != SIGCHLD) continue;  // as under nohup
+    former_actions_.emplace_back(signal, action);
+    action = {};
+    action.sa_handler = signal == SIGINT && program.wrapped_rank ? SIG_IGN : note_signal;  // Ctrl-C is the debugger's
+    sigaction(signal, &action, nullptr);
+  }
+
+  std::vector<std::string> bare = program.words;
+  bare[0] = locate_program(bare[0]);
+  std::vector<std::string> wrapped = program.wrapper;
+  wrapped.insert(wrapped.end(), bare.begin(), bare.end());
+  if (program.wrapped_rank) {
+    wrapper_ = spawn(wrapped, std::to_string(*program.wrapped_rank), true);
+    supervisor_ = spawn(bare, wire::unassigned_rank, false);
+  } else {
+    supervisor_ = spawn(wrapped, wire::unassigned_rank, true);
+  }
+}
+
+Processes::~Processes() {
+  if (supervisor_ > 0) kill(supervisor_, SIGKILL);
+  if (!ended_well_) kill_descendants();
+  for (const auto& [signal, action] : former_actions_) sigaction(signal, &action, nullptr);
+}
+
+pid_t Processes::spawn(std::vector<std::string> words, std::string_view rank, bool keeps_input) const {
+  std::vector<std::string> variables = rank_environment(mailboxes_, rank);
+  const std::vector<char*> arguments = null_terminated(words);
+  const std::vector<char*> environment = null_terminated(variables);
+  auto [error_reader, error_writer] = make_pipe();
+  const pid_t engine = getpid();
+  const pid_t child = fork();
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  if (child == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (!keeps_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
+    const int error = errno;
+    _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);
+  }
+  error_writer = Descriptor();
+  int error = 0;
+  if (read(error_reader.number(), &error, sizeof error) <= 0) return child;
+  waitpid(child, nullptr, 0);
+  throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(error)));
+}
+
+void Processes::reap(int options) {
+  int status = 0;
+  if (wrapper_ > 0 && waitpid(wrapper_, &status, options) > 0) {
+    wrapper_ = 0;
+    mailboxes_.record(*program_.wrapped_rank).wait_status = status;
+    mailboxes_.record(*program_.wrapped_rank).ended = 1;
+  }
+  if (supervisor_ > 0 && waitpid(supervisor_, &supervisor_status_, options) > 0) supervisor_ = 0;
+}
+
+bool Processes::needs_check() const {
+  return stop_signal != 0 || child_ended != 0 || mailboxes_.header().alarms != alarms_checked_;
+}
+
+bool Processes::has_failed(Rank rank) const {
+  const wire::ProcessRecord& record = mailboxes_.record(rank);
+  const bool is_gone = record.ended || (supervisor_ == 0 && rank != program_.wrapped_rank);
+  return record.aborted || (is_gone && (!record.finalized || mailboxes_.has_turn(rank)));
+}
+
+bool Processes::check() {
+  if (stop_signal != 0) throw Interrupted{stop_signal};
+  child_ended = 0;
+  alarms_checked_ = mailboxes_.header().alarms;
+  reap(WNOHANG);
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    if (has_failed(rank)) return true;
+  }
+  return mailboxes_.header().launch_fault != wire::LaunchFault::none;
+}
+
+void Processes::throw_failure() const {
+  const std::string& name = program_.words[0];
+  const wire::LaunchFault fault = mailboxes_.header().launch_fault;
+  if (fault == wire::LaunchFault::open_mpi) {
+    throw InputError(
+        fmt::format("'{}' is linked to Open MPI, and `tutti run` offers MPICH's interface; build it with "
+                    "mpicc.mpich, or run it on real MPI with `tutti exec`",
+                    name));
+  }
+  if (fault != wire::LaunchFault::none) {
+    throw InputError(
+        fmt::format("this machine would not start {} processes; use fewer ranks, or raise its limits", ranks_));
+  }
+
+  std::vector<Rank> failed;
+  bool any_attached = false;
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    if (has_failed(rank)) failed.push_back(rank);
+    any_attached = any_attached || mailboxes_.record(rank).attached;
+  }
+  require_sane(!failed.empty(), 0);
+  const Rank rank = failed.front();
+  const wire::ProcessRecord& record = mailboxes_.record(rank);
+  const wire::Mailbox& mailbox = mailboxes_.mailbox(rank);
+  const int status = record.ended ? record.wait_status.load() : supervisor_status_;
+  failed.erase(failed.begin());
+  const std::string others = failed.empty() ? "" : fmt::format(" ({} failed too)", name_ranks(failed));
+
+  if (record.aborted) {
+    const std::string_view message(mailbox.abort_message.data(),
+                                   strnlen(mailbox.abort_message.data(), mailbox.abort_message.size()));
+    throw RunFailure(fmt::format("rank {}: {}{}", rank, message, others), std::max(1, mailbox.abort_status & 0xff));
+  }
+  if (!any_attached && !WIFSIGNALED(status)) {
+    throw InputError(
+        fmt::format("'{}' {} without calling MPI_Init; is it an MPI program, linked dynamically to MPICH, "
+                    "MVAPICH or Intel MPI?",
+                    name, describe_end(status)));
+  }
+  if (!record.ended)
+    throw RunFailure(fmt::format("the process that starts the ranks {}", describe_end(status)), failure_status(status));
+  const std::string_view when = WIFSIGNALED(status) ? ""
+                                : record.attached   ? " without calling MPI_Finalize"
+                                                    : " without calling MPI_Init";
+  throw RunFailure(fmt::format("rank {} {}{}{}", rank, describe_end(status), when, others), failure_status(status));
+}
+
+void Processes::wait_for_exits() {
+  while (supervisor_ > 0 || wrapper_ > 0) {
+    if (stop_signal != 0) throw Interrupted{stop_signal};
+    reap(0);
+  }
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    const wire::ProcessRecord& record = mailboxes_.record(rank);
+    const int status = record.ended ? record.wait_status.load() : supervisor_status_;
+    if (status != 0)
+      throw RunFailure(fmt::format("rank {} {} after MPI_Finalize", rank, describe_end(status)),
+                       failure_status(status));
+  }
+  ended_well_ = true;
+}
+
+}  // namespace tutti

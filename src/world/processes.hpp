@@ -1,0 +1,52 @@
+#pragma once
+
+#include <csignal>
+
+#include "world/mailboxes.hpp"
+#include "world/program.hpp"
+
+namespace tutti {
+
+// Thrown when a signal asks the engine to stop, so that it cleans up first.
+struct Interrupted {
+  int signal;
+};
+
+// The processes of a run. Unless they all end well, none outlives this object, nor does anything that they started.
+class Processes {
+ public:
+  Processes(const Program& program, Mailboxes& mailboxes, Rank ranks);
+  Processes(const Processes&) = delete;
+  Processes& operator=(const Processes&) = delete;
+  ~Processes();
+
+  bool supervised() const { return supervisor_ > 0; }
+  // Cheap. Whether check() may have something to say.
+  bool needs_check() const;
+  // Throws Interrupted. Otherwise says whether a rank has failed, or the launch.
+  bool check();
+  // Throws the first failure: a RunFailure, or an InputError if the program cannot run here at all.
+  [[noreturn]] void throw_failure() const;
+
+  // After every rank has finalized: waits for them to exit, and throws if one does not do so with status 0.
+  void wait_for_exits();
+
+ private:
+  pid_t spawn(std::vector<std::string> words, std::string_view rank, bool keeps_input) const;
+  void reap(int options);
+  bool has_failed(Rank rank) const;
+
+  Program program_;
+  Mailboxes& mailboxes_;
+  Rank ranks_;
+  Descriptor lifeline_reader_;
+  Descriptor lifeline_writer_;
+  std::vector<std::pair<int, struct sigaction>> former_actions_;
+  pid_t supervisor_ = 0;  // 0 once reaped
+  pid_t wrapper_ = 0;
+  int supervisor_status_ = 0;
+  std::uint32_t alarms_checked_ = 0;
+  bool ended_well_ = false;
+};
+
+}  // namespace tutti

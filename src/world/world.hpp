@@ -1,0 +1,57 @@
+#pragma once
+
+#include "world/collective_calls.hpp"
+#include "world/point_to_point.hpp"
+
+namespace tutti {
+
+// The engine's side of an MPI program, whatever produces its ranks' commands. The driver submits commands, advances
+// the simulation, and resumes the ranks in ledger().ready.
+class World {
+ public:
+  // With no user_operations there are no payloads either: commands give only sizes, and completions carry no data.
+  World(Simulation& simulation, const Selector& selector, Heap& heap, UserOperations* user_operations,
+        std::vector<RunObserver*> observers = {});
+
+  // The command takes effect at its time, after the rank's earlier ones.
+  void submit(Rank rank, const wire::Command& command, Piece payload = {});
+  // Call it as each ready rank goes on.
+  void note_resumed(Rank rank);
+
+  Ledger& ledger() { return ledger_; }
+  bool all_finalized() const { return finalized_ == ledger_.ranks(); }
+  // How many polls in a row have failed with nothing else happening anywhere.
+  std::int64_t futile_polls() const { return futile_polls_; }
+
+  // Who waits in which call for whom, a line for each group of ranks.
+  std::string describe_waits() const;
+  // Once nothing is left to happen. Throws a RunFailure for a deadlock or an unmatched collective call.
+  Profile finish();
+
+ private:
+  struct Queue {
+    struct Entry {
+      wire::Command command;
+      Piece payload;
+    };
+    std::vector<Entry> entries;
+    std::size_t next = 0;
+  };
+
+  void run_due_commands(std::uint64_t rank);
+  void execute(Rank rank, const wire::Command& command, Piece payload);
+
+  Simulation& simulation_;
+  std::vector<RunObserver*> observers_;
+  std::optional<PayloadStore> store_;
+  Ledger ledger_;
+  Communicators communicators_;
+  PointToPoint messages_;
+  CollectiveCalls collectives_;
+  std::vector<Queue> queues_;
+  Rank finalized_ = 0;
+  Seconds last_finalize_ = 0;
+  std::int64_t futile_polls_ = 0;
+};
+
+}  // namespace tutti
