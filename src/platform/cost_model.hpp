@@ -55,6 +55,10 @@ struct CostModel {
   double cross_traffic = 0;        // the load that a flow puts on its reverse route
   Seconds precision = 1e-9;        // events closer than this happen together
 
+  // The most that one rank alone can move to or from other hosts, and within its host; 0 for no limit
+  BytesPerSecond rank_network_bandwidth = 0;
+  BytesPerSecond rank_memory_bandwidth = 0;
+
   // Protocols, by payload
   Bytes eager_below = 0;           // the flow starts without waiting for the receive
   Bytes buffered_below = 0;        // the send completes at once; at least eager_below

@@ -43,6 +43,8 @@ class Platform {
   virtual void append_route(HostId from, HostId to, std::vector<LinkId>& links) const = 0;
 
   std::string name;
+  std::string description;  // its author's, if any
+  std::string network;      // its shape, in a few words
   CostModel model;
 };
 

@@ -1,0 +1,45 @@
+#include "cli/cluster_options.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "platform/limits.hpp"
+#include "platform/values.hpp"
+
+namespace tutti {
+
+void ClusterOptions::add_to(CLI::App& command) {
+  const auto add_count = [&](const std::string& names, Rank& count, const std::string& help) {
+    const auto check = [](const std::string& text) {
+      try {
+        return std::to_string(parse_whole(text, 1, most_ranks));
+      } catch (const std::runtime_error& error) {
+        throw CLI::ValidationError(error.what());
+      }
+    };
+    return command.add_option(names, count, help)->transform(check);
+  };
+  add_count("-n,--np", ranks, "Number of ranks (also spelled -np)")->type_name("N");
+  add_count("--ppn", ranks_per_node, "Ranks per node, filled in blocks (default: a node's cores)")->type_name("K");
+  command.add_option("--hostfile,--machinefile", hostfile, "Place the ranks by host name, in place of --ppn")
+      ->type_name("FILE");
+  command
+      .add_option("--platform", platform,
+                  "A SimGrid XML file, a Tutti TOML file, or infiniband (default), dragonfly, ethernet or stampede")
+      ->type_name("P");
+  command.add_option("--cfg", cfg, "One of SimGrid's settings; repeatable")
+      ->type_name("KEY:VALUE")
+      ->allow_extra_args(false);
+}
+
+Cluster ClusterOptions::load() const {
+  static std::set<std::string> printed;
+  Cluster cluster = load_cluster(*this);
+  for (const std::string& note : cluster.notes) {
+    if (!quiet && printed.insert(note).second) fmt::print(stderr, "tutti: note: {}\n", note);
+  }
+  return cluster;
+}
+
+}  // namespace tutti

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "platform/simgrid/settings.hpp"
+
+namespace tutti {
+
+// A platform with ranks on it, and what the SimGrid keys of --cfg and of its <config> ask of others.
+struct Cluster : Wishes {
+  std::unique_ptr<Platform> platform;
+  Placement placement;
+  bool grows = false;  // the platform is as large as the job needs
+};
+
+struct ClusterRequest {
+  Rank ranks = 0;  // 0 where not given
+  Rank ranks_per_node = 0;
+  std::string hostfile;
+  std::string platform;  // a file or a built-in name; empty for the default
+  std::vector<std::string> cfg;
+  Rank default_ranks = 0;  // for a platform that grows, if nothing else gives a number
+};
+
+// Throws InputError.
+Cluster load_cluster(ClusterRequest request);
+
+// The contents of a platform file or of a built-in platform. Throws InputError.
+std::string platform_text(const std::string& name);
+
+// Throws InputError, with examples of names, if there is no such host.
+HostId host_named(const Platform& platform, const std::string& name);
+
+}  // namespace tutti

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "platform/platform.hpp"
+
+namespace tutti {
+
+// One of SimGrid's configuration keys.
+struct Setting {
+  std::string key;
+  std::string value;
+  std::string origin;  // "FILE:LINE", or empty for the command line
+};
+
+// From arguments of --cfg, each "KEY:VALUE" or several of these separated by blanks or commas. Throws InputError.
+std::vector<Setting> parse_settings(std::span<const std::string> arguments);
+
+// What settings ask of others than the platform.
+struct Wishes {
+  std::string selector;             // empty if they name none
+  std::vector<std::string> forced;  // "COLLECTIVE=SPEC"
+  bool measure_computation = true;
+  std::string trace_file;          // empty if they name none
+  std::vector<std::string> notes;  // for the user, one line each
+};
+
+struct Configuration {
+  CostModel model;
+  Link loopback{1e10, 0, Sharing::fatpipe};  // for a host that has no other route to itself
+  Wishes wishes;
+};
+
+// Later settings win. Both throw InputError, also for a key that would change times and is not supported.
+Configuration configure_smpi(std::span<const Setting> settings);  // starting from SMPI's defaults
+Configuration configure_physical(std::span<const Setting> settings, const CostModel& model);
+
+}  // namespace tutti

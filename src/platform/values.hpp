@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/units.hpp"
+
+namespace tutti {
+
+// The values in platform files. All parsers ignore blanks around a value, and throw InputError.
+
+// Whether a number without a unit means seconds, bytes a second or flops. Zero never needs a unit.
+enum class BareNumber : std::uint8_t { accepted, refused };
+
+Seconds parse_duration(std::string_view text, BareNumber bare);          // "50us", "1.2 ms"
+BytesPerSecond parse_bandwidth(std::string_view text, BareNumber bare);  // "125MBps", "100 Gb/s"; never 0
+double parse_speed(std::string_view text, BareNumber bare);              // "20Gf", "20 Gflop/s"; never 0
+double parse_real(std::string_view text);
+std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most);
+bool parse_switch(std::string_view text);  // yes/no, on/off, true/false, 1/0
+
+// To six digits, and accepted back: "1.2 us", "12.5 GB/s", "20 Gflop/s".
+std::string duration_text(Seconds seconds);
+std::string bandwidth_text(BytesPerSecond bandwidth);
+std::string speed_text(double flops_per_second);
+
+std::string trimmed(std::string_view text);
+std::string in_lower_case(std::string_view text);
+// Trims each field, and drops the empty ones.
+std::vector<std::string> split_fields(std::string_view text, const char* separators);
+
+}  // namespace tutti
