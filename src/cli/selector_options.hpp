@@ -14,6 +14,10 @@ struct SelectorOptions {
   std::vector<std::pair<std::string, std::string>> mca;
 
   void add_to(CLI::App& command);
+  // Without --selector, for a command that declares its own.
+  void add_overrides_to(CLI::App& command);
+  // For real MPI, where the default selector is `native`. Warnings are not printed: set `warn` on one rank.
+  SelectorSettings real_mpi_settings() const;
   // For simulation: these options win over the cluster's SimGrid keys, which win over the default selector.
   SelectorSettings settings(const Cluster& cluster) const;
 };

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "collective/selector.hpp"
+#include "select/rules.hpp"
+
+namespace tutti {
+
+// The rule engine, which serves every selector.
+class RuleSelector final : public Selector {
+ public:
+  // Without a real library, and in a phase, `native` passes the call to the layer below.
+  explicit RuleSelector(Layers layers, bool on_real_mpi = false);
+
+  Decision decide(const Shape& shape, const Spec& wanted) const override;
+  const Layers& layers() const { return layers_; }
+
+ private:
+  // A phase that a choice spells out, which is subject to the substitutions of the layer that made the choice.
+  struct NamedPhase {
+    Spec spec;
+    std::size_t layer;
+  };
+  void note_phases(const Spec& spec, std::size_t layer);
+  void look_up(const Shape& shape, Decision& decision) const;
+
+  Layers layers_;
+  bool on_real_mpi_;
+  std::array<std::vector<NamedPhase>, all_collectives.size()> named_phases_;
+};
+
+}  // namespace tutti
