@@ -7,8 +7,6 @@
 #include "platform/machine.hpp"
 #include "platform/summary.hpp"
 #include "platform/values.hpp"
-#include "support/error.hpp"
-#include "support/quantity.hpp"
 #include "support/table.hpp"
 
 namespace tutti {
@@ -111,7 +109,7 @@ void show_summary(const Cluster& cluster, bool as_json) {
   fmt::print("{} hosts, {} cores, {} links; {}\n", platform.host_count(), summary.cores, platform.link_count(),
              platform.network);
   if (cluster.grows) fmt::print("It grows with the job, and is shown for {} ranks.\n", cluster.placement.size());
-  fmt::print("A send of {} or more waits for its receive.\n", readable_bytes(platform.model.buffered_below));
+  fmt::print("A send of {} bytes or more waits for its receive.\n", platform.model.buffered_below);
 
   Table hosts({">hosts", ">cores", ">speed", "first"});
   for (const auto& [host, count, first] : summary.hosts | std::views::take(most_rows)) {
@@ -129,7 +127,7 @@ void show_summary(const Cluster& cluster, bool as_json) {
 }
 
 int describe_platform(PlatformOptions options) {
-  constexpr Rank ranks_shown = 16384;
+  constexpr Rank ranks_shown = 65536;
   ClusterOptions& request = options.cluster;
   if (request.platform.empty() && options.route.empty() && !options.source && request.ranks == 0) {
     list_built_in_platforms(options.json);
@@ -140,6 +138,7 @@ int describe_platform(PlatformOptions options) {
     return 0;
   }
   request.default_ranks = ranks_shown;
+  request.named_hosts = options.route;
   const Cluster cluster = request.load();
   if (!options.route.empty()) {
     show_route(*cluster.platform, options.route, options.json);

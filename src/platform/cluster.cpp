@@ -22,7 +22,7 @@ struct PlatformSource {
   std::string text;
   bool is_built_in = false;
 
-  bool is_xml() const { return trimmed(text.substr(0, 4 * KiB)).starts_with('<') || name.ends_with(".xml"); }
+  bool is_xml() const { return stripped(text.substr(0, 4 * KiB)).starts_with('<') || name.ends_with(".xml"); }
 };
 
 // A built-in name wins over a file of that name, which is often the program itself.
@@ -53,14 +53,18 @@ std::vector<HostId> hostfile_slots(const ClusterRequest& request,
 std::vector<HostId> fit_to_job(Machine& machine, const ClusterRequest& request) {
   HostNames names;
   names.add(NameRange{.prefix = machine.node.prefix, .count = most_hosts});
-  std::vector<HostId> slots = hostfile_slots(request, [&](const std::string& name) {
+  const auto find_host = [&](const std::string& name) {
     if (const std::optional<HostId> host = names.find(name)) return *host;
     throw InputError(
         fmt::format("unknown host '{:.80}'; this platform has {}, {} and so on", name, names.name(0), names.name(1)));
-  });
+  };
+  std::vector<HostId> slots = hostfile_slots(request, find_host);
   if (slots.empty() && request.ranks == 0) throw InputError("give the number of ranks with -np");
   const std::int64_t per_node = request.ranks_per_node > 0 ? request.ranks_per_node : machine.node.cores;
   machine.node.count = slots.empty() ? (request.ranks - 1) / per_node + 1 : std::ranges::max(slots) + 1;
+  for (const std::string& name : request.named_hosts) {
+    machine.node.count = std::max<std::int64_t>(machine.node.count, find_host(name) + 1);
+  }
   return slots;
 }
 

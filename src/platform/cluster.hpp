@@ -21,7 +21,8 @@ struct ClusterRequest {
   std::string hostfile;
   std::string platform;  // a file or a built-in name; empty for the default
   std::vector<std::string> cfg;
-  Rank default_ranks = 0;  // for a platform that grows, if nothing else gives a number
+  std::vector<std::string> named_hosts;  // that a platform which grows must have
+  Rank default_ranks = 0;                // for a platform that grows, if nothing else gives a number
 };
 
 // Throws InputError.

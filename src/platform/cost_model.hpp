@@ -55,7 +55,7 @@ struct CostModel {
   double cross_traffic = 0;        // the load that a flow puts on its reverse route
   Seconds precision = 1e-9;        // events closer than this happen together
 
-  // The most that one rank alone can move to or from other hosts, and within its host; 0 for no limit
+  // The top speed of one message to another host, and within a host: what one rank alone can move. 0 for no limit
   BytesPerSecond rank_network_bandwidth = 0;
   BytesPerSecond rank_memory_bandwidth = 0;
 

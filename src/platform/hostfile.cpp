@@ -45,7 +45,7 @@ std::vector<HostId> read_hostfile(std::string_view text, const std::string& file
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-    const std::string content = trimmed(line.substr(0, line.find('#')));
+    const std::string content = stripped(line.substr(0, line.find('#')));
     if (content.empty()) continue;
     try {
       const HostfileEntry entry = parse_hostfile_entry(content);

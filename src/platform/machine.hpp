@@ -29,7 +29,7 @@ struct Machine {
   // What the ranks of a node share: its memory for messages that stay inside it, and its adapter for the others.
   struct Channel {
     BytesPerSecond bandwidth = 1e10;    // for an adapter, in each direction
-    BytesPerSecond rank_bandwidth = 0;  // the most that one rank alone can move
+    BytesPerSecond rank_bandwidth = 0;  // the top speed of one message: what one rank alone can move
     Seconds latency = 0;                // a message between nodes pays that of two adapters
   } memory, adapter;
 

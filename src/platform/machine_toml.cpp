@@ -82,7 +82,7 @@ struct CountsValue {
 
 struct TopologyValue {
   static TopologyKind read(const toml::node& node) {
-    std::string name = in_lower_case(trimmed(scalar_text(node)));
+    std::string name = in_lower_case(stripped(scalar_text(node)));
     std::ranges::replace_if(
         name, [](char letter) { return letter == '_' || letter == ' '; }, '-');
     const auto* known = std::ranges::find(topology_names, name);

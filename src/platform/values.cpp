@@ -40,11 +40,11 @@ struct Reading {
 };
 
 std::optional<Reading> read_number(std::string_view text) {
-  const std::string word = trimmed(text);
+  const std::string word = stripped(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(word.data() + word.starts_with('+'), word.data() + word.size(), number);
   if (error != std::errc() || !std::isfinite(number)) return std::nullopt;
-  return Reading{number, trimmed(rest)};
+  return Reading{number, stripped(rest)};
 }
 
 double parse_with_unit(std::string_view text, const Units& units, BareNumber bare, std::string_view advice) {
@@ -119,8 +119,8 @@ std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t
   return static_cast<std::int64_t>(reading->number);
 }
 
-bool parse_switch(std::string_view text) {
-  const std::string word = in_lower_case(trimmed(text));
+bool parse_yes_no(std::string_view text) {
+  const std::string word = in_lower_case(stripped(text));
   if (word == "yes" || word == "on" || word == "true" || word == "1") return true;
   if (word == "no" || word == "off" || word == "false" || word == "0") return false;
   throw InputError(fmt::format("'{:.80}' is neither yes nor no", text));
@@ -136,7 +136,7 @@ std::string duration_text(Seconds seconds) {
 std::string bandwidth_text(BytesPerSecond bandwidth) { return with_prefix(bandwidth, "B/s"); }
 std::string speed_text(double flops_per_second) { return with_prefix(flops_per_second, "flop/s"); }
 
-std::string trimmed(std::string_view text) {
+std::string stripped(std::string_view text) {
   return std::string(absl::StripAsciiWhitespace(absl::string_view(text.data(), text.size())));
 }
 

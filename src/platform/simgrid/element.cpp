@@ -48,7 +48,7 @@ std::vector<Element> Element::children() const {
   std::vector<Element> elements;
   for (const pugi::xml_node child : node_.children()) {
     // Stray text is usually a tag that has lost its '<'.
-    if (child.type() != pugi::node_element) fail(fmt::format("unexpected text '{:.40}'", trimmed(child.value())));
+    if (child.type() != pugi::node_element) fail(fmt::format("unexpected text '{:.40}'", stripped(child.value())));
     elements.emplace_back(*file_, child);
   }
   return elements;
@@ -59,7 +59,7 @@ std::string Element::origin() const {
 }
 
 void Element::fail(std::string_view message) const {
-  throw LocatedError(fmt::format("{}: <{:.80}>: {}", origin(), node_.name(), message));
+  throw XmlError(fmt::format("{}: <{:.80}>: {}", origin(), node_.name(), message));
 }
 
 pugi::xml_attribute Element::find(std::string_view attribute) const {
@@ -80,11 +80,11 @@ bool Element::has(std::string_view attribute) const { return !text(attribute, ""
 std::string Element::text(std::string_view attribute) const {
   const pugi::xml_attribute given = find(attribute);
   if (!given) fail(fmt::format("the attribute '{}' is missing", attribute));
-  return trimmed(given.value());
+  return stripped(given.value());
 }
 
 std::string Element::text(std::string_view attribute, std::string_view otherwise) const {
-  const std::string given = trimmed(find(attribute).value());
+  const std::string given = stripped(find(attribute).value());
   return given.empty() ? std::string(otherwise) : given;
 }
 

@@ -10,7 +10,7 @@
 namespace tutti {
 
 // An InputError that names its file and line already.
-class LocatedError : public InputError {
+class XmlError : public InputError {
  public:
   using InputError::InputError;
 };
@@ -40,7 +40,7 @@ class Element {
   decltype(auto) blame(Work work, std::string_view attribute = {}) const {
     try {
       return work();
-    } catch (const LocatedError&) {
+    } catch (const XmlError&) {
       throw;
     } catch (const InputError& error) {
       fail(attribute.empty() ? error.what() : std::string(attribute) + ": " + error.what());

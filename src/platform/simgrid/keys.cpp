@@ -55,7 +55,11 @@ constexpr std::array idle_keys = {"contexts/",
                                   "smpi/ib-penalty-factors",
                                   "smpi/papi-events",
                                   "disk/",
-                                  "ns3/"};
+                                  "ns3/",
+                                  "bmf/",
+                                  "model-check/",
+                                  "plugin/",
+                                  "help-nostop"};
 
 const std::map<std::string, std::string> only_values = {
     {"cpu/model", "cas01"},
@@ -66,6 +70,7 @@ const std::map<std::string, std::string> only_values = {
     {"model-check", "no"},
     {"network/solver", "maxmin"},
     {"plugin", ""},
+    {"smpi/replay", ""},
     {"smpi/barrier-collectives", "no"},
     {"smpi/barrier-finalization", "no"},
     {"smpi/comp-adjustment-file", ""},
@@ -77,13 +82,14 @@ const std::map<std::string, std::string> only_values = {
 }  // namespace
 
 std::string canonical_key(std::string_view key) {
-  std::string name = in_lower_case(trimmed(key));
+  std::string name = in_lower_case(stripped(key));
   std::ranges::replace(name, '_', '-');
   const auto renamed = renamed_keys.find(name);
   return renamed == renamed_keys.end() ? name : renamed->second;
 }
 
-bool is_idle_key(const std::string& key) {
+bool is_idle(const std::string& key, const std::string& value) {
+  if (key == "plugin") return value.ends_with("_energy") || value.ends_with("_load");  // these only watch
   return std::ranges::any_of(
       idle_keys, [&](std::string_view idle) { return idle.ends_with('/') ? key.starts_with(idle) : key == idle; });
 }
@@ -93,7 +99,7 @@ bool is_harmless_value(const std::string& key, const std::string& value) {
   if (only == only_values.end()) return false;
   const std::string& wanted = only->second;
   const bool is_switch = wanted == "yes" || wanted == "no";
-  const std::string given = is_switch ? (parse_switch(value) ? "yes" : "no") : in_lower_case(trimmed(value));
+  const std::string given = is_switch ? (parse_yes_no(value) ? "yes" : "no") : in_lower_case(stripped(value));
   if (given == wanted || (key == "host/model" && given == "compound")) return true;
   throw InputError(fmt::format("'{:.80}' would change the outcome and is not supported; remove this key", value));
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <map>
+#include <ranges>
 
 #include "platform/simgrid/keys.hpp"
 #include "platform/values.hpp"
@@ -82,7 +83,6 @@ class Configurer {
       if (is_smpi_) throw InputError("smpi/async-small-thresh must not be above smpi/send-is-detached-thresh");
       model.eager_below = model.buffered_below = latest_threshold_;
     }
-    for (const auto& [collective, choice] : choices_) result_.wishes.forced.push_back(collective + "=smpi:" + choice);
     if (!ignored_.empty()) {
       result_.wishes.notes.push_back(fmt::format("ignored, as Tutti has no use for {}: {}",
                                                  ignored_.size() == 1 ? "it" : "them", fmt::join(ignored_, ", ")));
@@ -109,10 +109,10 @@ class Configurer {
     current_ = &setting;
     try {
       if (const auto action = actions_.find(key); action != actions_.end()) {
-        action->second(trimmed(setting.value));
+        action->second(stripped(setting.value));
       } else if (key.starts_with("smpi/") && std::ranges::count(smpi_tunable_collectives, key.substr(5)) != 0) {
-        choose(key.substr(5), trimmed(setting.value));
-      } else if (is_idle_key(key)) {
+        choose(key.substr(5), stripped(setting.value));
+      } else if (is_idle(key, setting.value)) {
         ignored_.push_back(setting.key);
       } else if (!is_harmless_value(key, setting.value)) {
         throw InputError(unknown_name("key", key, known_keys()));
@@ -150,7 +150,9 @@ class Configurer {
     std::map<Bytes, std::vector<double>> steps;
     for (const std::string& entry : split_fields(text, ";")) {
       const std::vector<std::string> fields = split_fields(entry, ":");
-      if (fields.size() < 2 || fields.size() > most_values + 1) {
+      // SimGrid's own default for an overhead is 0:0:0:0:0.
+      const auto is_spare = [](const std::string& field) { return field == "0"; };
+      if (fields.size() < 2 || !std::ranges::all_of(fields | std::views::drop(most_values + 1), is_spare)) {
         throw InputError(fmt::format("cannot read '{:.80}'; write {}", entry, form));
       }
       const std::string digits = '0' + fields[0].substr(0, fields[0].find_first_not_of("0123456789"));
@@ -190,9 +192,9 @@ class Configurer {
   }
 
   void set_selector(const std::string& text) {
-    static const std::map<std::string, std::string> selectors = {{"default", ""},     {"mpich", "mpich"},
-                                                                 {"ompi", "openmpi"}, {"mvapich2", "mvapich2"},
-                                                                 {"impi", "intel"},   {"automatic", "automatic"}};
+    static const std::map<std::string, std::string> selectors = {{"default", "openmpi"}, {"mpich", "mpich"},
+                                                                 {"ompi", "openmpi"},    {"mvapich2", "mvapich2"},
+                                                                 {"impi", "intel"},      {"automatic", "automatic"}};
     const std::string name = in_lower_case(text);
     if (!selectors.contains(name)) {
       std::vector<std::string> names;
@@ -201,12 +203,13 @@ class Configurer {
     }
     result_.wishes.selector = selectors.at(name);
     if (name != "default") return;
-    for (const std::string_view collective : smpi_tunable_collectives) choices_.emplace(collective, "default");
-    for (const std::string_view collective : smpi_fixed_collectives) choices_.emplace(collective, "default");
+    for (const std::string_view collective : smpi_own_defaults) {
+      result_.wishes.selector_forced.push_back(fmt::format("{}=smpi:default", collective));
+    }
   }
 
   void choose(const std::string& collective, const std::string& name) {
-    if (!name.empty()) choices_[collective] = name;
+    if (!name.empty()) result_.wishes.forced.push_back(collective + "=smpi:" + name);
   }
 
   using Action = std::function<void(const std::string&)>;
@@ -234,7 +237,7 @@ class Configurer {
         {"network/tcp-gamma", set(model.tcp_window_bytes, not_negative)},
         {"network/weight-s",
          set(model.weight_bytes, [this](auto& text) { return require_smpi(), not_negative(text); })},
-        {"network/crosstraffic", set(model.cross_traffic, [](auto& text) { return parse_switch(text) ? 0.05 : 0; })},
+        {"network/crosstraffic", set(model.cross_traffic, [](auto& text) { return parse_yes_no(text) ? 0.05 : 0; })},
         {"network/loopback-bw", set(result_.loopback.bandwidth,
                                     [this](auto& text) {
                                       require_smpi();
@@ -259,7 +262,7 @@ class Configurer {
         {"smpi/wtime", set(model.wtime_seconds, seconds_in)},
         {"smpi/test", set(model.test_seconds, seconds_in)},
         {"smpi/iprobe", set(model.iprobe_seconds, seconds_in)},
-        {"smpi/grow-injected-times", set(model.polls_grow, parse_switch)},
+        {"smpi/grow-injected-times", set(model.polls_grow, parse_yes_no)},
         {"smpi/host-speed",
          set(model.flops_per_cpu_second,
              [](auto& text) { return text == "auto" ? 0 : parse_speed(text, BareNumber::accepted); })},
@@ -269,8 +272,8 @@ class Configurer {
            const Seconds threshold = parse_real(text);
            result_.model.shortest_burst = threshold < 0 ? std::numeric_limits<Seconds>::max() : threshold;
          }},
-        {"smpi/simulate-computation", set(result_.wishes.measure_computation, parse_switch)},
-        {"smpi/display-timing", parse_switch},  // the summary always has it
+        {"smpi/simulate-computation", set(result_.wishes.measure_computation, parse_yes_no)},
+        {"smpi/display-timing", parse_yes_no},  // the summary always has it
         {"smpi/coll-selector", std::bind_front(&Configurer::set_selector, this)},
         {"tracing/filename", set(result_.wishes.trace_file, std::identity())},
     };
@@ -281,7 +284,6 @@ class Configurer {
   Bytes latest_threshold_ = 0;
   Configuration result_;
   const Setting* current_ = nullptr;
-  std::map<std::string, std::string> choices_;  // by collective
   std::vector<std::string> ignored_;
   std::map<std::string, Action> actions_ = make_actions();
 };

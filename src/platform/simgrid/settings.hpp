@@ -20,8 +20,9 @@ std::vector<Setting> parse_settings(std::span<const std::string> arguments);
 
 // What settings ask of others than the platform.
 struct Wishes {
-  std::string selector;             // empty if they name none
-  std::vector<std::string> forced;  // "COLLECTIVE=SPEC"
+  std::string selector;                      // empty if they name none
+  std::vector<std::string> selector_forced;  // like `forced`, but part of the selector, and weaker
+  std::vector<std::string> forced;           // "COLLECTIVE=SPEC"
   bool measure_computation = true;
   std::string trace_file;          // empty if they name none
   std::vector<std::string> notes;  // for the user, one line each

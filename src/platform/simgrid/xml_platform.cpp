@@ -280,7 +280,7 @@ class ZoneReader {
     }
     if (forth.empty()) element.fail("a route needs at least one <link_ctn>");
     if (!listed->add_route(source.member, target.member, {first, last, std::move(forth)})) fail_twice("src", "dst");
-    if (source != target && element.value("symmetrical", parse_switch, true) &&
+    if (source != target && element.value("symmetrical", parse_yes_no, true) &&
         !listed->add_route(target.member, source.member, {last, first, std::move(back)})) {
       fail_twice("dst", "src");
     }
