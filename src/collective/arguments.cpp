@@ -16,7 +16,8 @@ Operands operands_of(const Shape& shape, const Arguments& arguments) {
   const Blocks sent = own_counts ? arguments.send_blocks : Blocks::equal(shape.count);
   const Blocks received = own_counts ? arguments.receive_blocks : Blocks::equal(shape.count);
 
-  Operands operands{{Buffer::input, 0, 0}, {Buffer::output, 0, 0}, arguments.root, sent, received};
+  Operands operands{
+      {Buffer::input, 0, 0}, {Buffer::output, 0, 0}, has_root(collective) ? arguments.root : 0, sent, received};
   Slice& input = operands.input;
   Slice& output = operands.output;
   switch (collective) {

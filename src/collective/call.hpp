@@ -24,10 +24,10 @@ struct Operands {
 
 // The result of a step that must be waited for, with co_await.
 struct [[nodiscard]] Wait {
-  Executor* executor;
-  Batch* batch;
+  Executor* executor = nullptr;
+  Batch* batch = nullptr;  // none if there is nothing to wait for
 
-  bool await_ready() const { return false; }
+  bool await_ready() const { return batch == nullptr; }
   bool await_suspend(std::coroutine_handle<> waiter) const { return executor->suspend_for(*batch, waiter); }
   void await_resume() const {}
 };
@@ -74,18 +74,31 @@ class Call : public Operands {
   void copy(Slice from, Slice to) const {
     if (from != to && !(from.empty() && to.empty())) executor_->copy(from, to);
   }
+  void copy_strided(Slice from, Count from_stride, Slice to, Count to_stride, Count runs) const {
+    if (runs > 0 && !from.empty()) executor_->copy_strided(from, from_stride, to, to_stride, runs);
+  }
   // into = left (op) right, where `left` stands for the lower ranks.
   void reduce(Slice left, Slice right, Slice into) const {
     if (!(left.empty() && right.empty() && into.empty())) executor_->reduce(left, right, into);
   }
-  Slice scratch(Count count) const { return {executor_->allocate(count), 0, count}; }
+  // Reduces this rank's operand with one that came from `peer`, in the order of their ranks.
+  void combine(Slice mine, Rank peer, Slice theirs, Slice into) const {
+    peer < rank ? reduce(theirs, mine, into) : reduce(mine, theirs, into);
+  }
+  Slice scratch(Count count) const { return count == 0 ? Slice{} : Slice{executor_->allocate(count), 0, count}; }
+  // Scratch that is addressed like a whole vector, but holds only `span` of it.
+  Slice scratch_for(Span span) const { return scratch(span.count).part(-span.start, span.start + span.count); }
 
   // Runs one of the phases that the algorithm's catalogue entry declares, over a group that this rank is in.
   Steps phase(std::string_view name, const Group& group, const Operands& operands) const;
+  // The same call as a group that this rank is in sees it, for steps that need no choice of algorithm.
+  Call within(const Group& group) const { return {*executor_, *plan_, group, *this}; }
   Group everyone() const { return group_.everyone(); }
   Group node() const { return group_.node(); }
   Group across_nodes() const { return group_.across_nodes(); }
   bool is_leader() const { return layout().position_of(rank) == 0; }
+  bool is_root() const { return rank == root; }
+  Rank leader_of(Rank member) const { return layout().leader(layout().node_of(member)); }
 
  private:
   Executor* executor_;

@@ -33,8 +33,9 @@ struct Requirement {
 
 // A vendor's name for an algorithm with certain settings: {"openmpi:5", "segment=1MiB"}.
 struct Alias {
-  std::string_view name;
+  std::string name;
   std::string_view settings;
+  std::string_view stands_in_for;  // the vendor's unpublished algorithm, if this one is only a substitute for it
 };
 
 // The one declaration from which the command line, the selectors, the verifier and the reference page all work.
@@ -44,16 +45,28 @@ struct Algorithm {
   Steps (*body)(Call);
   std::string_view summary;
   std::string_view origin;  // the paper or library that it comes from
-  std::string_view rounds;  // formulas, for the reference page
+  // Formulas for the reference page: the messages that follow one another, and the most bytes that one rank sends or
+  // receives. P ranks lie on N nodes of L each; n is the vector or one block, S its segments and k the radix.
+  std::string_view rounds;
   std::string_view bytes;
   std::vector<Parameter> parameters;
   std::vector<Phase> phases;
   std::vector<Requirement> needs;
   std::string_view fallback;  // the SPEC to try if a need is unmet; empty for the collective's first entry
-  // Whether the body is right when input and output overlap. If not, it is given a copy of the input.
+  // Whether the body is right when input and output overlap. If not, it is given buffers that do not.
   bool works_in_place = false;
-  std::vector<Alias> aliases;
+  std::vector<Alias> aliases;  // the catalogue adds those of vendors/
 };
+
+// A vendor's name that Tutti knows but does not run.
+struct Refusal {
+  Collective collective;
+  std::string_view name;
+  std::string_view reason;   // completes "NAME ..."
+  std::string_view nearest;  // a SPEC
+};
+
+std::span<const Refusal> refusals();
 
 // The first entry of each collective has no needs and no phases, so it can run any call.
 std::span<const Algorithm> algorithms_of(Collective collective);

@@ -25,6 +25,13 @@ class Executor {
 
   // The slices have equal, non-zero counts and do not overlap.
   virtual void copy(Slice from, Slice to) = 0;
+  // Makes `runs` such copies, moving each side on by its stride, which may be negative. An executor that carries no
+  // data can account for them all at once.
+  virtual void copy_strided(Slice from, Count from_stride, Slice to, Count to_stride, Count runs) {
+    for (Count run = 0; run < runs; ++run) {
+      copy(from.part(run * from_stride, from.count), to.part(run * to_stride, to.count));
+    }
+  }
   // into = left (op) right, over equal, non-zero counts. `into` is one of the two, or overlaps neither.
   virtual void reduce(Slice left, Slice right, Slice into) = 0;
   // A new buffer, unset, that lasts until the call ends.

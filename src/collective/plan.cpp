@@ -15,6 +15,8 @@ class IdleExecutor final : public Executor {
   void post_receive(Rank /*from*/, Slice /*into*/, Batch& /*batch*/) override {}
   bool suspend_for(Batch& /*batch*/, std::coroutine_handle<> /*waiter*/) override { return false; }
   void copy(Slice /*from*/, Slice /*to*/) override {}
+  void copy_strided(Slice /*from*/, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count /*runs*/) override {
+  }
   void reduce(Slice /*left*/, Slice /*right*/, Slice /*into*/) override {}
   Buffer allocate(Count /*count*/) override { return Buffer::first_scratch; }
 };
@@ -37,10 +39,30 @@ Count phase_count(Collective collective, Rank size, const Operands& operands) {
 }
 
 bool all_equal(Blocks blocks, Rank size) {
-  for (Rank block = 1; blocks.starts != nullptr && block < size; ++block) {
-    if (blocks.count(block) != blocks.count(0)) return false;
+  const auto [shortest, longest] = blocks.extremes(size);
+  return shortest == longest;
+}
+
+Steps run_with_result_apart(Call call, Steps (*body)(Call)) {
+  const Slice result = std::exchange(call.output, call.scratch(call.output.count));
+  co_await body(call);
+  call.copy(call.output, result);
+}
+
+// Parts an input and an output that overlap, by moving whichever costs less.
+Steps run_apart(Call call, const Algorithm& algorithm) {
+  using enum Collective;
+  const Collective collective = algorithm.collective;
+  if (collective == reduce_scatter || collective == reduce_scatter_block) {
+    return run_with_result_apart(call, algorithm.body);
   }
-  return true;
+  if (collective == scatter || collective == scatterv) {
+    call.output = call.scratch(call.output.count);  // the root's block is where it belongs already
+  } else {
+    const Slice input = std::exchange(call.input, call.scratch(call.input.count));
+    call.copy(input, call.input);
+  }
+  return algorithm.body(call);
 }
 
 }  // namespace
@@ -80,15 +102,8 @@ Steps Plan::run(Executor& executor, const Group& group, const Operands& operands
     return {};
   }
   const Algorithm& algorithm = *decision_.spec.algorithm;
-  if (!algorithm.works_in_place && collective != Collective::bcast && call.input.overlaps(call.output)) {
-    if (collective == Collective::scatter || collective == Collective::scatterv) {
-      call.output = call.scratch(call.output.count);  // the root's block is where it belongs already
-    } else {
-      call.input = call.scratch(operands.input.count);
-      call.copy(operands.input, call.input);
-    }
-  }
-  return algorithm.body(call);
+  const bool can_overlap = algorithm.works_in_place || collective == Collective::bcast;
+  return can_overlap || !call.input.overlaps(call.output) ? algorithm.body(call) : run_apart(call, algorithm);
 }
 
 const Plan& Plan::phase_plan(std::size_t phase, const Shape& shape) const {
@@ -97,7 +112,7 @@ const Plan& Plan::phase_plan(std::size_t phase, const Shape& shape) const {
   if (index == phases_.size()) {
     phases_.push_back({phase, std::unique_ptr<Plan>(new Plan(*selector_, shape, decision_.spec.phases[phase], this))});
   }
-  if (survey_ && shape.size() > 1) survey_->push_back(index);
+  if (survey_ && shape.size() > 1 && std::ranges::count(*survey_, index) == 0) survey_->push_back(index);
   return *phases_[index].plan;
 }
 
@@ -148,17 +163,18 @@ Steps Call::phase(std::string_view name, const Group& group, const Operands& ope
   inner.layout = group.layout;
   inner.scope = group.scope;
   inner.count = phase_count(collective, members, operands);
-  inner.in_place = !has_root(collective) && !has_private_counts(collective) && collective != allgatherv &&
-                   operands.input.overlaps(operands.output);
+  const bool own_counts = has_private_counts(collective) || collective == allgatherv || collective == reduce_scatter;
+  // A rank with an empty block cannot see an overlap, so only regular collectives can agree on one.
+  inner.in_place = !has_root(collective) && !own_counts && operands.input.overlaps(operands.output);
+  inner.builtin_operation |= !reduces(collective);
+  inner.commutative |= !reduces(collective);
   inner.equal_blocks = collective == allgatherv       ? all_equal(operands.output_blocks, members)
                        : collective == reduce_scatter ? all_equal(operands.input_blocks, members)
                                                       : true;
 
   Operands complete = operands;
   if (collective == bcast) complete.input = complete.output;
-  if (!has_private_counts(collective) && collective != allgatherv && collective != reduce_scatter) {
-    complete.input_blocks = complete.output_blocks = Blocks::equal(inner.count);
-  }
+  if (!own_counts) complete.input_blocks = complete.output_blocks = Blocks::equal(inner.count);
   const Plan& plan = plan_->phase_plan(phase, inner);
   return plan_->survey_ ? Steps() : plan.run(*executor_, group, complete);
 }

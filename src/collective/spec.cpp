@@ -46,18 +46,41 @@ void apply_settings(Spec& spec, std::string_view settings) {
   for (const std::string& setting : split_spec_list(settings)) apply_setting(spec, setting);
 }
 
-Spec named_spec(Collective collective, const std::string& name) {
-  std::vector<std::string> known;
+[[noreturn]] void refuse_name(Collective collective, const std::string& name) {
+  for (const Refusal& refusal : refusals()) {
+    if (refusal.collective != collective || refusal.name != name) continue;
+    throw InputError(fmt::format("{} {}; the nearest algorithm is {}", name, refusal.reason, refusal.nearest));
+  }
+  for (const std::string_view chooser : {"automatic", "default", "impi", "mpich", "mvapich2", "ompi"}) {
+    if (name != fmt::format("smpi:{}", chooser) || (chooser == "default" && collective != Collective::alltoall))
+      continue;
+    throw InputError(fmt::format("{} chooses among algorithms and is none itself; use --selector", name));
+  }
+  // Whoever gave a vendor's prefix wants that vendor's names.
+  const std::string vendor = name.substr(0, name.find(':') + 1);
+  std::vector<std::string> own_names;
+  std::vector<std::string> vendor_names;
   for (const Algorithm& algorithm : algorithms_of(collective)) {
-    if (known.emplace_back(algorithm.name) == name) return Spec(algorithm);
+    own_names.emplace_back(algorithm.name);
     for (const Alias& alias : algorithm.aliases) {
-      if (alias.name != name) continue;
-      Spec spec(algorithm);
-      apply_settings(spec, alias.settings);
-      return spec;
+      if (!vendor.empty() && alias.name.starts_with(vendor)) vendor_names.push_back(alias.name);
     }
   }
-  throw InputError(unknown_name(fmt::format("{} algorithm", name_of(collective)), name, known));
+  std::ranges::sort(vendor_names);
+  throw InputError(unknown_name(fmt::format("{} algorithm", name_of(collective)), name,
+                                vendor_names.empty() ? own_names : vendor_names));
+}
+
+Spec named_spec(Collective collective, const std::string& name) {
+  for (const Algorithm& algorithm : algorithms_of(collective)) {
+    if (algorithm.name == name) return Spec(algorithm);
+    const auto alias = std::ranges::find(algorithm.aliases, name, &Alias::name);
+    if (alias == algorithm.aliases.end()) continue;
+    Spec spec = make_spec(algorithm, alias->settings);
+    spec.stands_in_for = alias->stands_in_for;
+    return spec;
+  }
+  refuse_name(collective, name);
 }
 
 }  // namespace
@@ -83,6 +106,30 @@ std::string Spec::text() const {
   }
   if (settings.empty()) return std::string(algorithm->name);
   return fmt::format("{}({})", algorithm->name, fmt::join(settings, ","));
+}
+
+std::string Spec::substitution() const {
+  return stands_in_for.empty() ? "" : fmt::format("{} is unpublished; {} stands in for it", stands_in_for, text());
+}
+
+bool Spec::operator==(const Spec& other) const {
+  return algorithm == other.algorithm && parameters == other.parameters && phases == other.phases &&
+         is_native == other.is_native;
+}
+
+bool needs_commutativity(const Spec& spec) {
+  const auto is_about_order = [&](const Requirement& need) {
+    const Collective collective = spec.algorithm->collective;
+    return need.holds({.collective = collective}) && !need.holds({.collective = collective, .commutative = false});
+  };
+  return spec.algorithm != nullptr && (std::ranges::any_of(spec.algorithm->needs, is_about_order) ||
+                                       std::ranges::any_of(spec.phases, needs_commutativity));
+}
+
+Spec make_spec(const Algorithm& algorithm, std::string_view settings) {
+  Spec spec(algorithm);
+  apply_settings(spec, settings);
+  return spec;
 }
 
 Spec parse_spec(Collective collective, std::string_view text) {
