@@ -209,7 +209,7 @@ class Configurer {
   }
 
   void choose(const std::string& collective, const std::string& name) {
-    if (!name.empty()) result_.wishes.forced.push_back(collective + "=smpi:" + name);
+    if (!name.empty()) result_.wishes.forced.push_back(collective + (name == "automatic" ? "=" : "=smpi:") + name);
   }
 
   using Action = std::function<void(const std::string&)>;
