@@ -9,7 +9,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # A folder depends only on folders before it.
-foreach(folder support collective select verify platform sim report wire world rank calibrate native tune cli)
+foreach(folder support collective select verify platform sim report wire world trace rank calibrate native tune cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

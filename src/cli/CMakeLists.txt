@@ -5,6 +5,6 @@ target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 is slow to optimise.
 target_compile_options(tutti PRIVATE -O0)
 target_link_libraries(tutti PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json absl::strings)
-foreach(library collective select verify platform sim report world calibrate native tune)
+foreach(library collective select verify platform sim report world trace calibrate native tune)
   target_link_libraries(tutti PRIVATE $<TARGET_NAME_IF_EXISTS:tutti_${library}>)
 endforeach()

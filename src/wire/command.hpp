@@ -45,6 +45,7 @@ enum class Kind : std::uint8_t {
   split,            // split
   compute,          // work
   wait,             // wait; the tickets. The rank stops here
+  collect,  // serial: the program has seen the end of its n-th send or receive, from 1. Only for recording
   finalize,         //
 };
 
@@ -89,6 +90,8 @@ struct Command {
   Kind kind;
   Ticket ticket = no_ticket;
   Seconds time = 0;  // on the rank's clock
+  Seconds computed = 0;  // since the rank's previous command
+  Seconds slept = 0;
   Context context = 0;
   Bytes payload_bytes = 0;
   std::array<char, 32> call{};  // the MPI function, unterminated if it fills the array
@@ -99,6 +102,7 @@ struct Command {
     WaitFields wait;
     Context original;
     Seconds work;
+    std::uint64_t serial;
   };
 
   std::string_view call_name() const {
@@ -106,6 +110,13 @@ struct Command {
     return all.substr(0, all.find('\0'));
   }
 };
+
+// Whether the call that posted a collective returns before it ends.
+inline bool is_nonblocking(const Command& command) {
+  const std::string_view call = command.call_name();
+  const bool makes_intercommunicator = call.starts_with("MPI_Intercomm");
+  return (call.starts_with("MPI_I") && !makes_intercommunicator) || call.starts_with("MPI_Start") || call.starts_with("MPI_Comm_idup");
+}
 
 // How an operation ended.
 struct Result {

@@ -50,6 +50,7 @@ struct Header {
   int heap_file;
   int lifeline;  // a pipe that the engine holds open as long as it lives
   Flag ranks_spin;
+  Flag reports_collects;
   LocalCosts costs;
   std::atomic<LaunchFault> launch_fault;
 

@@ -77,6 +77,7 @@ void CollectiveCalls::enter(Rank rank, const wire::Command& command, Piece input
   }
   participant->call = call.get();
   call->input_bytes += command.payload_bytes;
+  for (RunObserver* observer : observers_) observer->on_entry(own, call->members->ranks, call->chosen->algorithm);
 
   Participation participation{call->number, call->members->ranks, &call->chosen->plan, own.arguments()};
   if (store_) {
@@ -104,7 +105,7 @@ void CollectiveCalls::on_done(std::uint64_t number) {
   OpenCall& call = *participant->call;
   ledger_.finish(rank, {.ticket = command.ticket}, store_ ? participant->buffers->result() : Rope());
   for (RunObserver* observer : observers_)
-    observer->on_collective(rank, command, call.chosen->algorithm, simulation_.now());
+    observer->on_exit(participant->own, call.chosen->algorithm, simulation_.now());
 
   call.rank_seconds += std::max(0.0, simulation_.now() - command.time);
   const Shape& shape = call.first.shape;

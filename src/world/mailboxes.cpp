@@ -51,7 +51,7 @@ wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
 
 }  // namespace
 
-Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, bool measure_computation, Heap& heap)
+Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const RunSettings& settings, Heap& heap)
     : heap_(heap),
       ranks_(static_cast<Rank>(placement.size())),
       file_("tutti-mailboxes", wire::mailbox_offset(ranks_, ranks_)),
@@ -63,7 +63,8 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, bool 
   shared.wrapped_rank = shared.ring_at = -1;
   shared.heap_file = heap.descriptor();
   shared.ranks_spin = ranks_ <= 2 * usable_cores();
-  shared.costs = local_costs(model, measure_computation);
+  shared.costs = local_costs(model, settings.measure_computation);
+  shared.reports_collects = settings.reports_collects;
 
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];

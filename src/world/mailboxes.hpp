@@ -5,6 +5,7 @@
 
 #include "wire/shared_memory.hpp"
 #include "world/ledger.hpp"
+#include "world/run.hpp"
 
 namespace tutti {
 
@@ -13,7 +14,7 @@ class Mailboxes {
  public:
   using Receiver = std::function<void(Rank, const wire::Command&, Piece payload)>;
 
-  Mailboxes(const Platform& platform, const Placement& placement, bool measure_computation, Heap& heap);
+  Mailboxes(const Platform& platform, const Placement& placement, const RunSettings& settings, Heap& heap);
 
   int descriptor() const { return file_.descriptor(); }
   wire::Header& header() const { return *reinterpret_cast<wire::Header*>(file_.data()); }

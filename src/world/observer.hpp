@@ -1,24 +1,26 @@
 #pragma once
 
-#include <span>
 #include <string_view>
 
-#include "wire/command.hpp"
+#include "sim/simulation.hpp"
+#include "world/agreement.hpp"
 
 namespace tutti {
 
 // Watches a run, in the order of simulated time. What the arguments point to lasts only for the call.
-class RunObserver {
+class RunObserver : public MessageObserver {
  public:
   virtual ~RunObserver() = default;
 
-  // A rank's command takes effect. A wait's payload is its tickets.
-  virtual void on_command(Rank /*rank*/, const wire::Command& /*command*/, std::span<const std::byte> /*payload*/) {}
+  // A rank's command is about to take effect. It has not been checked yet.
+  virtual void on_command(Rank /*rank*/, const wire::Command& /*command*/) {}
   // A rank's wait has ended.
   virtual void on_resume(Rank /*rank*/, Seconds /*now*/) {}
-  // A rank has done its part of the collective call that it began with `command`.
-  virtual void on_collective(Rank /*rank*/, const wire::Command& /*command*/, std::string_view /*algorithm*/,
-                             Seconds /*now*/) {}
+  // A rank has entered a collective call on a communicator of these world ranks.
+  virtual void on_entry(const CallArguments& /*call*/, std::span<const Rank> /*members*/, std::string_view /*algorithm*/) {}
+  // It has done its part.
+  virtual void on_exit(const CallArguments& /*call*/, std::string_view /*algorithm*/, Seconds /*now*/) {}
+  void on_message(Rank /*from*/, Rank /*to*/, Bytes /*payload*/, Seconds /*sent*/, Seconds /*arrived*/) override {}
 };
 
 }  // namespace tutti

@@ -26,7 +26,7 @@ class Engine final : UserOperations {
       : simulation_(simulation),
         settings_(settings),
         world_(simulation, selector, heap_, this, settings.observers),
-        mailboxes_(simulation.platform(), simulation.placement(), settings.measure_computation, heap_),
+        mailboxes_(simulation.platform(), simulation.placement(), settings, heap_),
         processes_(program, mailboxes_, world_.ledger().ranks()),
         receiver_([this](Rank rank, const wire::Command& command, Piece payload) {
           stopped_[to_size(rank)] = command.kind == wire::Kind::wait || command.kind == wire::Kind::finalize;

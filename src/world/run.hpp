@@ -13,6 +13,7 @@ struct RunSettings {
   // So many failed polls in a row, with nothing else happening in any rank, count as a deadlock. 0 for no limit.
   std::int64_t poll_limit = 2'000'000;
   std::vector<RunObserver*> observers;
+  bool reports_collects = false;  // whether ranks send wire::Kind::collect
 };
 
 // Runs the program with a process for each rank of the simulation's placement.

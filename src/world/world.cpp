@@ -17,7 +17,15 @@ World::World(Simulation& simulation, const Selector& selector, Heap& heap, UserO
       communicators_(simulation.placement(), ledger_, heap),
       messages_(simulation, ledger_),
       collectives_(simulation, ledger_, communicators_, selector, store_ ? &*store_ : nullptr, observers_),
-      queues_(simulation.placement().size()) {}
+      queues_(simulation.placement().size()) {
+  if (!observers_.empty()) simulation.observe(this);
+}
+
+World::~World() { simulation_.observe(nullptr); }
+
+void World::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {
+  for (RunObserver* observer : observers_) observer->on_message(from, to, payload, sent, arrived);
+}
 
 void World::submit(Rank rank, const wire::Command& command, Piece payload) {
   require_sane(std::isfinite(command.time), rank);
@@ -45,7 +53,7 @@ void World::run_due_commands(std::uint64_t rank) {
 void World::execute(Rank rank, const wire::Command& command, Piece payload) {
   using enum wire::Kind;
   require_sane(!ledger_.account(rank).finalized, rank);
-  for (RunObserver* observer : observers_) observer->on_command(rank, command, payload.as<std::byte>());
+  for (RunObserver* observer : observers_) observer->on_command(rank, command);
   if (command.kind == wait && command.wait.futile_poll) {
     ++futile_polls_;
   } else if (command.kind != probe) {
@@ -80,6 +88,8 @@ void World::execute(Rank rank, const wire::Command& command, Piece payload) {
       return simulation_.compute(rank, command.work, ledger_.finisher(rank, command.ticket));
     case wait:
       return ledger_.wait(rank, command, payload.as<wire::Ticket>());
+    case collect:
+      return;
     case finalize:
       ledger_.account(rank).finalized = true;
       ++finalized_;

@@ -7,11 +7,12 @@ namespace tutti {
 
 // The engine's side of an MPI program, whatever produces its ranks' commands. The driver submits commands, advances
 // the simulation, and resumes the ranks in ledger().ready.
-class World {
+class World final : MessageObserver {
  public:
   // With no user_operations there are no payloads either: commands give only sizes, and completions carry no data.
   World(Simulation& simulation, const Selector& selector, Heap& heap, UserOperations* user_operations,
         std::vector<RunObserver*> observers = {});
+  ~World();
 
   // The command takes effect at its time, after the rank's earlier ones.
   void submit(Rank rank, const wire::Command& command, Piece payload = {});
@@ -38,6 +39,7 @@ class World {
     std::size_t next = 0;
   };
 
+  void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
   void run_due_commands(std::uint64_t rank);
   void execute(Rank rank, const wire::Command& command, Piece payload);
 

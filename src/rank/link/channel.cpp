@@ -7,6 +7,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "wire/futex.hpp"
 
@@ -47,6 +48,8 @@ void Channel::post(wire::Command command, std::span<const std::byte> payload) {
 void Channel::append(const wire::Command& command, std::span<const std::byte> inline_payload) {
   auto* stamped = new (&mailbox_->data[command_bytes_]) wire::Command(command);
   stamped->time = clock;
+  stamped->computed = std::exchange(computed, 0);
+  stamped->slept = std::exchange(slept, 0);
   std::memcpy(stamped->call.data(), call, strnlen(call, stamped->call.size()));
   if (!inline_payload.empty())
     std::memcpy(static_cast<void*>(stamped + 1), inline_payload.data(), inline_payload.size());

@@ -27,6 +27,8 @@ class Channel {
   void close();
 
   Seconds clock = 0;
+  Seconds computed = 0;  // since the last command
+  Seconds slept = 0;
   const char* call = "";
   std::uint64_t last_handle = 0;  // of the latest result that had one
 

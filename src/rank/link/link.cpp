@@ -12,6 +12,7 @@
 #include "rank/link/launch.hpp"
 #include "rank/link/stopwatch.hpp"
 #include "wire/futex.hpp"
+#include "wire/send_terms.hpp"
 
 namespace tutti::link {
 namespace {
@@ -34,6 +35,8 @@ struct Connection {
   CostModel costs;
   bool measuring = false;
   bool open = false;
+  bool reports_collects = false;
+  std::uint64_t transfers_posted = 0;
   int call_depth = 0;
   PollStreak polls;
 };
@@ -62,11 +65,17 @@ void post_active(const wire::Command& command, std::span<const std::byte> payloa
   self.channel.post(command, payload);
 }
 
+void post_transfer(Transfer& transfer, const wire::Command& command, std::span<const std::byte> payload = {}) {
+  transfer.serial = self.reports_collects ? ++self.transfers_posted : 0;
+  post_active(command, payload);
+}
+
 void charge_burst() {
   const Seconds work = self.stopwatch.stop();
   if (work >= PollStreak::real_work) self.polls = {};
   if (self.mailbox->cores >= 1 || work == 0) {
     self.channel.clock += work;
+    self.channel.computed += work;
     return;
   }
   LocalTransfer computed;  // only the engine knows who else wants the core
@@ -124,6 +133,7 @@ void attach() {
   self.channel.open(header, *self.mailbox);
   self.stopwatch.open(*self.mailbox, header.costs);
   adopt_costs(header.costs);
+  self.reports_collects = header.reports_collects != 0;
   self.open = true;
   if (self.measuring && self.call_depth == 0) self.stopwatch.start(self.channel.clock);
 }
@@ -170,7 +180,10 @@ Seconds read_clock() {
   return std::exchange(self.channel.clock, self.channel.clock + self.costs.wtime_seconds);
 }
 
-void sleep(Seconds duration) { self.channel.clock += duration; }
+void sleep(Seconds duration) {
+  self.channel.clock += duration;
+  self.channel.slept += duration;
+}
 
 Context derive_context(Context parent, std::uint64_t salt) { return Context{wire::derive_context(raw(parent), salt)}; }
 
@@ -202,20 +215,11 @@ Split split_communicator(Context parent, Rank rank, int colour, int key) {
 
 void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std::byte> data, Mode mode,
                bool blocking) {
-  const Bytes bytes = std::ssize(data);
-  const bool synchronous = mode == Mode::synchronous;
-  const bool at_once = mode == Mode::buffered || (!synchronous && bytes < self.costs.buffered_below);
-  if (!blocking) {
-    self.channel.clock += self.costs.isend_overhead.at(bytes);
-  } else if (at_once || synchronous || self.costs.overheads_on_rendezvous) {
-    self.channel.clock += self.costs.send_overhead.at(bytes);
-  }
-  post_active(
-      {.kind = Kind::send,
-       .ticket = at_once ? wire::no_ticket : self.channel.track(transfer),
-       .context = raw(envelope.context),
-       .message = {envelope.peer, envelope.tag, envelope.sender_rank, synchronous, mode == Mode::buffered, blocking}},
-      data);
+  const wire::MessageFields send{envelope.peer, envelope.tag, envelope.sender_rank, mode == Mode::synchronous, mode == Mode::buffered, blocking};
+  const auto [at_once, overhead] = wire::terms_of_send(self.costs, send, std::ssize(data));
+  self.channel.clock += overhead;
+  post_transfer(transfer, {.kind = Kind::send, .ticket = at_once ? wire::no_ticket : self.channel.track(transfer),
+               .context = raw(envelope.context), .message = send}, data);
   if (!at_once) return;
   transfer.done = true;
   transfer.outcome = {};
@@ -224,14 +228,14 @@ void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std
 }
 
 void post_receive(Transfer& transfer, const Envelope& envelope, std::span<std::byte> into) {
-  post_active({.kind = Kind::receive,
+  post_transfer(transfer, {.kind = Kind::receive,
                .ticket = self.channel.track(transfer, into),
                .context = raw(envelope.context),
                .message = {.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)}});
 }
 
 void post_claimed_receive(Transfer& transfer, std::uint64_t claim, std::span<std::byte> into) {
-  post_active({.kind = Kind::receive_claimed,
+  post_transfer(transfer, {.kind = Kind::receive_claimed,
                .ticket = self.channel.track(transfer, into),
                .message = {.room = std::ssize(into), .claim = claim}});
 }
@@ -257,7 +261,11 @@ bool test(std::span<Transfer* const> transfers, std::size_t needed) {
   return end_poll(count_done(transfers) >= needed);
 }
 
-void collect(Transfer& transfer) { self.channel.clock += std::exchange(transfer.unpaid_overhead, 0); }
+void collect(Transfer& transfer) {
+  if (!transfer.done) return;
+  self.channel.clock += std::exchange(transfer.unpaid_overhead, 0);
+  if (transfer.serial != 0) self.channel.post({.kind = Kind::collect, .serial = std::exchange(transfer.serial, 0)});
+}
 
 std::optional<Probed> probe(const Envelope& envelope, bool block, bool claim) {
   const bool futile = !block && begin_poll(self.costs.iprobe_seconds);

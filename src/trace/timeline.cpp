@@ -1,0 +1,73 @@
+#include "trace/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+namespace tutti {
+namespace {
+
+// Viewers keep whole nanoseconds. Rounding both ends alike keeps neighbouring spans from overlapping.
+double in_microseconds(Seconds time) { return std::round(time * 1e9) / 1e3; }
+
+}  // namespace
+
+// Events are written as text, since a document tree of millions would take ten times the memory.
+Timeline::Timeline(const Platform& platform, const Placement& placement, bool with_messages)
+    : SpanObserver(static_cast<Rank>(placement.size())), placement_(placement), with_messages_(with_messages),
+      text_(R"({"displayTimeUnit":"ns","traceEvents":[)") {
+  std::set<HostId> named;
+  for (Rank rank = 0; rank < std::ssize(placement); ++rank) {
+    const HostId host = placement[to_size(rank)];
+    if (named.insert(host).second) {
+      add_event('M', "process_name", rank, 0, fmt::format(R"("args":{{"name":{}}})", quoted(platform.host_name(host))));
+    }
+    add_event('M', "thread_name", rank, 0, fmt::format(R"("args":{{"name":"rank {}"}})", rank));
+    add_event('M', "thread_sort_index", rank, 0, fmt::format(R"("args":{{"sort_index":{}}})", rank));
+  }
+}
+
+const std::string& Timeline::quoted(std::string_view text) {
+  if (const auto known = quoted_.find(text); known != quoted_.end()) return known->second;
+  return quoted_[std::string(text)] = nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// Perfetto takes process and thread 0 for the kernel's idle task, so both count from 1.
+void Timeline::add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more) {
+  if (is_cut_short()) return;
+  fmt::format_to(std::back_inserter(text_), "\n" R"({{"ph":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},{}}},)", phase, quoted(name),
+                 placement_[to_size(rank)] + 1, rank + 1, in_microseconds(time), more);
+}
+
+void Timeline::on_span(const Span& span) {
+  const std::string extent = fmt::format(R"("dur":{:.3f})", in_microseconds(span.end) - in_microseconds(span.begin));
+  if (span.activity != Span::Activity::collective) return add_event('X', span.name, span.rank, span.begin, extent);
+  add_event('X', span.name, span.rank, span.begin,
+            fmt::format(R"({},"args":{{"algorithm":{},"bytes":{}}})", extent, quoted(span.algorithm), span.bytes));
+  add_event('X', span.algorithm, span.rank, span.begin, extent);
+}
+
+void Timeline::on_exit(const CallArguments& call, std::string_view algorithm, Seconds now) {
+  if (!is_nonblocking(call.command) || call.command.collective.internal) return;
+  const std::string name = fmt::format("{}: {}", name_of(call.shape.collective), algorithm);
+  const std::string id = fmt::format(R"("cat":"non-blocking","id":{},"args":{{"rank":{}}})", next_id_++, call.rank);
+  add_event('b', name, call.rank, call.command.time, id);
+  add_event('e', name, call.rank, now, id);
+}
+
+void Timeline::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {
+  if (!with_messages_) return;
+  const std::string id = fmt::format(R"("cat":"message","id":{},"bp":"e","args":{{"bytes":{}}})", next_id_++, payload);
+  add_event('s', "message", from, sent, id);
+  add_event('f', "message", to, arrived, id);
+}
+
+std::string Timeline::finish(Seconds now) {
+  close_spans(now);
+  text_.back() = '\n';
+  return std::move(text_ += "]}\n");
+}
+
+}  // namespace tutti

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "trace/spans.hpp"
+
+namespace tutti {
+
+// Records a run in the Trace Event format, which Perfetto opens: a track for each rank, grouped by host.
+class Timeline final : public SpanObserver {
+ public:
+  // Past this size the rest of the run is left out, since viewers could not open it.
+  static constexpr Bytes largest = 512 * MiB;
+
+  Timeline(const Platform& platform, const Placement& placement, bool with_messages);
+
+  void on_exit(const CallArguments& call, std::string_view algorithm, Seconds now) override;
+  void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
+
+  bool is_cut_short() const { return std::ssize(text_) > largest; }
+  std::string finish(Seconds now);
+
+ private:
+  void on_span(const Span& span) override;
+  void add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more);
+  const std::string& quoted(std::string_view text);
+
+  const Placement& placement_;
+  bool with_messages_;
+  std::string text_;
+  std::uint64_t next_id_ = 1;
+  std::map<std::string, std::string, std::less<>> quoted_;
+};
+
+}  // namespace tutti
