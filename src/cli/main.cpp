@@ -32,6 +32,7 @@ void double_the_dashes(const CLI::App& command, std::vector<std::string>& words)
       words.insert(words.begin() + static_cast<std::ptrdiff_t>(i), "--");
       return;
     }
+    if (command.get_option_no_throw("--bare" + word) != nullptr) word.insert(0, "--bare");
     const std::string name = word.substr(0, word.find('='));
     const bool has_value = name != word;
     const CLI::Option* option = command.get_option_no_throw(name);

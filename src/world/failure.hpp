@@ -17,6 +17,11 @@ class RunFailure : public std::runtime_error {
   int status;
 };
 
+// Thrown when a signal asks the engine to stop, so that it cleans up first.
+struct Interrupted {
+  int signal;
+};
+
 // For what no rank's MPI library would ever write.
 inline void require_sane(bool condition, Rank rank) {
   if (condition) return;

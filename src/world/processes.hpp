@@ -7,11 +7,6 @@
 
 namespace tutti {
 
-// Thrown when a signal asks the engine to stop, so that it cleans up first.
-struct Interrupted {
-  int signal;
-};
-
 // The processes of a run. Unless they all end well, none outlives this object, nor does anything that they started.
 class Processes {
  public:

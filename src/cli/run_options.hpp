@@ -1,0 +1,35 @@
+#pragma once
+
+#include "cli/cluster_options.hpp"
+#include "cli/selector_options.hpp"
+#include "world/run.hpp"
+
+namespace tutti {
+
+// The options of `tutti run`, with smpirun's flags put in the same terms.
+struct RunOptions {
+  ClusterOptions cluster;
+  SelectorOptions selector;
+  Program program;
+  std::string replay;
+  std::string compute;  // empty where not given
+  std::int64_t poll_limit = RunSettings().poll_limit;
+  bool shows_map = false;
+
+  std::vector<std::string> reports;
+  std::string timeline;
+  bool timeline_has_messages = false;
+  bool wants_timeline = false;  // smpirun's -trace and -trace-ti, whose file is trace_file or has a standard name
+  bool wants_recording = false;
+  std::string trace_file;
+
+  void add_to(CLI::App& command);
+  // After parsing. Throws InputError.
+  void settle();
+
+ private:
+  std::string wrapper_;
+  std::vector<std::string> needless_;
+};
+
+}  // namespace tutti

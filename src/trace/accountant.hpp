@@ -1,0 +1,28 @@
+#pragma once
+
+#include "report/run_page.hpp"
+#include "sim/traffic.hpp"
+#include "trace/spans.hpp"
+
+namespace tutti {
+
+// Adds up where a run's time and traffic went.
+class Accountant final : public SpanObserver {
+ public:
+  Accountant(const Platform& platform, const Placement& placement);
+
+  void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
+  RunAccount finish();
+
+ private:
+  void on_span(const Span& span) override;
+  std::size_t bin_of(Rank rank) const { return to_size(rank / account_.ranks_per_bin); }
+
+  const Platform& platform_;
+  const Placement& placement_;
+  std::vector<Rank> first_on_host_;  // of each rank: routes depend on hosts alone
+  Traffic between_hosts_;
+  RunAccount account_;
+};
+
+}  // namespace tutti
