@@ -1,0 +1,61 @@
+#include "world/contents.hpp"
+
+#include <random>
+
+#include "harness/harness.hpp"
+
+namespace tutti::testing {
+namespace {
+
+std::vector<std::byte> bytes_of(const Rope& rope) {
+  std::vector<std::byte> bytes(to_size(length_of(rope)));
+  copy_out(rope, bytes.data());
+  return bytes;
+}
+
+// Against a plain array. Long writes keep the contents as views, and short ones turn them into plain memory.
+TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
+  Heap heap;
+  for (unsigned seed = 0; seed < 40; ++seed) {
+    std::mt19937 random(seed);
+    const auto between = [&](Bytes least, Bytes most) { return std::uniform_int_distribution<Bytes>(least, most)(random); };
+    const auto noise = [&](Bytes length) {
+      Piece piece = heap.allocate(length);
+      std::generate_n(piece.data(), length, [&] { return static_cast<std::byte>(random()); });
+      return Rope{piece};
+    };
+    constexpr Bytes size = 8000;
+    Contents contents(heap);
+    const Rope first = noise(size);
+    std::vector<std::byte> expected = bytes_of(first);
+    contents.write(0, first);
+    const Rope early = contents.read(0, size);
+    const std::vector<std::byte> early_bytes = expected;
+
+    for (int step = 0; step < 60; ++step) {
+      const Bytes length = between(seed % 2 == 0 ? 600 : 1, 1500);
+      Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
+      if (step % 2 == 0) join_short_pieces(data, heap);
+      const Bytes offset = between(0, size - length);
+      std::ranges::copy(bytes_of(data), expected.begin() + offset);
+      contents.write(offset, data);
+      ASSERT_TRUE(bytes_of(contents.read(0, size)) == expected) << "seed " << seed << ", step " << step;
+    }
+    EXPECT_TRUE(bytes_of(early) == early_bytes);
+    EXPECT_TRUE(bytes_of(contents.read_last(0, size)) == expected);
+  }
+}
+
+TEST(Heap, ReusesAChunkOnlyOnceItsLastViewIsGone) {
+  Heap heap;
+  Piece whole = heap.allocate(1000);
+  const std::byte* address = whole.data();
+  Piece part = whole.part(10, 20);
+  whole = {};
+  EXPECT_NE(heap.allocate(1000).data(), address);
+  part = {};
+  EXPECT_EQ(heap.allocate(1000).data(), address);
+}
+
+}  // namespace
+}  // namespace tutti::testing

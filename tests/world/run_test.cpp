@@ -1,0 +1,117 @@
+#include "world/scenario.hpp"
+
+namespace tutti::testing {
+namespace {
+
+TEST(Run, SolvesTheExampleAndSummarisesOnStandardError) {
+  const Outcome outcome = run_tutti({"run", "-np", "7", "--ppn", "4", build_path("examples/conjugate_gradient"), "32"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, ::testing::MatchesRegex("32 x 32 grid on 7 ranks: [^\n]*\n"));
+  EXPECT_THAT(outcome.err, ::testing::AllOf(HasSubstr("7 ranks on 2 nodes"), HasSubstr("allreduce")));
+}
+
+TEST(Run, TimesOneMessageAsSmpiDoes) {
+  const TemporaryFolder folder;
+  const Words cluster = {"-platform", write_flat_cluster(folder)};
+  EXPECT_NEAR(scenario_report(2, {"one_message", "1024"}, cluster)["simulated_seconds"], 219.358e-6, 1e-9);
+  EXPECT_NEAR(scenario_report(2, {"one_message", "1048576"}, cluster)["simulated_seconds"], 10081.963e-6, 1e-9);
+  // smpirun takes settings from after the program's name as well.
+  const Words other_model = {"one_message", "1048576", "--cfg=network/model:CM02"};
+  EXPECT_NEAR(scenario_report(2, other_model, cluster)["simulated_seconds"], 8488.736e-6, 1e-9);
+}
+
+TEST(Run, AgreesWithBench) {
+  const Words options = {"--ppn", "4", "--selector", "mvapich2"};
+  const auto report = scenario_report(13, {"one_allreduce", "65536"}, options);
+  const auto bench = nlohmann::json::parse(run_tutti(Words{"bench", "allreduce", "-np", "13", "--bytes", "65536", "--json"} + options).out)[0];
+  EXPECT_NEAR(report["simulated_seconds"], bench["seconds"], 1e-9);
+  EXPECT_EQ(report["ranks"], 13);
+  EXPECT_EQ(report["collectives"][0]["algorithm"], bench["algorithm"]);
+  EXPECT_EQ(report["collectives"][0]["calls"], 1);
+  EXPECT_EQ(report["collectives"][0]["bytes"], 65536);
+}
+
+TEST(Run, AutomaticIsAsFastAsTheBestOfTheCatalogue) {
+  const Outcome all = run_tutti({"bench", "allreduce", "-np", "12", "--ppn", "4", "--bytes", "200000", "--algorithm", "all", "--json"});
+  double least = 1;
+  for (const auto& row : nlohmann::json::parse(all.out)) least = std::min<double>(least, row["seconds"]);
+  const auto report = scenario_report(12, {"one_allreduce", "200000"}, {"--ppn", "4", "--cfg=smpi/coll-selector:automatic"});
+  EXPECT_NEAR(report["simulated_seconds"], least, 1e-9);
+}
+
+TEST(Run, RepeatsExactlyWithComputationOff) {
+  const Outcome first = run_scenario(24, {"wildcards"}, {"--ppn", "5"});
+  ASSERT_EQ(first.status, 0) << first.err;
+  for (int again = 0; again < 3; ++again) EXPECT_EQ(run_scenario(24, {"wildcards"}, {"--ppn", "5"}).out, first.out);
+}
+
+TEST(Run, ChargesCpuTimeAndSharesCores) {
+  const TemporaryFolder folder;
+  const Words measured = {"--compute", "measured", "--platform", write_flat_cluster(folder)};
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured)["simulated_seconds"], 0.055, 0.005);
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--ppn", "2"})["simulated_seconds"], 0.11, 0.01);
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--cfg=smpi/host-speed:4Gf"})["simulated_seconds"], 0.22, 0.02);
+  EXPECT_LT(scenario_report(4, {"compute", "50"})["simulated_seconds"], 1e-4);
+}
+
+TEST(Run, OrdersMessagesBySimulatedTime) {
+  EXPECT_EQ(run_scenario(5, {"race"}, {"--compute", "measured"}).out, "4\n3\n2\n1\n");
+}
+
+TEST(Run, CarriesMoreThanAMailboxHolds) { EXPECT_EQ(run_scenario(2, {"flood", "30000"}).out, "intact\n"); }
+
+TEST(Run, PollingCrossesALongWaitInFewSteps) {
+  const TemporaryFolder folder;
+  const Outcome outcome = run_scenario(2, {"poll_for_a_second"}, {"--report", folder.path("report.json")});
+  EXPECT_LT(std::stoi(outcome.out), 20000);
+  EXPECT_NEAR(json_file(folder.path("report.json"))["simulated_seconds"], 1.0, 1e-3);
+}
+
+TEST(Run, GivesStandardInputToRankZero) {
+  EXPECT_EQ(run_scenario(3, {"read_input"}, {}, "typed\n").out, "0: typed\n1: nothing\n2: nothing\n");
+}
+
+TEST(Run, WrapsAllRanksOrOne) {
+  const Words wrapper = {"-wrapper", "env WRAPPED=1"};
+  EXPECT_EQ(run_scenario(2, {"show_variable"}, wrapper).out, "0: wrapped\n1: wrapped\n");
+  EXPECT_EQ(run_scenario(3, {"show_variable"}, wrapper + Words{"--wrap-rank", "1"}).out, "0: bare\n1: wrapped\n2: bare\n");
+  EXPECT_EQ(run_scenario(2, {"read_input"}, wrapper + Words{"--wrap-rank", "1"}, "typed\n").out, "0: nothing\n1: typed\n");
+}
+
+TEST(Run, RunsAProgramFromAScript) {
+  const Outcome outcome = run_tutti({"run", "-np", "2", "--compute", "off", "sh", "-c", "\"$0\" read_input && true", scenarios()});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, "0: nothing\n1: nothing\n");
+}
+
+TEST(Run, TakesSmpirunsFlags) {
+  const TemporaryFolder folder;
+  const Outcome outcome = run_scenario(3, {"hello", "-np", "9"}, {"-platform", write_flat_cluster(folder), "-hostfile",
+                                       folder.write("hosts", "n5:2\nn1\n"), "-map", "-keep-temps", "--log=root.thres:critical"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("[rank 1] -> n5\n[rank 2] -> n1\n"));
+  EXPECT_THAT(outcome.err, HasSubstr("-keep-temps has no effect"));
+  EXPECT_EQ(run_scenario(1, {"hello"}, {"-quiet"}).err, "");
+}
+
+TEST(Run, RefusesWhatCannotRun) {
+  const TemporaryFolder folder;
+  const auto refusal = [](const Words& words) {
+    const Outcome outcome = run_tutti(Words{"run"} + words);
+    EXPECT_EQ(outcome.status, 2) << outcome.err;
+    return outcome.err;
+  };
+  EXPECT_THAT(refusal({"-np", "2"}), HasSubstr("name the MPI program"));
+  EXPECT_THAT(refusal({"-np", "2", "no-such-program"}), HasSubstr("no such program"));
+  EXPECT_THAT(refusal({"-np", "2", folder.write("notes", "")}), HasSubstr("not an executable"));
+  EXPECT_THAT(refusal({"-np", "2", "true"}), HasSubstr("without calling MPI_Init"));
+  EXPECT_THAT(refusal({"-np", "2", "--frobnicate", scenarios(), "hello"}), HasSubstr("--frobnicate"));
+  EXPECT_THAT(refusal({"-np", "2", "--report", folder.path("no/such.json"), scenarios(), "hello"}), HasSubstr("cannot write"));
+  EXPECT_THAT(refusal({"-np", "1000000", scenarios(), "hello"}), HasSubstr("need as many processes"));
+  if (std::filesystem::exists(scenarios() + "_on_open_mpi")) {
+    EXPECT_THAT(refusal({"-np", "2", scenarios() + "_on_open_mpi", "hello"}), HasSubstr("linked to Open MPI"));
+  }
+}
+
+}  // namespace
+}  // namespace tutti::testing
