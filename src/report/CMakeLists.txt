@@ -1,1 +1,1 @@
-tutti_library(report PUBLIC Tutti::collective PRIVATE nlohmann_json::nlohmann_json)
+tutti_library(report PUBLIC Tutti::collective PRIVATE absl::strings nlohmann_json::nlohmann_json)
