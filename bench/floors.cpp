@@ -62,6 +62,6 @@ Seconds copy_of_a_mebibyte() {
 }  // namespace tutti
 
 int main() {
-  fmt::print("{{\"lone_switch\": {}, \"batched_switch\": {}, \"copy_mebibyte\": {}}}\n", tutti::process_switch(1, 20000),
-             tutti::process_switch(256, 300), tutti::copy_of_a_mebibyte());
+  fmt::print("{{\"lone_switch\": {}, \"batched_switch\": {}, \"copy_mebibyte\": {}}}\n",
+             tutti::process_switch(1, 20000), tutti::process_switch(256, 300), tutti::copy_of_a_mebibyte());
 }

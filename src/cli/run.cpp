@@ -21,9 +21,11 @@ namespace {
 // The files that a run writes, and the observers that fill them.
 class RunOutputs {
  public:
-  RunOutputs(const RunOptions& options, const Cluster& cluster) : reports_(options.reports), timeline_path_(options.timeline) {
+  RunOutputs(const RunOptions& options, const Cluster& cluster)
+      : reports_(options.reports), timeline_path_(options.timeline) {
     const std::string named = options.trace_file.empty() ? cluster.trace_file : options.trace_file;
-    if (options.wants_timeline) timeline_path_ = named.empty() || options.wants_recording ? "smpi_simgrid.trace.json" : named;
+    if (options.wants_timeline)
+      timeline_path_ = named.empty() || options.wants_recording ? "smpi_simgrid.trace.json" : named;
     if (options.wants_recording) {
       check_writable(recording_path_ = named.empty() ? "smpi_simgrid.txt" : named);
       observers.push_back(&recorder_.emplace(*cluster.platform, cluster.placement));
@@ -33,7 +35,8 @@ class RunOutputs {
       observers.push_back(&timeline_.emplace(*cluster.platform, cluster.placement, options.timeline_has_messages));
     }
     std::ranges::for_each(reports_, check_writable);
-    if (std::ranges::any_of(reports_, names_a_page)) observers.push_back(&accountant_.emplace(*cluster.platform, cluster.placement));
+    if (std::ranges::any_of(reports_, names_a_page))
+      observers.push_back(&accountant_.emplace(*cluster.platform, cluster.placement));
   }
 
   // Also after a failure, when it shows where the ranks got stuck.
@@ -82,8 +85,8 @@ Cluster load_run_cluster(RunOptions& options, const Trace& trace) {
 std::string describe_setting(const Cluster& cluster, const std::string& selector) {
   const std::size_t ranks = cluster.placement.size();
   const std::size_t nodes = std::set(cluster.placement.begin(), cluster.placement.end()).size();
-  return fmt::format("{} rank{} on {} node{} of {}, selector {}", ranks, ranks == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s",
-                     cluster.platform->name, selector);
+  return fmt::format("{} rank{} on {} node{} of {}, selector {}", ranks, ranks == 1 ? "" : "s", nodes,
+                     nodes == 1 ? "" : "s", cluster.platform->name, selector);
 }
 
 int run_simulation(RunOptions& options) {
@@ -111,10 +114,12 @@ int run_simulation(RunOptions& options) {
   profile.selector = selector.name;
   const std::string setting = describe_setting(cluster, selector.name);
   if (!options.cluster.quiet) {
-    fmt::print(stderr, "\nsimulated time {}: {}\n{}", readable_seconds(*profile.simulated_seconds), setting, profile_table(profile));
+    fmt::print(stderr, "\nsimulated time {}: {}\n{}", readable_seconds(*profile.simulated_seconds), setting,
+               profile_table(profile));
   }
   outputs.write_timeline(simulation.now());
-  const std::string what = trace.empty() ? fmt::to_string(fmt::join(options.program.words, " ")) : "replay of " + options.replay;
+  const std::string what =
+      trace.empty() ? fmt::to_string(fmt::join(options.program.words, " ")) : "replay of " + options.replay;
   outputs.write_results(fmt::format("{}: {}", what, setting), profile);
   return 0;
 }
@@ -126,7 +131,8 @@ Command::Action define_run(CLI::App& command) {
 }
 
 const Command run_command("run", "Run an unmodified MPI program on a simulated cluster",
-                          "tutti run -np 256 --ppn 16 --selector mvapich2 --report run.html ./app input.dat", define_run);
+                          "tutti run -np 256 --ppn 16 --selector mvapich2 --report run.html ./app input.dat",
+                          define_run);
 
 }  // namespace
 }  // namespace tutti

@@ -10,9 +10,11 @@ void RunOptions::add_to(CLI::App& command) {
   cluster.add_to(command);
   selector.add_to(command);
   command.add_option("--compute", compute, "Charge the ranks' CPU time (default), or leave it out so that runs repeat")
-      ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""))->type_name("measured|off");
+      ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""))
+      ->type_name("measured|off");
   command.add_option("--report", reports, "Write the summary as F.json, or a page as F.html; repeatable")
-      ->type_name("F")->allow_extra_args(false);
+      ->type_name("F")
+      ->allow_extra_args(false);
   command.add_option("--trace", timeline, "Write a timeline that Perfetto opens")->type_name("FILE");
   command.add_flag("--trace-messages", timeline_has_messages, "Draw an arrow for each message in the timeline");
   command.add_flag("--trace-ti", wants_recording, "Record a time-independent trace, for --replay");
@@ -20,19 +22,25 @@ void RunOptions::add_to(CLI::App& command) {
   command.add_option("--replay", replay, "Play a time-independent trace in place of a program")->type_name("FILE");
   command.add_option("--wrapper", wrapper_, "Run the ranks under a command, such as valgrind")->type_name("COMMAND");
   command.add_option("--wrap-rank", program.wrapped_rank, "Wrap only this rank, and give it standard input")
-      ->type_name("R")->check(CLI::NonNegativeNumber.description(""));
+      ->type_name("R")
+      ->check(CLI::NonNegativeNumber.description(""));
   const auto add_debugger = [&](const std::string& name, const std::string& wrapper) {
     const auto choose = [this, wrapper] {
       wrapper_ = wrapper;
       program.wrapped_rank = program.wrapped_rank.value_or(0);
     };
-    return command.add_flag_callback(name, choose, "Run rank 0, or --wrap-rank, under " + wrapper.substr(0, wrapper.find(' ')));
+    return command.add_flag_callback(name, choose,
+                                     "Run rank 0, or --wrap-rank, under " + wrapper.substr(0, wrapper.find(' ')));
   };
   add_debugger("--gdb", "gdb --args");
   add_debugger("--lldb", "lldb --")->group("");
   add_debugger("--vgdb", "valgrind --vgdb=yes --vgdb-error=0")->group("");
-  command.add_option("--poll-limit", poll_limit, "Call it a deadlock when so many polls in a row find nothing; 0 for never")
-      ->type_name("N")->capture_default_str()->check(CLI::NonNegativeNumber.description(""));
+  command
+      .add_option("--poll-limit", poll_limit,
+                  "Call it a deadlock when so many polls in a row find nothing; 0 for never")
+      ->type_name("N")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber.description(""));
   command.add_flag("--map", shows_map, "Print each rank's host");
   command.add_flag("-q,--quiet", cluster.quiet, "Print no summary and no notes");
   command.add_option("PROGRAM", program.words, "The MPI program and its arguments")->type_name("ARGS");
@@ -43,8 +51,9 @@ void RunOptions::add_to(CLI::App& command) {
   command.add_flag_callback("--version", [] { throw CLI::CallForVersion("tutti " TUTTI_VERSION, 0); })->group("");
   const auto needless = [&](const std::string& name, const std::string& why, bool takes_value = false) {
     const auto note = [this, text = fmt::format("{} has no effect: {}", name, why)] { needless_.push_back(text); };
-    CLI::Option* option = takes_value ? command.add_option_function<std::string>("-" + name, [note](const std::string&) { note(); })
-                                      : command.add_flag_callback("-" + name, note);
+    CLI::Option* option =
+        takes_value ? command.add_option_function<std::string>("-" + name, [note](const std::string&) { note(); })
+                    : command.add_flag_callback("-" + name, note);
     option->group("")->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   };
   needless("-log", "there is no log; -quiet leaves out the summary", true);
@@ -60,16 +69,20 @@ void RunOptions::add_to(CLI::App& command) {
 void RunOptions::settle() {
   // smpirun takes these from after the program's name too.
   std::erase_if(program.words, [&](const std::string& word) {
-    const bool is_setting = word.starts_with("--cfg=") && word.find(':') != std::string::npos && word.find('/') < word.find(':');
+    const bool is_setting =
+        word.starts_with("--cfg=") && word.find(':') != std::string::npos && word.find('/') < word.find(':');
     if (is_setting) cluster.cfg.push_back(word.substr(word.find('=') + 1));
     return is_setting || (word.starts_with("--log=") && word.find(".thres") != std::string::npos);
   });
-  if (program.words.empty() && replay.empty()) throw InputError("name the MPI program to run, as in: tutti run -np 4 ./app");
+  if (program.words.empty() && replay.empty())
+    throw InputError("name the MPI program to run, as in: tutti run -np 4 ./app");
   if (!replay.empty() && wants_recording) throw InputError("a replay cannot be recorded again; leave out -trace-ti");
-  if (!replay.empty() && !program.words.empty()) needless_.push_back(fmt::format("a replay does not run '{}'", program.words[0]));
+  if (!replay.empty() && !program.words.empty())
+    needless_.push_back(fmt::format("a replay does not run '{}'", program.words[0]));
   program.wrapper = CLI::detail::split_up(wrapper_);
   if (program.wrapped_rank && program.wrapper.empty()) throw InputError("--wrap-rank needs --wrapper or --gdb");
-  if (timeline_has_messages && timeline.empty() && !wants_timeline) throw InputError("--trace-messages needs --trace FILE");
+  if (timeline_has_messages && timeline.empty() && !wants_timeline)
+    throw InputError("--trace-messages needs --trace FILE");
   for (const std::string& note : needless_) {
     if (!cluster.quiet) fmt::print(stderr, "tutti: note: {}\n", note);
   }

@@ -28,7 +28,8 @@ LoadedSelector load_simulation_selector(const SelectorOptions& options, const Cl
     if (wanted) collectives.push_back(collective);
   }
   if (collectives.empty()) return loaded;
-  loaded.selector = std::make_unique<FastestSelector>(*cluster.platform, cluster.placement, std::move(loaded.selector), collectives);
+  loaded.selector =
+      std::make_unique<FastestSelector>(*cluster.platform, cluster.placement, std::move(loaded.selector), collectives);
   if (is_automatic) loaded.name = "automatic";
   return loaded;
 }

@@ -15,7 +15,8 @@ FastestSelector::FastestSelector(const Platform& platform, const Placement& plac
 }
 
 Decision FastestSelector::decide(const Shape& shape, const Spec& wanted) const {
-  const bool has_size = !has_private_counts(shape.collective) && (shape.count > 0 || shape.collective == Collective::barrier);
+  const bool has_size =
+      !has_private_counts(shape.collective) && (shape.count > 0 || shape.collective == Collective::barrier);
   if (!wanted.is_auto() || shape.scope != Scope::call || shape.size() == 1 || !has_size ||
       std::ranges::count(searched_, shape.collective) == 0) {
     return base_->decide(shape, wanted);
@@ -23,17 +24,24 @@ Decision FastestSelector::decide(const Shape& shape, const Spec& wanted) const {
   // A shape tells which ranks share a node, but not which nodes: the first ones of the job stand in.
   Placement placement;
   for (Rank rank = 0; rank < shape.size(); ++rank) placement.push_back(hosts_.at(to_size(shape.layout.node_of(rank))));
-  const Key key{shape.collective, shape.count, shape.element_bytes,
-                {shape.commutative, shape.builtin_operation, shape.in_place, shape.equal_blocks}, placement};
+  const Key key{shape.collective,
+                shape.count,
+                shape.element_bytes,
+                {shape.commutative, shape.builtin_operation, shape.in_place, shape.equal_blocks},
+                placement};
   const std::scoped_lock lock(mutex_);
   auto known = fastest_.find(key);
   if (known == fastest_.end()) known = fastest_.emplace(key, search(shape, placement)).first;
-  return {.spec = known->second, .lookup_bytes = shape.bytes(), .listed = "automatic", .source = "the fastest in simulation"};
+  return {.spec = known->second,
+          .lookup_bytes = shape.bytes(),
+          .listed = "automatic",
+          .source = "the fastest in simulation"};
 }
 
 Spec FastestSelector::search(const Shape& shape, const Placement& placement) const {
   // Unequal blocks are timed as equal ones of about the same total.
-  const bool counts_all_blocks = shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter;
+  const bool counts_all_blocks =
+      shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter;
   const Count block = counts_all_blocks ? (shape.count - 1) / shape.size() + 1 : shape.count;
   Shape regular = shape;
   if (counts_all_blocks) regular.count = block * shape.size();

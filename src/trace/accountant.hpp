@@ -15,7 +15,7 @@ class Accountant final : public SpanObserver {
   RunAccount finish();
 
  private:
-  void on_span(const Span& span) override;
+  void on_span(const TimeSpan& span) override;
   std::size_t bin_of(Rank rank) const { return to_size(rank / account_.ranks_per_bin); }
 
   const Platform& platform_;

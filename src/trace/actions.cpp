@@ -23,8 +23,9 @@ constexpr Rank most_trace_ranks = 1 << 20;
 constexpr Count largest_trace_count = Count{1} << 36;
 
 // By the type numbers that smpirun 3.32 writes; 0 where it has none.
-constexpr std::array<Bytes, 58> type_bytes = {8, 4, 1, 2, 8, 4, 1, 8, 1, 1, 2, 4, 8, 8, 16, 4, 1, 1, 2, 4, 8, 1, 2, 4, 8, 8, 16, 32, 8,
-                                              8, 8, 12, 12, 6, 8, 8, 16, 16, 4, 4, 8, 16, 8, 16, 32, 1, 2, 4, 8, 16, 20, 0, 0, 0, 0, 0, 0, 1};
+constexpr std::array<Bytes, 58> type_bytes = {8, 4,  1, 2,  8,  4, 1,  8,  1, 1,  2,  4,  8,  8, 16, 4, 1,  1,  2, 4,
+                                              8, 1,  2, 4,  8,  8, 16, 32, 8, 8,  8,  12, 12, 6, 8,  8, 16, 16, 4, 4,
+                                              8, 16, 8, 16, 32, 1, 2,  4,  8, 16, 20, 0,  0,  0, 0,  0, 0,  1};
 
 // Calls visit(line number, line) for each line that is not blank or a comment.
 void for_each_line(std::string_view text, const auto& visit) {
@@ -64,11 +65,13 @@ class Fields {
   double amount(std::string_view what) { return number(what, 0, 1e30); }
   Count count() { return whole("count", 0, largest_trace_count); }
   std::vector<Count> counts() {
-    if (left() < to_size(ranks_)) throw InputError(fmt::format("the line needs a count for each of the {} ranks", ranks_));
+    if (left() < to_size(ranks_))
+      throw InputError(fmt::format("the line needs a count for each of the {} ranks", ranks_));
     std::vector<Count> list(to_size(ranks_));
     Count total = 0;
     for (Count& entry : list) total += entry = count();
-    if (total > largest_trace_count) throw InputError(fmt::format("the counts add up to more than {}", largest_trace_count));
+    if (total > largest_trace_count)
+      throw InputError(fmt::format("the counts add up to more than {}", largest_trace_count));
     return list;
   }
   Rank rank(std::string_view what) { return static_cast<Rank>(whole(what, 0, ranks_ - 1)); }
@@ -77,7 +80,8 @@ class Fields {
   Rank root() { return left() > 0 ? rank("root") : 0; }
   Bytes type() {
     if (left() == 0) return default_type;
-    if (is_negative()) throw InputError("the trace does not hold the size of a derived datatype; record it with `tutti run -trace-ti`");
+    if (is_negative())
+      throw InputError("the trace does not hold the size of a derived datatype; record it with `tutti run -trace-ti`");
     const Bytes bytes = type_bytes[to_size(whole("type", 0, type_bytes.size() - 1))];
     if (bytes == 0) throw InputError("unknown type; use 0 for double, 1 for int or 6 for byte");
     return bytes;
@@ -110,7 +114,8 @@ Count read_movement_counts(Action& action, Fields& fields) {
     action.send_counts = fields.counts();
     fields.count();
   }
-  if (collective == alltoallv || collective == gatherv || collective == allgatherv) action.receive_counts = fields.counts();
+  if (collective == alltoallv || collective == gatherv || collective == allgatherv)
+    action.receive_counts = fields.counts();
   if (!action.receive_counts.empty() || collective == bcast) return 0;
   // smpirun leaves out a receive count of zero.
   const bool omitted = action.count == 0 && fields.left() == (has_root(collective) ? 3 : 2);
@@ -182,11 +187,19 @@ void read_operands(Action& action, Fields& fields, Rank rank) {
 
 const std::map<std::string, Action>& actions_by_name() {
   static const auto table = [] {
-    std::map<std::string, Action> names = {
-        {"init", {Verb::init}},   {"compute", {Verb::compute}}, {"sleep", {Verb::sleep}},     {"send", {Verb::send}},
-        {"ssend", {Verb::ssend}}, {"isend", {Verb::isend}},     {"recv", {Verb::recv}},       {"irecv", {Verb::irecv}},
-        {"wait", {Verb::wait}},   {"test", {Verb::test}},       {"waitall", {Verb::waitall}}, {"sendrecv", {Verb::sendrecv}},
-        {"reducescatter", {Verb::collective, Collective::reduce_scatter}}};
+    std::map<std::string, Action> names = {{"init", {Verb::init}},
+                                           {"compute", {Verb::compute}},
+                                           {"sleep", {Verb::sleep}},
+                                           {"send", {Verb::send}},
+                                           {"ssend", {Verb::ssend}},
+                                           {"isend", {Verb::isend}},
+                                           {"recv", {Verb::recv}},
+                                           {"irecv", {Verb::irecv}},
+                                           {"wait", {Verb::wait}},
+                                           {"test", {Verb::test}},
+                                           {"waitall", {Verb::waitall}},
+                                           {"sendrecv", {Verb::sendrecv}},
+                                           {"reducescatter", {Verb::collective, Collective::reduce_scatter}}};
     for (const Collective collective : all_collectives) {
       const bool in_format = !name_of(collective).starts_with("reduce_scatter") && collective != Collective::alltoallw;
       if (in_format) names[std::string(name_of(collective))] = {Verb::collective, collective};
@@ -202,7 +215,8 @@ void parse_line(absl::string_view line, Trace& trace) {
   std::vector<Action>& actions = trace[to_size(rank)];
   if (!actions.empty() && actions.front().verb == Verb::init) fields.default_type = actions.front().element_bytes;
   const std::string name = absl::AsciiStrToLower(fields.word("action"));
-  if (name == "finalize" || name == "location" || name == "comm_size" || name == "comm_split" || name == "comm_dup") return;
+  if (name == "finalize" || name == "location" || name == "comm_size" || name == "comm_split" || name == "comm_dup")
+    return;
   const auto known = actions_by_name().find(name);
   if (known == actions_by_name().end()) {
     std::vector<std::string> names;
@@ -219,7 +233,8 @@ Rank ranks_in(std::string_view text) {
   for_each_line(text, [&](std::size_t /*number*/, absl::string_view line) {
     Rank rank = 0;
     const std::size_t blank = line.find_first_of(" \t");
-    if (blank != line.npos && absl::SimpleAtoi(line.substr(0, blank), &rank)) ranks = std::max(ranks, std::min(rank, most_trace_ranks - 1) + 1);
+    if (blank != line.npos && absl::SimpleAtoi(line.substr(0, blank), &rank))
+      ranks = std::max(ranks, std::min(rank, most_trace_ranks - 1) + 1);
   });
   return ranks;
 }

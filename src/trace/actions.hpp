@@ -15,7 +15,21 @@ inline constexpr int trace_any_tag = -444;
 inline constexpr int trace_byte_type = 6;
 
 struct Action {
-  enum class Verb : std::uint8_t { init, compute, sleep, send, ssend, isend, recv, irecv, wait, test, waitall, sendrecv, collective };
+  enum class Verb : std::uint8_t {
+    init,
+    compute,
+    sleep,
+    send,
+    ssend,
+    isend,
+    recv,
+    irecv,
+    wait,
+    test,
+    waitall,
+    sendrecv,
+    collective
+  };
 
   Verb verb;
   Collective collective = Collective::barrier;

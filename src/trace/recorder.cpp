@@ -17,7 +17,8 @@ namespace {
 
 std::string listed_counts(const std::vector<Count>& starts, Rank ranks, Count scale = 1) {
   std::string text;
-  for (std::size_t i = 0; i < to_size(ranks); ++i) text += fmt::format(" {}", starts.empty() ? 0 : (starts[i + 1] - starts[i]) * scale);
+  for (std::size_t i = 0; i < to_size(ranks); ++i)
+    text += fmt::format(" {}", starts.empty() ? 0 : (starts[i + 1] - starts[i]) * scale);
   return text;
 }
 
@@ -59,7 +60,8 @@ std::string movement_line(const CallArguments& call) {
     case allgatherv:
       return line(name_of(collective), fmt::format("{}{}", call.command.payload_bytes, listed(call.receive_starts)));
     case scatterv:
-      return line("scatterv", fmt::format("{} {}", listed(call.send_starts).substr(1), call.command.collective.output_bytes));
+      return line("scatterv",
+                  fmt::format("{} {}", listed(call.send_starts).substr(1), call.command.collective.output_bytes));
     case alltoallv:
     case alltoallw:
       return line("alltoallv", fmt::format("{}{} {}{}", call.send_starts.back(), listed(call.send_starts),
@@ -116,7 +118,8 @@ void TraceRecorder::add_transfer(Rank rank, bool is_send, const wire::MessageFie
   const Rank peer = fields.peer == wire::any_source ? trace_no_rank : fields.peer;
   // The library's own tags are negative, and here move out of programs' way.
   const int tag = fields.tag == wire::any_tag ? trace_any_tag : fields.tag & std::numeric_limits<int>::max();
-  const std::string line = fmt::format("{} {} {} {} {}", is_send ? "isend" : "irecv", peer, tag, bytes, trace_byte_type);
+  const std::string line =
+      fmt::format("{} {} {} {} {}", is_send ? "isend" : "irecv", peer, tag, bytes, trace_byte_type);
   add_line(rank, line);
   script.envelopes[++script.transfers] = fmt::format("{} {} {}", is_send ? rank : peer, is_send ? peer : rank, tag);
   if (!is_send || fields.blocking) script.last_post = script.text.size() - line.size() - 1;

@@ -22,7 +22,10 @@ using wire::Ticket;
 class Player {
  public:
   Player(Rank rank, World& world, Heap& heap, const Simulation& simulation)
-      : rank_(rank), world_(world), heap_(heap), model_(simulation.platform().model),
+      : rank_(rank),
+        world_(world),
+        heap_(heap),
+        model_(simulation.platform().model),
         flops_per_second_(simulation.platform().host(simulation.placement()[to_size(rank)]).flops_per_second) {}
 
   void start(const std::vector<Action>& actions) { (steps_ = play(actions)).begin(); }
@@ -83,7 +86,8 @@ class Player {
         break;
       case isend:
       case irecv:
-        pending_.emplace(envelope, action.verb == isend ? post_send(action, "MPI_Isend") : post_receive(action, "MPI_Irecv"));
+        pending_.emplace(envelope,
+                         action.verb == isend ? post_send(action, "MPI_Isend") : post_receive(action, "MPI_Irecv"));
         break;
       case test:
         call_ = "MPI_Test";
@@ -132,15 +136,20 @@ class Player {
     if (action.destination < 0) return wire::no_ticket;
     call_ = call;
     const bool synchronous = action.verb == Action::Verb::ssend;
-    const wire::MessageFields send{action.destination, action.tag, rank_, synchronous, 0, synchronous || action.verb == Action::Verb::send};
+    const wire::MessageFields send{action.destination, action.tag, rank_,
+                                   synchronous,        0,          synchronous || action.verb == Action::Verb::send};
     const auto [at_once, overhead] = wire::terms_of_send(model_, send, action.count);
     clock_ += overhead;
-    return submit({.kind = Kind::send, .ticket = at_once ? wire::no_ticket : new_ticket(), .payload_bytes = action.count, .message = send});
+    return submit({.kind = Kind::send,
+                   .ticket = at_once ? wire::no_ticket : new_ticket(),
+                   .payload_bytes = action.count,
+                   .message = send});
   }
 
   Ticket post_receive(const Action& action, const char* call) {
     call_ = call;
-    return submit({.kind = Kind::receive, .ticket = new_ticket(), .message = {.peer = action.source, .tag = action.tag}});
+    return submit(
+        {.kind = Kind::receive, .ticket = new_ticket(), .message = {.peer = action.source, .tag = action.tag}});
   }
 
   Ticket post_collective(const Action& action) {
@@ -151,13 +160,18 @@ class Player {
     }
     // A trace names no operation. Vendors' rules ask only whether it is predefined, and those have small elements.
     const Bytes bytes = action.element_bytes;
-    const Scalar scalar = bytes == 1 ? Scalar::int8 : bytes == 2 ? Scalar::int16 : bytes == 4 ? Scalar::int32 : bytes == 8 ? Scalar::int64 : Scalar::complex64;
-    const Bytes input = action.send_counts.empty() ? action.count : std::reduce(action.send_counts.begin(), action.send_counts.end());
+    const Scalar scalar = bytes == 1   ? Scalar::int8
+                          : bytes == 2 ? Scalar::int16
+                          : bytes == 4 ? Scalar::int32
+                          : bytes == 8 ? Scalar::int64
+                                       : Scalar::complex64;
+    const Bytes input =
+        action.send_counts.empty() ? action.count : std::reduce(action.send_counts.begin(), action.send_counts.end());
     return submit({.kind = Kind::collective,
                    .ticket = new_ticket(),
                    .payload_bytes = action.collective == Collective::scatterv && rank_ != action.source ? 0 : input,
-                   .collective = {action.collective, size_of(scalar) == bytes ? Operator::sum : Operator::user, scalar, 0, 1, 0,
-                                  rank_, action.source, action.count, bytes, action.count}});
+                   .collective = {action.collective, size_of(scalar) == bytes ? Operator::sum : Operator::user, scalar,
+                                  0, 1, 0, rank_, action.source, action.count, bytes, action.count}});
   }
 
   Ticket new_ticket() {
@@ -198,7 +212,8 @@ class Player {
 
 }  // namespace
 
-Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector, const std::vector<RunObserver*>& observers) {
+Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector,
+               const std::vector<RunObserver*>& observers) {
   Heap heap;
   World world(simulation, selector, heap, nullptr, observers);
   std::deque<Player> players;

@@ -9,6 +9,7 @@ namespace tutti {
 
 // Plays a trace on the simulation, whose placement has as many ranks, with no processes and no payloads.
 // Throws RunFailure for a deadlock or mismatched collectives.
-Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector, const std::vector<RunObserver*>& observers = {});
+Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector,
+               const std::vector<RunObserver*>& observers = {});
 
 }  // namespace tutti

@@ -4,14 +4,14 @@
 
 namespace tutti {
 
-void SpanObserver::end_span(Rank rank, Span::Activity activity, std::string_view name, Seconds end) {
+void SpanObserver::end_span(Rank rank, TimeSpan::Activity activity, std::string_view name, Seconds end) {
   Track& track = tracks_[to_size(rank)];
   end = std::max(end, track.reached);
   on_span({rank, activity, name, std::exchange(track.reached, end), end, track.algorithm, track.bytes});
 }
 
 void SpanObserver::end_call(Rank rank, Seconds end) {
-  using enum Span::Activity;
+  using enum TimeSpan::Activity;
   Track& track = tracks_[to_size(rank)];
   if (track.is_computing) {
     end_span(rank, computation, "computation", end);
@@ -29,8 +29,9 @@ void SpanObserver::on_command(Rank rank, const wire::Command& command) {
   if (command.kind == wire::Kind::collect && command.computed == 0 && command.slept == 0) return;
   const bool continues = track.call == command.call_name() && command.computed == 0 && command.slept == 0;
   if (!continues && !track.is_computing) end_call(rank, track.last_command);
-  if (command.computed > 0) end_span(rank, Span::Activity::computation, "computation", track.reached + command.computed);
-  if (command.slept > 0) end_span(rank, Span::Activity::sleep, "sleep", track.reached + command.slept);
+  if (command.computed > 0)
+    end_span(rank, TimeSpan::Activity::computation, "computation", track.reached + command.computed);
+  if (command.slept > 0) end_span(rank, TimeSpan::Activity::sleep, "sleep", track.reached + command.slept);
   track.call = command.call_name();
   track.last_command = command.time;
   track.is_waiting = command.kind == wire::Kind::wait;

@@ -7,7 +7,7 @@
 namespace tutti {
 
 // A stretch of one rank's time. Spans of a rank come in order and do not overlap.
-struct Span {
+struct TimeSpan {
   enum class Activity : std::uint8_t { computation, sleep, collective, other_call };
 
   Rank rank;
@@ -32,19 +32,19 @@ class SpanObserver : public RunObserver {
   void close_spans(Seconds now);
 
  private:
-  virtual void on_span(const Span& span) = 0;
+  virtual void on_span(const TimeSpan& span) = 0;
 
   struct Track {
     Seconds reached = 0;
     std::string call;  // whose span is open, or empty
     Seconds last_command = 0;
     bool is_waiting = false;
-    bool goes_on = false;  // after this wait
+    bool goes_on = false;       // after this wait
     bool is_computing = false;  // the wait is for a shared core
     std::string algorithm;
     Bytes bytes = 0;
   };
-  void end_span(Rank rank, Span::Activity activity, std::string_view name, Seconds end);
+  void end_span(Rank rank, TimeSpan::Activity activity, std::string_view name, Seconds end);
   void end_call(Rank rank, Seconds end);
 
   std::vector<Track> tracks_;

@@ -16,7 +16,9 @@ double in_microseconds(Seconds time) { return std::round(time * 1e9) / 1e3; }
 
 // Events are written as text, since a document tree of millions would take ten times the memory.
 Timeline::Timeline(const Platform& platform, const Placement& placement, bool with_messages)
-    : SpanObserver(static_cast<Rank>(placement.size())), placement_(placement), with_messages_(with_messages),
+    : SpanObserver(static_cast<Rank>(placement.size())),
+      placement_(placement),
+      with_messages_(with_messages),
       text_(R"({"displayTimeUnit":"ns","traceEvents":[)") {
   std::set<HostId> named;
   for (Rank rank = 0; rank < std::ssize(placement); ++rank) {
@@ -31,19 +33,22 @@ Timeline::Timeline(const Platform& platform, const Placement& placement, bool wi
 
 const std::string& Timeline::quoted(std::string_view text) {
   if (const auto known = quoted_.find(text); known != quoted_.end()) return known->second;
-  return quoted_[std::string(text)] = nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return quoted_[std::string(text)] =
+             nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 // Perfetto takes process and thread 0 for the kernel's idle task, so both count from 1.
 void Timeline::add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more) {
   if (is_cut_short()) return;
-  fmt::format_to(std::back_inserter(text_), "\n" R"({{"ph":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},{}}},)", phase, quoted(name),
-                 placement_[to_size(rank)] + 1, rank + 1, in_microseconds(time), more);
+  fmt::format_to(std::back_inserter(text_),
+                 "\n"
+                 R"({{"ph":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},{}}},)",
+                 phase, quoted(name), placement_[to_size(rank)] + 1, rank + 1, in_microseconds(time), more);
 }
 
-void Timeline::on_span(const Span& span) {
+void Timeline::on_span(const TimeSpan& span) {
   const std::string extent = fmt::format(R"("dur":{:.3f})", in_microseconds(span.end) - in_microseconds(span.begin));
-  if (span.activity != Span::Activity::collective) return add_event('X', span.name, span.rank, span.begin, extent);
+  if (span.activity != TimeSpan::Activity::collective) return add_event('X', span.name, span.rank, span.begin, extent);
   add_event('X', span.name, span.rank, span.begin,
             fmt::format(R"({},"args":{{"algorithm":{},"bytes":{}}})", extent, quoted(span.algorithm), span.bytes));
   add_event('X', span.algorithm, span.rank, span.begin, extent);

@@ -22,7 +22,7 @@ class Timeline final : public SpanObserver {
   std::string finish(Seconds now);
 
  private:
-  void on_span(const Span& span) override;
+  void on_span(const TimeSpan& span) override;
   void add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more);
   const std::string& quoted(std::string_view text);
 

@@ -45,7 +45,7 @@ enum class Kind : std::uint8_t {
   split,            // split
   compute,          // work
   wait,             // wait; the tickets. The rank stops here
-  collect,  // serial: the program has seen the end of its n-th send or receive, from 1. Only for recording
+  collect,          // serial: the program has seen the end of its n-th send or receive, from 1. Only for recording
   finalize,         //
 };
 
@@ -89,7 +89,7 @@ struct WaitFields {
 struct Command {
   Kind kind;
   Ticket ticket = no_ticket;
-  Seconds time = 0;  // on the rank's clock
+  Seconds time = 0;      // on the rank's clock
   Seconds computed = 0;  // since the rank's previous command
   Seconds slept = 0;
   Context context = 0;
@@ -115,7 +115,8 @@ struct Command {
 inline bool is_nonblocking(const Command& command) {
   const std::string_view call = command.call_name();
   const bool makes_intercommunicator = call.starts_with("MPI_Intercomm");
-  return (call.starts_with("MPI_I") && !makes_intercommunicator) || call.starts_with("MPI_Start") || call.starts_with("MPI_Comm_idup");
+  return (call.starts_with("MPI_I") && !makes_intercommunicator) || call.starts_with("MPI_Start") ||
+         call.starts_with("MPI_Comm_idup");
 }
 
 // How an operation ended.

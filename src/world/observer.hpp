@@ -17,7 +17,8 @@ class RunObserver : public MessageObserver {
   // A rank's wait has ended.
   virtual void on_resume(Rank /*rank*/, Seconds /*now*/) {}
   // A rank has entered a collective call on a communicator of these world ranks.
-  virtual void on_entry(const CallArguments& /*call*/, std::span<const Rank> /*members*/, std::string_view /*algorithm*/) {}
+  virtual void on_entry(const CallArguments& /*call*/, std::span<const Rank> /*members*/,
+                        std::string_view /*algorithm*/) {}
   // It has done its part.
   virtual void on_exit(const CallArguments& /*call*/, std::string_view /*algorithm*/, Seconds /*now*/) {}
   void on_message(Rank /*from*/, Rank /*to*/, Bytes /*payload*/, Seconds /*sent*/, Seconds /*arrived*/) override {}

@@ -18,7 +18,9 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
   Heap heap;
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
-    const auto between = [&](Bytes least, Bytes most) { return std::uniform_int_distribution<Bytes>(least, most)(random); };
+    const auto between = [&](Bytes least, Bytes most) {
+      return std::uniform_int_distribution<Bytes>(least, most)(random);
+    };
     const auto noise = [&](Bytes length) {
       Piece piece = heap.allocate(length);
       std::generate_n(piece.data(), length, [&] { return static_cast<std::byte>(random()); });

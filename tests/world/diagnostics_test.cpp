@@ -13,22 +13,26 @@ TEST(Deadlock, NamesWhoWaitsForWhom) {
   const Outcome outcome = run_scenario(2, {"receive_ring"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.out, "last words\n");
-  EXPECT_THAT(outcome.err, HasSubstr("rank 0 is in MPI_Recv, waiting for a message from rank 1 (tag 7, MPI_COMM_WORLD)"));
+  EXPECT_THAT(outcome.err,
+              HasSubstr("rank 0 is in MPI_Recv, waiting for a message from rank 1 (tag 7, MPI_COMM_WORLD)"));
   EXPECT_THAT(failure_of(2, {"send_ring"}, 1, {"--compute", "measured"}),
               HasSubstr("rank 1 is in MPI_Send, waiting for rank 0 to receive its message (tag 3, MPI_COMM_WORLD)"));
 }
 
 TEST(Deadlock, GroupsManyRanks) {
-  EXPECT_THAT(failure_of(100, {"receive_ring"}), HasSubstr("ranks 0-99 are in MPI_Recv, waiting for a message from the rank 1 below"));
+  EXPECT_THAT(failure_of(100, {"receive_ring"}),
+              HasSubstr("ranks 0-99 are in MPI_Recv, waiting for a message from the rank 1 below"));
 }
 
 TEST(Deadlock, PointsAtAMessageThatDoesNotMatch) {
-  EXPECT_THAT(failure_of(2, {"wrong_tag"}), HasSubstr("(tag 6, MPI_COMM_WORLD); a message from rank 0 (tag 5, MPI_COMM_WORLD) is unmatched"));
+  EXPECT_THAT(failure_of(2, {"wrong_tag"}),
+              HasSubstr("(tag 6, MPI_COMM_WORLD); a message from rank 0 (tag 5, MPI_COMM_WORLD) is unmatched"));
 }
 
 TEST(Deadlock, NamesWhoIsMissingFromACollective) {
-  EXPECT_THAT(failure_of(6, {"missed_barrier"}),
-              HasSubstr("ranks 0, 4 are in MPI_Barrier, waiting for rank 2 to call MPI_Barrier on communicator 1 of 3 ranks"));
+  EXPECT_THAT(
+      failure_of(6, {"missed_barrier"}),
+      HasSubstr("ranks 0, 4 are in MPI_Barrier, waiting for rank 2 to call MPI_Barrier on communicator 1 of 3 ranks"));
 }
 
 TEST(Deadlock, IsFoundInAPollingLoop) {
@@ -74,8 +78,8 @@ TEST(Failure, LeavesAnEarlierReportWhole) {
 }
 
 TEST(Failure, LeavesNoProcessBehind) {
-  const Outcome outcome = run_command({"python3", source_path("tests/acceptance/kill_at_random.py"), build_path(""), "--ranks-killed", "4",
-                                       "--engines-killed", "4"});
+  const Outcome outcome = run_command({"python3", source_path("tests/acceptance/kill_at_random.py"), build_path(""),
+                                       "--ranks-killed", "4", "--engines-killed", "4"});
   EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
 }
 

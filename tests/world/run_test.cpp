@@ -23,7 +23,8 @@ TEST(Run, TimesOneMessageAsSmpiDoes) {
 TEST(Run, AgreesWithBench) {
   const Words options = {"--ppn", "4", "--selector", "mvapich2"};
   const auto report = scenario_report(13, {"one_allreduce", "65536"}, options);
-  const auto bench = nlohmann::json::parse(run_tutti(Words{"bench", "allreduce", "-np", "13", "--bytes", "65536", "--json"} + options).out)[0];
+  const auto bench = nlohmann::json::parse(
+      run_tutti(Words{"bench", "allreduce", "-np", "13", "--bytes", "65536", "--json"} + options).out)[0];
   EXPECT_NEAR(report["simulated_seconds"], bench["seconds"], 1e-9);
   EXPECT_EQ(report["ranks"], 13);
   EXPECT_EQ(report["collectives"][0]["algorithm"], bench["algorithm"]);
@@ -32,10 +33,12 @@ TEST(Run, AgreesWithBench) {
 }
 
 TEST(Run, AutomaticIsAsFastAsTheBestOfTheCatalogue) {
-  const Outcome all = run_tutti({"bench", "allreduce", "-np", "12", "--ppn", "4", "--bytes", "200000", "--algorithm", "all", "--json"});
+  const Outcome all =
+      run_tutti({"bench", "allreduce", "-np", "12", "--ppn", "4", "--bytes", "200000", "--algorithm", "all", "--json"});
   double least = 1;
   for (const auto& row : nlohmann::json::parse(all.out)) least = std::min<double>(least, row["seconds"]);
-  const auto report = scenario_report(12, {"one_allreduce", "200000"}, {"--ppn", "4", "--cfg=smpi/coll-selector:automatic"});
+  const auto report =
+      scenario_report(12, {"one_allreduce", "200000"}, {"--ppn", "4", "--cfg=smpi/coll-selector:automatic"});
   EXPECT_NEAR(report["simulated_seconds"], least, 1e-9);
 }
 
@@ -50,7 +53,8 @@ TEST(Run, ChargesCpuTimeAndSharesCores) {
   const Words measured = {"--compute", "measured", "--platform", write_flat_cluster(folder)};
   EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured)["simulated_seconds"], 0.055, 0.005);
   EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--ppn", "2"})["simulated_seconds"], 0.11, 0.01);
-  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--cfg=smpi/host-speed:4Gf"})["simulated_seconds"], 0.22, 0.02);
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--cfg=smpi/host-speed:4Gf"})["simulated_seconds"],
+              0.22, 0.02);
   EXPECT_LT(scenario_report(4, {"compute", "50"})["simulated_seconds"], 1e-4);
 }
 
@@ -74,20 +78,25 @@ TEST(Run, GivesStandardInputToRankZero) {
 TEST(Run, WrapsAllRanksOrOne) {
   const Words wrapper = {"-wrapper", "env WRAPPED=1"};
   EXPECT_EQ(run_scenario(2, {"show_variable"}, wrapper).out, "0: wrapped\n1: wrapped\n");
-  EXPECT_EQ(run_scenario(3, {"show_variable"}, wrapper + Words{"--wrap-rank", "1"}).out, "0: bare\n1: wrapped\n2: bare\n");
-  EXPECT_EQ(run_scenario(2, {"read_input"}, wrapper + Words{"--wrap-rank", "1"}, "typed\n").out, "0: nothing\n1: typed\n");
+  EXPECT_EQ(run_scenario(3, {"show_variable"}, wrapper + Words{"--wrap-rank", "1"}).out,
+            "0: bare\n1: wrapped\n2: bare\n");
+  EXPECT_EQ(run_scenario(2, {"read_input"}, wrapper + Words{"--wrap-rank", "1"}, "typed\n").out,
+            "0: nothing\n1: typed\n");
 }
 
 TEST(Run, RunsAProgramFromAScript) {
-  const Outcome outcome = run_tutti({"run", "-np", "2", "--compute", "off", "sh", "-c", "\"$0\" read_input && true", scenarios()});
+  const Outcome outcome =
+      run_tutti({"run", "-np", "2", "--compute", "off", "sh", "-c", "\"$0\" read_input && true", scenarios()});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_EQ(outcome.out, "0: nothing\n1: nothing\n");
 }
 
 TEST(Run, TakesSmpirunsFlags) {
   const TemporaryFolder folder;
-  const Outcome outcome = run_scenario(3, {"hello", "-np", "9"}, {"-platform", write_flat_cluster(folder), "-hostfile",
-                                       folder.write("hosts", "n5:2\nn1\n"), "-map", "-keep-temps", "--log=root.thres:critical"});
+  const Outcome outcome =
+      run_scenario(3, {"hello", "-np", "9"},
+                   {"-platform", write_flat_cluster(folder), "-hostfile", folder.write("hosts", "n5:2\nn1\n"), "-map",
+                    "-keep-temps", "--log=root.thres:critical"});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("[rank 1] -> n5\n[rank 2] -> n1\n"));
   EXPECT_THAT(outcome.err, HasSubstr("-keep-temps has no effect"));
@@ -106,7 +115,8 @@ TEST(Run, RefusesWhatCannotRun) {
   EXPECT_THAT(refusal({"-np", "2", folder.write("notes", "")}), HasSubstr("not an executable"));
   EXPECT_THAT(refusal({"-np", "2", "true"}), HasSubstr("without calling MPI_Init"));
   EXPECT_THAT(refusal({"-np", "2", "--frobnicate", scenarios(), "hello"}), HasSubstr("--frobnicate"));
-  EXPECT_THAT(refusal({"-np", "2", "--report", folder.path("no/such.json"), scenarios(), "hello"}), HasSubstr("cannot write"));
+  EXPECT_THAT(refusal({"-np", "2", "--report", folder.path("no/such.json"), scenarios(), "hello"}),
+              HasSubstr("cannot write"));
   EXPECT_THAT(refusal({"-np", "1000000", scenarios(), "hello"}), HasSubstr("need as many processes"));
   if (std::filesystem::exists(scenarios() + "_on_open_mpi")) {
     EXPECT_THAT(refusal({"-np", "2", scenarios() + "_on_open_mpi", "hello"}), HasSubstr("linked to Open MPI"));

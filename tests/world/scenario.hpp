@@ -21,10 +21,13 @@ inline Words operator+(Words first, const Words& second) {
 // Runs one of scenarios.c's programs, with computation off unless the options say otherwise.
 inline Outcome run_scenario(int ranks, const Words& program, const Words& options = {}, const std::string& input = "") {
   const Words compute = std::ranges::count(options, "--compute") > 0 ? Words() : Words{"--compute", "off"};
-  return run_tutti(Words{"run", "-np", std::to_string(ranks)} + compute + options + Words{scenarios()} + program, input);
+  return run_tutti(Words{"run", "-np", std::to_string(ranks)} + compute + options + Words{scenarios()} + program,
+                   input);
 }
 
-inline nlohmann::json json_file(const std::string& path) { return nlohmann::json::parse(read_text_file(path, "report")); }
+inline nlohmann::json json_file(const std::string& path) {
+  return nlohmann::json::parse(read_text_file(path, "report"));
+}
 
 inline nlohmann::json scenario_report(int ranks, const Words& program, const Words& options = {}) {
   const TemporaryFolder folder;

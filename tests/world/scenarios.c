@@ -14,7 +14,9 @@ static int data[1 << 19], more[1 << 19];
 
 static int next(void) { return (rank + 1) % size; }
 static int previous(void) { return (rank + size - 1) % size; }
-static void receive(int count, int from, int tag) { MPI_Recv(more, count, MPI_INT, from, tag, WORLD, MPI_STATUS_IGNORE); }
+static void receive(int count, int from, int tag) {
+  MPI_Recv(more, count, MPI_INT, from, tag, WORLD, MPI_STATUS_IGNORE);
+}
 
 static void burn(double seconds) {
   struct timespec start, now;
@@ -200,15 +202,40 @@ static void fail_at_the_end(void) {
   exit(rank == 1 ? 3 : 0);
 }
 
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name) \
+  { #name, name }
 static const struct {
   const char* name;
   void (*run)(void);
-} scenarios[] = {SCENARIO(hello), SCENARIO(one_message), SCENARIO(one_allreduce), SCENARIO(compute), SCENARIO(race), SCENARIO(wildcards),
-  SCENARIO(flood), SCENARIO(poll_for_a_second), SCENARIO(mixed), SCENARIO(read_input), SCENARIO(show_variable), SCENARIO(forever),
-  SCENARIO(receive_ring), SCENARIO(send_ring), SCENARIO(wrong_tag), SCENARIO(missed_barrier), SCENARIO(poll_forever),
-  SCENARIO(other_collective), SCENARIO(other_root), SCENARIO(other_size), SCENARIO(other_operation), SCENARIO(other_counts),
-  SCENARIO(lone_bcast), SCENARIO(truncation), SCENARIO(crash), SCENARIO(leave), SCENARIO(give_up), SCENARIO(scribble), SCENARIO(fail_at_the_end)};
+} scenarios[] = {SCENARIO(hello),
+                 SCENARIO(one_message),
+                 SCENARIO(one_allreduce),
+                 SCENARIO(compute),
+                 SCENARIO(race),
+                 SCENARIO(wildcards),
+                 SCENARIO(flood),
+                 SCENARIO(poll_for_a_second),
+                 SCENARIO(mixed),
+                 SCENARIO(read_input),
+                 SCENARIO(show_variable),
+                 SCENARIO(forever),
+                 SCENARIO(receive_ring),
+                 SCENARIO(send_ring),
+                 SCENARIO(wrong_tag),
+                 SCENARIO(missed_barrier),
+                 SCENARIO(poll_forever),
+                 SCENARIO(other_collective),
+                 SCENARIO(other_root),
+                 SCENARIO(other_size),
+                 SCENARIO(other_operation),
+                 SCENARIO(other_counts),
+                 SCENARIO(lone_bcast),
+                 SCENARIO(truncation),
+                 SCENARIO(crash),
+                 SCENARIO(leave),
+                 SCENARIO(give_up),
+                 SCENARIO(scribble),
+                 SCENARIO(fail_at_the_end)};
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);

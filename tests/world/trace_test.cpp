@@ -5,15 +5,19 @@ namespace tutti::testing {
 namespace {
 
 double replayed_seconds(const TemporaryFolder& folder, const std::string& trace, const Words& options = {}) {
-  const Outcome outcome = run_tutti(Words{"run", "-platform", write_flat_cluster(folder), "-replay", trace, "--report", folder.path("replay.json")} + options);
+  const Outcome outcome = run_tutti(
+      Words{"run", "-platform", write_flat_cluster(folder), "-replay", trace, "--report", folder.path("replay.json")} +
+      options);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return json_file(folder.path("replay.json"))["simulated_seconds"];
 }
 
 TEST(Replay, GivesSmpisTimeHoweverTheFileIsSaved) {
   const TemporaryFolder folder;
-  const std::string clean = "0 init\n1 init\n0 compute 1e6\n0 send 1 0 1024\n1 irecv 0 0 1024\n1 wait 0 1 0\n0 finalize\n1 finalize\n";
-  const std::string typed = "\xEF\xBB\xBF# by hand\r\n0 Compute\t1e6 \r\n\r\n 0 SEND 1 0 256 1 # ints\r\n1 recv -333 -444 1024";
+  const std::string clean =
+      "0 init\n1 init\n0 compute 1e6\n0 send 1 0 1024\n1 irecv 0 0 1024\n1 wait 0 1 0\n0 finalize\n1 finalize\n";
+  const std::string typed =
+      "\xEF\xBB\xBF# by hand\r\n0 Compute\t1e6 \r\n\r\n 0 SEND 1 0 256 1 # ints\r\n1 recv -333 -444 1024";
   EXPECT_NEAR(replayed_seconds(folder, folder.write("clean.txt", clean)), 1219.358e-6, 1e-9);
   EXPECT_NEAR(replayed_seconds(folder, folder.write("typed.txt", typed)), 1219.358e-6, 1e-9);
   EXPECT_NEAR(replayed_seconds(folder, folder.write("list.txt", "clean.txt\n")), 1219.358e-6, 1e-9);
@@ -22,7 +26,9 @@ TEST(Replay, GivesSmpisTimeHoweverTheFileIsSaved) {
 TEST(Replay, OfARecordingTakesAsLongAsTheRun) {
   const TemporaryFolder folder;
   const Words overheads = {"--cfg=smpi/os:0:2e-6:1e-9", "--cfg=smpi/ois:0:1e-6:0", "--cfg=smpi/or:0:3e-6:0"};
-  const auto report = scenario_report(5, {"mixed"}, overheads + Words{"-platform", write_flat_cluster(folder), "-trace-ti", "-trace-file", folder.path("trace.txt")});
+  const auto report = scenario_report(
+      5, {"mixed"},
+      overheads + Words{"-platform", write_flat_cluster(folder), "-trace-ti", "-trace-file", folder.path("trace.txt")});
   const double seconds = report["simulated_seconds"];
   EXPECT_NEAR(replayed_seconds(folder, folder.path("trace.txt"), overheads), seconds, seconds * 1e-6);
 }
@@ -57,7 +63,8 @@ TEST(Recording, RefusesWhatTheFormatCannotHold) {
 
 TEST(Timeline, CoversEachRanksTimeAndPairsItsArrows) {
   const TemporaryFolder folder;
-  const auto report = scenario_report(4, {"mixed"}, {"--trace", folder.path("t.json"), "--trace-messages", "--algorithm", "bcast=binomial"});
+  const auto report = scenario_report(
+      4, {"mixed"}, {"--trace", folder.path("t.json"), "--trace-messages", "--algorithm", "bcast=binomial"});
   std::map<std::string, int> count;
   std::map<int, double> reached;
   const auto timeline = json_file(folder.path("t.json"));
@@ -78,11 +85,15 @@ TEST(Timeline, CoversEachRanksTimeAndPairsItsArrows) {
 
 TEST(Page, IsSelfContainedAndKeepsUsersTextAsText) {
   const TemporaryFolder folder;
-  const Outcome outcome = run_scenario(4, {"mixed", "0", "<script>"}, {"--platform", write_flat_cluster(folder, "&lt;b&gt;"), "--report", folder.path("run.html")});
+  const Outcome outcome =
+      run_scenario(4, {"mixed", "0", "<script>"},
+                   {"--platform", write_flat_cluster(folder, "&lt;b&gt;"), "--report", folder.path("run.html")});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const std::string page = read_text_file(folder.path("run.html"), "page");
-  for (const char* part : {"MPI_Bcast", "reduce_scatter", "&#60;script&#62;", "&#60;b&#62;"}) EXPECT_THAT(page, HasSubstr(part));
-  for (const char* part : {"<script>", "<b>", "src=", "href=\"http"}) EXPECT_THAT(page, ::testing::Not(HasSubstr(part)));
+  for (const char* part : {"MPI_Bcast", "reduce_scatter", "&#60;script&#62;", "&#60;b&#62;"})
+    EXPECT_THAT(page, HasSubstr(part));
+  for (const char* part : {"<script>", "<b>", "src=", "href=\"http"})
+    EXPECT_THAT(page, ::testing::Not(HasSubstr(part)));
 }
 
 }  // namespace

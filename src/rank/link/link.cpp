@@ -215,11 +215,16 @@ Split split_communicator(Context parent, Rank rank, int colour, int key) {
 
 void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std::byte> data, Mode mode,
                bool blocking) {
-  const wire::MessageFields send{envelope.peer, envelope.tag, envelope.sender_rank, mode == Mode::synchronous, mode == Mode::buffered, blocking};
+  const wire::MessageFields send{envelope.peer,          envelope.tag, envelope.sender_rank, mode == Mode::synchronous,
+                                 mode == Mode::buffered, blocking};
   const auto [at_once, overhead] = wire::terms_of_send(self.costs, send, std::ssize(data));
   self.channel.clock += overhead;
-  post_transfer(transfer, {.kind = Kind::send, .ticket = at_once ? wire::no_ticket : self.channel.track(transfer),
-               .context = raw(envelope.context), .message = send}, data);
+  post_transfer(transfer,
+                {.kind = Kind::send,
+                 .ticket = at_once ? wire::no_ticket : self.channel.track(transfer),
+                 .context = raw(envelope.context),
+                 .message = send},
+                data);
   if (!at_once) return;
   transfer.done = true;
   transfer.outcome = {};
@@ -229,15 +234,15 @@ void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std
 
 void post_receive(Transfer& transfer, const Envelope& envelope, std::span<std::byte> into) {
   post_transfer(transfer, {.kind = Kind::receive,
-               .ticket = self.channel.track(transfer, into),
-               .context = raw(envelope.context),
-               .message = {.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)}});
+                           .ticket = self.channel.track(transfer, into),
+                           .context = raw(envelope.context),
+                           .message = {.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)}});
 }
 
 void post_claimed_receive(Transfer& transfer, std::uint64_t claim, std::span<std::byte> into) {
   post_transfer(transfer, {.kind = Kind::receive_claimed,
-               .ticket = self.channel.track(transfer, into),
-               .message = {.room = std::ssize(into), .claim = claim}});
+                           .ticket = self.channel.track(transfer, into),
+                           .message = {.room = std::ssize(into), .claim = claim}});
 }
 
 void cancel(Transfer& transfer) {

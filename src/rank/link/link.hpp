@@ -91,7 +91,7 @@ class Transfer {
   Outcome outcome;
   Seconds unpaid_overhead = 0;  // see collect()
   std::uint32_t ticket = 0;     // the link's own
-  std::uint64_t serial = 0;  // likewise
+  std::uint64_t serial = 0;     // likewise
 
   // Called inside whichever link function learns that it is done, the posting one included. The link does not touch
   // the transfer afterwards. It must not call the link.
