@@ -35,8 +35,11 @@ SelectorSettings SelectorOptions::real_mpi_settings() const {
 SelectorSettings SelectorOptions::settings(const Cluster& cluster) const {
   SelectorSettings result = real_mpi_settings();
   result.on_real_mpi = false;
-  if (selector.empty()) result.selector = cluster.selector;
   result.forced.insert(result.forced.begin(), cluster.forced.begin(), cluster.forced.end());
+  if (selector.empty()) {
+    result.selector = cluster.selector;
+    result.forced.insert(result.forced.begin(), cluster.selector_forced.begin(), cluster.selector_forced.end());
+  }
   result.warn = [](const std::string& message) { fmt::print(stderr, "tutti: warning: {}\n", message); };
   return result;
 }

@@ -108,8 +108,41 @@ class Stacker {
   bool passed_native_ = false;
 };
 
-RuleSet forced_layer(const SelectorSettings& settings) {
+// SMPI lists its selectors among each collective's algorithms. Empty if the text names none.
+std::string selector_named_as_algorithm(Collective collective, const std::string& text) {
+  if (text == "smpi:mpich" || text == "smpi:mvapich2") return text.substr(text.find(':') + 1);
+  if (text == "smpi:ompi" || (text == "smpi:default" && collective == Collective::alltoall)) return "openmpi";
+  if (text == "smpi:impi") return "intel";
+  return is_built_in(text) ? text : "";
+}
+
+// The layers that decide one collective and no other.
+Layers forced_layers(const SelectorSettings& settings, Collective collective, const std::string& text) {
+  if (const std::string selector = selector_named_as_algorithm(collective, text); !selector.empty()) {
+    SelectorSettings other = settings;
+    other.selector = selector;
+    other.forced.clear();
+    Layers layers = load_rules(other);
+    for (RuleSet& layer : layers) {
+      for (const Collective unwanted : all_collectives) {
+        if (unwanted != collective) layer[unwanted] = {};
+      }
+    }
+    return layers;
+  }
+  const Spec spec = parse_spec(collective, text);
+  if (spec.is_native && !settings.on_real_mpi) throw InputError("'native' needs a real MPI library");
+  // An algorithm with phases of its own collective leaves them to the selector, or it would only nest in itself.
+  const bool nests = spec.algorithm && std::ranges::count(spec.algorithm->phases, collective, &Phase::collective) != 0;
   RuleSet layer{.name = "--algorithm"};
+  layer[collective].rules = {simple_rule(Condition::parse(nests ? "not within_node and not among_leaders" : ""),
+                                         {.spec = spec, .listed = text.substr(0, text.find('('))})};
+  return {layer};
+}
+
+// The last setting for a collective wins.
+Layers forced_layers(const SelectorSettings& settings) {
+  std::map<Collective, Layers> by_collective;
   for (const std::string& setting : settings.forced) {
     located("--algorithm " + setting, [&] {
       const std::size_t equals = setting.find('=');
@@ -117,17 +150,12 @@ RuleSet forced_layer(const SelectorSettings& settings) {
         throw InputError("write COLLECTIVE=SPEC, as in allreduce=ring");
       }
       const Collective collective = parse_collective(setting.substr(0, equals));
-      const std::string text = setting.substr(equals + 1);
-      const Spec spec = parse_spec(collective, text);
-      if (spec.is_native && !settings.on_real_mpi) throw InputError("'native' needs a real MPI library");
-      // An algorithm with phases of its own collective leaves them to the selector, or it would only nest in itself.
-      const bool nests = spec.algorithm && std::ranges::count(spec.algorithm->phases, collective, &Phase::collective);
-      const Condition when = Condition::parse(nests ? "not within_node and not among_leaders" : "");
-      layer[collective].rules = {
-          simple_rule(when, {.spec = spec, .listed = lower_trimmed(text.substr(0, text.find('(')))})};
+      by_collective[collective] = forced_layers(settings, collective, lower_trimmed(setting.substr(equals + 1)));
     });
   }
-  return layer;
+  Layers all;
+  for (auto& [collective, layers] : by_collective) std::ranges::move(layers, std::back_inserter(all));
+  return all;
 }
 
 }  // namespace
@@ -174,8 +202,8 @@ Layers load_rules(const SelectorSettings& settings) {
   }
   Stacker stacker(settings);
   stacker.push(name);
-  Layers layers = stacker.finish();
-  if (!settings.forced.empty()) layers.insert(layers.begin(), forced_layer(settings));
+  Layers layers = forced_layers(settings);
+  std::ranges::move(stacker.finish(), std::back_inserter(layers));
   return layers;
 }
 
