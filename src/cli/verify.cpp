@@ -3,11 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "select/load.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
 #include "support/table.hpp"
-#include "verify/sweep.hpp"
+#include "verify/selector_sweep.hpp"
 
 namespace tutti {
 namespace {
@@ -15,48 +16,68 @@ namespace {
 struct VerifyOptions {
   std::string collective;
   std::string algorithm;
+  std::string selector;
   bool quick = false;
   bool json = false;
 };
 
 struct VerifyJob {
-  Collective collective;
-  std::string name;
+  std::string subject;  // its row in the table
   std::function<Findings()> run;
   Findings findings;
 };
 
-std::vector<VerifyJob> verify_jobs(VerifyOptions options) {
-  if (const std::size_t equals = options.algorithm.find('='); equals < options.algorithm.find('(')) {
-    const std::string named = options.algorithm.substr(0, equals);
-    if (!options.collective.empty() && parse_collective(named) != parse_collective(options.collective)) {
-      throw InputError(fmt::format("--algorithm {} is not for {}", options.algorithm, options.collective));
+// Takes SPEC or COLLECTIVE=SPEC.
+Spec spec_to_verify(const VerifyOptions& options) {
+  std::string collective = options.collective;
+  std::string text = options.algorithm;
+  if (const std::size_t equals = text.find('='); equals < text.find('(')) {
+    collective = text.substr(0, equals);
+    if (!options.collective.empty() && parse_collective(collective) != parse_collective(options.collective)) {
+      throw InputError(fmt::format("--algorithm {} is not for {}", text, options.collective));
     }
-    options.collective = named;
-    options.algorithm.erase(0, equals + 1);
+    text.erase(0, equals + 1);
   }
+  if (collective.empty()) throw InputError("name the collective too, as in: tutti verify allreduce --algorithm ring");
+  Spec spec = parse_spec(parse_collective(collective), text);
+  if (spec.algorithm == nullptr) throw InputError(fmt::format("'{}' names no algorithm to verify", spec.text()));
+  return spec;
+}
+
+void add_selector_jobs(const std::string& name, const std::vector<Collective>& collectives, Effort effort,
+                       std::vector<VerifyJob>& jobs) {
+  const auto rules = std::make_shared<const Layers>(load_rules({.selector = name}));
+  for (const Collective collective : collectives) {
+    jobs.push_back({"selector " + name, [=] {
+                      Findings findings = verify_selector(*rules, collective, effort);
+                      for (Failure& failure : findings.failures) failure.selector = name;
+                      return findings;
+                    }});
+  }
+}
+
+std::vector<VerifyJob> verify_jobs(const VerifyOptions& options) {
   const Effort effort = options.quick ? Effort::quick : Effort::full;
-  std::vector<VerifyJob> jobs;
-  const auto add_algorithm = [&](const Algorithm& algorithm) {
-    jobs.push_back({algorithm.collective, std::string(algorithm.name),
-                    [&algorithm, effort] { return verify_algorithm(algorithm, effort); }});
-  };
   if (!options.algorithm.empty()) {
-    if (options.collective.empty())
-      throw InputError("name the collective too: tutti verify allreduce --algorithm ring");
-    const Spec spec = parse_spec(parse_collective(options.collective), options.algorithm);
-    if (spec.algorithm == nullptr) throw InputError(fmt::format("'{}' names no algorithm to verify", spec.text()));
-    if (spec == Spec(*spec.algorithm)) {
-      add_algorithm(*spec.algorithm);
-    } else {
-      jobs.push_back({spec.algorithm->collective, spec.text(), [=] { return verify_spec(spec, effort); }});
-    }
+    const Spec spec = spec_to_verify(options);
+    const bool has_settings = spec != Spec(*spec.algorithm);
+    return {{spec.text(),
+             [=] { return has_settings ? verify_spec(spec, effort) : verify_algorithm(*spec.algorithm, effort); }}};
+  }
+  std::vector<Collective> collectives(all_collectives.begin(), all_collectives.end());
+  if (!options.collective.empty()) collectives = {parse_collective(options.collective)};
+  std::vector<VerifyJob> jobs;
+  if (!options.selector.empty()) {
+    add_selector_jobs(options.selector, collectives, effort, jobs);
     return jobs;
   }
-  for (const Collective collective : all_collectives) {
-    if (!options.collective.empty() && collective != parse_collective(options.collective)) continue;
-    for (const Algorithm& algorithm : algorithms_of(collective)) add_algorithm(algorithm);
+  for (const Collective collective : collectives) {
+    for (const Algorithm& algorithm : algorithms_of(collective)) {
+      jobs.push_back({std::string(collectives.size() == 1 ? algorithm.name : name_of(collective)),
+                      [&algorithm, effort] { return verify_algorithm(algorithm, effort); }});
+    }
   }
+  for (const std::string& name : built_in_selectors()) add_selector_jobs(name, collectives, effort, jobs);
   return jobs;
 }
 
@@ -72,19 +93,16 @@ void print_findings_as_json(const Findings& findings) {
                         {"message", failure.fault.what()},
                         {"steps", failure.log}});
   }
-  fmt::print("{}\n", nlohmann::ordered_json{{"checked", findings.checked}, {"failures", failures}}.dump(2));
+  fmt::print("{}\n", nlohmann::ordered_json{{"checked", findings.checked}, {"skipped", findings.skipped}, {"failures", failures}}.dump(2));
 }
 
-// A row for each job of one collective, or for each of several collectives.
 std::string findings_table(const std::vector<VerifyJob>& jobs) {
-  const bool by_job = jobs.front().collective == jobs.back().collective;
-  Table table({by_job ? "algorithm" : "collective", ">cases", ">failures"});
+  Table table({"subject", ">cases", ">failures"});
   Findings row;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     row.add(jobs[i].findings);
-    if (!by_job && i + 1 < jobs.size() && jobs[i + 1].collective == jobs[i].collective) continue;
-    table.add_row({by_job ? jobs[i].name : std::string(name_of(jobs[i].collective)), std::to_string(row.checked),
-                   std::to_string(row.failures.size())});
+    if (i + 1 < jobs.size() && jobs[i + 1].subject == jobs[i].subject) continue;
+    table.add_row({jobs[i].subject, std::to_string(row.checked), std::to_string(row.failures.size())});
     row = {};
   }
   return table.text();
@@ -96,7 +114,7 @@ int run_verify(const VerifyOptions& options) {
     Progress progress("verifying", jobs.size());
     parallel_for(jobs.size(), [&](std::size_t i) {
       jobs[i].findings = jobs[i].run();
-      progress.advance(fmt::format("{} {}", name_of(jobs[i].collective), jobs[i].name));
+      progress.advance(jobs[i].subject);
     });
   }
   Findings all;
@@ -107,6 +125,7 @@ int run_verify(const VerifyOptions& options) {
     fmt::print("{}\n", findings_table(jobs));
     for (const Failure& failure : all.failures) fmt::print("{}\n", failure.text());
     fmt::print("{} cases checked, {} failed\n", all.checked, all.failures.size());
+    if (all.skipped > 0) fmt::print("{} more, at selectors' largest thresholds, are too large to run\n", all.skipped);
   }
   return all.failures.empty() ? 0 : 1;
 }
@@ -114,8 +133,11 @@ int run_verify(const VerifyOptions& options) {
 Command::Action define_verify(CLI::App& command) {
   const auto options = std::make_shared<VerifyOptions>();
   command.add_option("COLLECTIVE", options->collective, "Check only this collective");
-  command.add_option("--algorithm", options->algorithm, "Check only this algorithm; with settings, only those")
+  CLI::Option* algorithm = command.add_option("--algorithm", options->algorithm, "Check only this algorithm; with settings, only those")
       ->type_name("SPEC");
+  command.add_option("--selector", options->selector, "Check only what this selector or rule file picks")
+      ->type_name("SELECTOR")
+      ->excludes(algorithm);
   command.add_flag("--quick", options->quick, "Check fewer and smaller cases");
   command.add_flag("--json", options->json, "Print JSON");
   return [options] { return run_verify(*options); };

@@ -1,1 +1,1 @@
-tutti_library(verify PUBLIC Tutti::collective PRIVATE absl::flat_hash_map)
+tutti_library(verify PUBLIC Tutti::collective Tutti::select absl::flat_hash_map)

@@ -23,11 +23,11 @@ SymbolicMachine::SymbolicMachine(const Case& call, std::int64_t step_limit, std:
       is_barrier_(call.collective == Collective::barrier),
       step_limit_(step_limit),
       log_(log),
-      contracts_(contracts_of(call)),
+      postcondition_(call),
       terms_(call.ranks, call.commutative) {
   if (log_) log_->assign(to_size(ranks_), {});
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    Process& added = processes_.emplace_back(*this, rank, contracts_[to_size(rank)]);
+    Process& added = processes_.emplace_back(*this, rank, postcondition_.buffers(rank));
     if (!is_barrier_) continue;
     added.entered.resize(to_size(ranks_ + 63) / 64);
     added.entered[to_size(rank / 64)] = std::uint64_t{1} << rank % 64;
@@ -48,7 +48,7 @@ void SymbolicMachine::run(const Plan& plan, std::span<const Arguments> arguments
   check_all_ended();
   for (const Process& ended : processes_) {
     if (is_barrier_) check_all_entered(ended);
-    check_result(ended.rank, contracts_[to_size(ended.rank)], ended.memory.output(), terms_);
+    postcondition_.check(ended.rank, ended.memory.output(), terms_);
   }
 }
 

@@ -60,8 +60,8 @@ class SymbolicMachine {
   };
 
   struct Process final : Executor {
-    Process(SymbolicMachine& machine, Rank rank, const RankContract& contract)
-        : machine(machine), rank(rank), memory(rank, contract) {}
+    Process(SymbolicMachine& machine, Rank rank, const StartingBuffers& start)
+        : machine(machine), rank(rank), memory(rank, start) {}
     void post_send(Rank to, Slice data, Batch& batch) override { machine.post(*this, true, to, data, batch); }
     void post_receive(Rank from, Slice into, Batch& batch) override { machine.post(*this, false, from, into, batch); }
     bool suspend_for(Batch& batch, std::coroutine_handle<> handle) override;
@@ -95,7 +95,7 @@ class SymbolicMachine {
   std::int64_t steps_ = 0;
   std::int64_t step_limit_;
   std::vector<std::vector<std::string>>* log_;
-  std::vector<RankContract> contracts_;
+  Postcondition postcondition_;
   Terms terms_;
   Pool<Transfer> transfers_;
   Pool<OpenBatch> batches_;

@@ -21,14 +21,11 @@ std::string describe_slice(Slice slice) {
   return fmt::format("{}[{}:{}]", name, slice.offset, slice.end());
 }
 
-RankMemory::RankMemory(Rank rank, const RankContract& contract) : rank_(rank), may_write_output_(contract.may_write) {
-  const auto add_buffer = [&](Count size, Count input_offset, Count input_size) {
-    const Run input{Term::of(rank), 0, input_size};
-    buffers_.emplace_back(size);
-    if (input_size > 0) buffers_.back().write(input_offset, {&input, 1});
-  };
-  add_buffer(contract.send_size, 0, contract.send_size);
-  add_buffer(contract.receive_size, contract.input_offset, contract.input_in_place);
+RankMemory::RankMemory(Rank rank, const StartingBuffers& start) : rank_(rank), may_write_output_(start.may_write) {
+  buffers_.emplace_back(start.in_place ? 0 : start.input.count);
+  buffers_.emplace_back(start.receive_size);
+  if (start.input.count == 0) return;
+  buffer_of({start.in_place ? Buffer::output : Buffer::input}).write(start.input_offset, {&start.input, 1});
 }
 
 Buffer RankMemory::allocate(Count count) {

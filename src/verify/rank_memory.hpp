@@ -11,7 +11,7 @@ std::string describe_slice(Slice slice);
 // One rank's buffers. Every access is checked, and throws a Fault if it is not allowed.
 class RankMemory {
  public:
-  RankMemory(Rank rank, const RankContract& contract);
+  RankMemory(Rank rank, const StartingBuffers& start);
 
   const SymbolicBuffer& output() const { return buffers_[static_cast<std::size_t>(Buffer::output)]; }
   Buffer allocate(Count count);

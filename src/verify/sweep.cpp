@@ -72,6 +72,7 @@ class Sweep {
 
 void Findings::add(const Findings& more) {
   checked += more.checked;
+  skipped += more.skipped;
   failures.insert(failures.end(), more.failures.begin(), more.failures.end());
 }
 

@@ -10,6 +10,7 @@ enum class Effort : std::uint8_t { quick, full };
 
 struct Findings {
   std::int64_t checked = 0;  // cases in which the algorithm asked for really ran
+  std::int64_t skipped = 0;  // cases of a selector that are too large to run
   std::vector<Failure> failures;
 
   void add(const Findings& more);
