@@ -21,6 +21,8 @@ foreach(folder examples bench)
   endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(TUTTI_TESTS)
   enable_testing()
   add_subdirectory(tests EXCLUDE_FROM_ALL)

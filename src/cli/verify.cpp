@@ -93,7 +93,10 @@ void print_findings_as_json(const Findings& findings) {
                         {"message", failure.fault.what()},
                         {"steps", failure.log}});
   }
-  fmt::print("{}\n", nlohmann::ordered_json{{"checked", findings.checked}, {"skipped", findings.skipped}, {"failures", failures}}.dump(2));
+  fmt::print(
+      "{}\n",
+      nlohmann::ordered_json{{"checked", findings.checked}, {"skipped", findings.skipped}, {"failures", failures}}.dump(
+          2));
 }
 
 std::string findings_table(const std::vector<VerifyJob>& jobs) {
@@ -133,8 +136,9 @@ int run_verify(const VerifyOptions& options) {
 Command::Action define_verify(CLI::App& command) {
   const auto options = std::make_shared<VerifyOptions>();
   command.add_option("COLLECTIVE", options->collective, "Check only this collective");
-  CLI::Option* algorithm = command.add_option("--algorithm", options->algorithm, "Check only this algorithm; with settings, only those")
-      ->type_name("SPEC");
+  CLI::Option* algorithm =
+      command.add_option("--algorithm", options->algorithm, "Check only this algorithm; with settings, only those")
+          ->type_name("SPEC");
   command.add_option("--selector", options->selector, "Check only what this selector or rule file picks")
       ->type_name("SELECTOR")
       ->excludes(algorithm);
