@@ -1,3 +1,4 @@
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
@@ -150,8 +151,10 @@ class MachineReader {
     try {
       root_ = toml::parse(text);
     } catch (const toml::parse_error& error) {
+      const std::string cause(error.description());
+      const bool may_be_unit = absl::StrContains(cause, "digit, saw") || absl::StrContains(cause, "whitespace, saw");
       throw InputError(file, error.source().begin.line,
-                       fmt::format("{} (a value with a unit goes in quotes)", error.description()));
+                       cause + (may_be_unit ? " (a value with a unit goes in quotes)" : ""));
     }
   }
 
@@ -159,7 +162,8 @@ class MachineReader {
     const toml::node* version = root_.get("version");
     if (version == nullptr)
       fail("", fmt::format("a Tutti platform starts with 'version = {}'", machine_format_version));
-    if (version->value<std::int64_t>() != machine_format_version) {
+    if (version->value<std::int64_t>() != machine_format_version &&
+        version->value<std::string>() != std::to_string(machine_format_version)) {
       fail("version", fmt::format("this release of Tutti reads platforms of version {}", machine_format_version));
     }
     Machine machine;
