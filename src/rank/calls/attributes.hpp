@@ -1,0 +1,168 @@
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "rank/calls/error_handling.hpp"
+
+namespace tutti::rank {
+
+// A key with the program's callbacks, which in MPICH's ABI have the same form for every kind of owner.
+struct ProgramKeyval final : Keyval {
+  using Keyval::Keyval;
+
+  std::optional<AttributeValue> copy(Object& owner, AttributeValue& value) const override {
+    if (!copy_function) return std::nullopt;
+    void* copied = nullptr;
+    int inherited = 0;
+    const Handle from = handle_of_owner(owner);
+    check("copy", call_copy ? call_copy(from, value, &copied, &inherited)
+                            : copy_function(from, handle, state, as_seen_from_c(value), &copied, &inherited));
+    if (!inherited) return std::nullopt;
+    return copied == as_seen_from_c(value) ? value : AttributeValue{address_of(copied), call_copy && value.integer};
+  }
+
+  void erase(Object& owner, AttributeValue& value) const override {
+    if (!delete_function) return;
+    const Handle from = handle_of_owner(owner);
+    check("delete",
+          call_delete ? call_delete(from, value) : delete_function(from, handle, as_seen_from_c(value), state));
+  }
+
+  static void* as_seen_from_c(AttributeValue& value) {
+    return value.integer ? static_cast<void*>(&value.word) : bytes_at(value.word);
+  }
+
+  Handle handle_of_owner(Object& owner) const {
+    return subject == Subject::communicator ? handle_of(static_cast<Communicator&>(owner))
+                                            : handle_of(static_cast<Datatype&>(owner));
+  }
+
+  static void check(const char* callback, int code) {
+    if (code != MPI_SUCCESS)
+      fail(Fault::other, "an attribute's %s callback returned the error code %d", callback, code);
+  }
+
+  MPI_Comm_copy_attr_function* copy_function = nullptr;
+  MPI_Comm_delete_attr_function* delete_function = nullptr;
+  void* state = nullptr;
+  // Set if the callbacks are in another language.
+  std::function<int(Handle owner, AttributeValue&, void** copy, int* inherited)> call_copy;
+  std::function<int(Handle owner, AttributeValue&)> call_delete;
+};
+
+template <class Owner>
+inline constexpr Keyval::Subject subject_of =
+    std::same_as<Owner, Communicator> ? Keyval::Subject::communicator : Keyval::Subject::datatype;
+
+template <class Owner>
+Keyval& keyval_for(int handle) {
+  Keyval& key = resolve<Keyval>(handle);
+  if (key.subject != subject_of<Owner>)
+    fail(Fault::keyval, "the attribute key is not one for a %s", kind_of<Owner>.noun);
+  return key;
+}
+
+// Null if the key is not predefined.
+inline const int* predefined_attribute(int keyval) {
+  static constinit int universe_size = 0;
+  static constexpr int tag_bound = largest_tag, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, yes = 1, application = 0;
+  // mpif.h numbers each key one higher than mpi.h.
+  switch (keyval % 2 == 0 ? keyval - 1 : keyval) {
+    case MPI_TAG_UB:
+      return &tag_bound;
+    case MPI_HOST:
+      return &host;
+    case MPI_IO:
+      return &io;
+    case MPI_WTIME_IS_GLOBAL:
+      return &yes;
+    case MPI_APPNUM:
+      return &application;
+    case MPI_LASTUSEDCODE:
+      return &last_used_code;
+    case MPI_UNIVERSE_SIZE:
+      return &(universe_size = link::world_size());
+    default:
+      return nullptr;
+  }
+}
+
+// C gets a pointer, and Fortran an integer of that size.
+template <class Owner>
+void get_attribute(Owner& owner, int keyval, void* result, int& found, bool as_integer) {
+  if (!result) fail(Fault::argument, "attribute_val is a null pointer");
+  Address word = 0;
+  if (const int* number = std::same_as<Owner, Communicator> ? predefined_attribute(keyval) : nullptr) {
+    word = as_integer || keyval % 2 == 0 ? *number : address_of(number);
+  } else if (AttributeValue* value = owner.attribute(keyval_for<Owner>(keyval))) {
+    word = as_integer ? value->word : address_of(ProgramKeyval::as_seen_from_c(*value));
+  } else {
+    found = false;
+    return;
+  }
+  std::memcpy(result, &word, sizeof word);
+  found = true;
+}
+
+// The calls that communicators and datatypes have alike.
+template <class Owner>
+struct AttributeCalls {
+  static void create_keyval(MPI_Comm_copy_attr_function* copy, MPI_Comm_delete_attr_function* erase, int& keyval,
+                            void* state) {
+    const auto key = make<ProgramKeyval>(subject_of<Owner>);
+    key->copy_function = copy;
+    key->delete_function = erase;
+    key->state = state;
+    keyval = hand_out<Keyval>(key.get());
+  }
+
+  static void free_keyval(int& keyval) {
+    keyval_for<Owner>(keyval);
+    take_back<Keyval>(keyval);
+  }
+
+  static void set(Owner& owner, int keyval, void* value) {
+    owner.set_attribute(keyval_for<Owner>(keyval), {address_of(value)});
+  }
+  static void get(Owner& owner, int keyval, void* value, int& found) {
+    get_attribute(owner, keyval, value, found, false);
+  }
+  static void erase(Owner& owner, int keyval) { owner.erase_attribute(keyval_for<Owner>(keyval)); }
+
+  static void set_name(Owner& owner, std::string_view name) {
+    owner.name = name.substr(0, std::min<std::size_t>(name.find_last_not_of(' ') + 1, MPI_MAX_OBJECT_NAME - 1));
+  }
+
+  static void get_name(const Owner& owner, Pointer<char> name, int& length) {
+    length = write_text(owner.name, name, MPI_MAX_OBJECT_NAME);
+  }
+};
+
+namespace local {
+
+inline constexpr auto& Comm_create_keyval = AttributeCalls<Communicator>::create_keyval;
+inline constexpr auto& Comm_free_keyval = AttributeCalls<Communicator>::free_keyval;
+inline constexpr auto& Comm_set_attr = AttributeCalls<Communicator>::set;
+inline constexpr auto& Comm_get_attr = AttributeCalls<Communicator>::get;
+inline constexpr auto& Comm_delete_attr = AttributeCalls<Communicator>::erase;
+inline constexpr auto& Comm_set_name = AttributeCalls<Communicator>::set_name;
+inline constexpr auto& Comm_get_name = AttributeCalls<Communicator>::get_name;
+
+inline constexpr auto& Type_create_keyval = AttributeCalls<Datatype>::create_keyval;
+inline constexpr auto& Type_free_keyval = AttributeCalls<Datatype>::free_keyval;
+inline constexpr auto& Type_set_attr = AttributeCalls<Datatype>::set;
+inline constexpr auto& Type_get_attr = AttributeCalls<Datatype>::get;
+inline constexpr auto& Type_delete_attr = AttributeCalls<Datatype>::erase;
+inline constexpr auto& Type_set_name = AttributeCalls<Datatype>::set_name;
+inline constexpr auto& Type_get_name = AttributeCalls<Datatype>::get_name;
+
+// MPI 1's names.
+inline constexpr auto& Keyval_create = Comm_create_keyval;
+inline constexpr auto& Keyval_free = Comm_free_keyval;
+inline constexpr auto& Attr_put = Comm_set_attr;
+inline constexpr auto& Attr_get = Comm_get_attr;
+inline constexpr auto& Attr_delete = Comm_delete_attr;
+
+}  // namespace local
+}  // namespace tutti::rank

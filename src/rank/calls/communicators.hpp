@@ -1,0 +1,117 @@
+#pragma once
+
+#include "rank/calls/entry.hpp"
+#include "rank/calls/groups.hpp"
+#include "rank/objects/collectives.hpp"
+
+namespace tutti::rank {
+
+inline Communicator& intra(Communicator& communicator) {
+  if (communicator.is_inter()) fail(Fault::communicator, "this call does not take an intercommunicator");
+  return communicator;
+}
+
+inline Communicator& inter(Communicator& communicator) {
+  if (!communicator.is_inter()) fail(Fault::communicator, "this call needs an intercommunicator");
+  return communicator;
+}
+
+// Returns the part of duplicating that communicates.
+inline Ref<Request> begin_duplicate(Communicator& original, const Info* hints, Handles<Communicator> result) {
+  const Ref<Communicator> copy = original.duplicate();
+  copy->topology = original.topology;
+  if (hints) copy->hints = Info::merged(hints);
+  result.set(nullptr);
+  copy->inherit_attributes(original);
+  result.set(copy);
+  return agreement(original);
+}
+
+namespace local {
+
+inline void Comm_rank(const Communicator& communicator, int& rank) { rank = communicator.rank(); }
+inline void Comm_size(const Communicator& communicator, int& size) { size = communicator.size(); }
+inline void Comm_group(const Communicator& communicator, Handles<Group> group) { group.set(&communicator.group()); }
+inline void Comm_compare(const Communicator& a, const Communicator& b, int& result) {
+  result = from_likeness(a.compare(b));
+}
+inline void Comm_test_inter(const Communicator& communicator, int& flag) { flag = communicator.is_inter(); }
+inline void Comm_remote_size(Communicator& communicator, int& size) { size = inter(communicator).peers().size(); }
+inline void Comm_remote_group(Communicator& communicator, Handles<Group> group) {
+  group.set(&inter(communicator).peers());
+}
+// Nothing is ever spawned.
+inline void Comm_get_parent(Handles<Communicator> parent) { parent.set(nullptr); }
+
+inline void Comm_set_info(Communicator& communicator, const Info* hints) {
+  communicator.hints = Info::merged(communicator.hints.get(), hints);
+}
+
+inline void Comm_get_info(const Communicator& communicator, Handles<Info> hints) {
+  hints.set(Info::merged(communicator.hints.get()));
+}
+
+inline void Comm_free(Handles<Communicator> handle) {
+  Communicator& communicator = handle[0];
+  if (communicator.predefined) fail(Fault::communicator, "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed");
+  communicator.erase_attributes();
+  handle.free();
+}
+inline constexpr auto& Comm_disconnect = Comm_free;
+
+}  // namespace local
+
+namespace communicating {
+
+inline void Comm_dup_with_info(Communicator& original, const Info* hints, Handles<Communicator> result) {
+  begin_duplicate(original, hints, result)->run();
+}
+
+inline void Comm_idup_with_info(Communicator& original, const Info* hints, Handles<Communicator> result,
+                                Handles<Request> request) {
+  immediate(begin_duplicate(original, hints, result), request);
+}
+
+inline void Comm_dup(Communicator& original, Handles<Communicator> result) {
+  Comm_dup_with_info(original, nullptr, result);
+}
+
+inline void Comm_idup(Communicator& original, Handles<Communicator> result, Handles<Request> request) {
+  Comm_idup_with_info(original, nullptr, result, request);
+}
+
+inline void Comm_split(Communicator& parent, int colour, int key, Handles<Communicator> result) {
+  result.set(parent.split(colour == MPI_UNDEFINED ? std::nullopt : std::optional(colour), key));
+}
+
+// The node is the only piece of hardware that a simulated cluster has.
+inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints, Handles<Communicator> result) {
+  const bool guided = type == MPI_COMM_TYPE_HW_GUIDED, unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
+  if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED && !guided && !unguided)
+    fail(Fault::argument, "%d is not a split type", type);
+  const bool by_node =
+      guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : type != MPI_UNDEFINED;
+  const Ref<Communicator> node =
+      parent.split(by_node ? std::optional(link::host_of(link::world_rank())) : std::nullopt, key);
+  result.set(unguided && node->size() == parent.size() ? nullptr : node);
+}
+
+inline void Comm_create(Communicator& parent, const Group& group, Handles<Communicator> result) {
+  result.set(parent.subset(group));
+}
+
+inline void Comm_create_group(Communicator& parent, Group& group, int tag, Handles<Communicator> result) {
+  result.set(intra(parent).subset_among(group, checked_tag(tag)));
+}
+
+inline void Intercomm_create(Communicator& side, int leader, Communicator* bridge, int remote_leader, int tag,
+                             Handles<Communicator> result) {
+  result.set(intra(side).connect(leader, bridge, remote_leader, side.rank() == leader ? checked_tag(tag) : 0));
+}
+
+inline void Intercomm_merge(Communicator& communicator, int high, Handles<Communicator> result) {
+  result.set(inter(communicator).merge(high != 0));
+}
+
+}  // namespace communicating
+}  // namespace tutti::rank

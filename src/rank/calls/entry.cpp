@@ -1,0 +1,130 @@
+#include "rank/calls/entry.hpp"
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <stdexcept>
+
+#include "rank/calls/refusal.hpp"
+
+namespace tutti::rank {
+namespace {
+
+constinit int latest_class = MPI_SUCCESS;
+constinit std::array<char, MPI_MAX_ERROR_STRING> latest_message{};
+
+// An error that belongs to no communicator goes to MPI_COMM_SELF's handler since MPI 4.0, and before to the world's.
+Communicator* default_communicator() {
+  if (phase() != Phase::running) return nullptr;
+  const Communicator* self = Communicator::self_if_used();
+  return find<Communicator>(self && self->error_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
+}
+
+bool is_fatal_on(const Communicator* communicator) {
+  return !communicator || !communicator->error_handler || communicator->error_handler->fatal;
+}
+
+int raise_error(const char* call, Handle argument, const Error& error) {
+  auto* communicator =
+      error.communicator ? static_cast<Communicator*>(error.communicator.get()) : find<Communicator>(argument);
+  const int code = latest_class = class_of(error.fault);
+  std::snprintf(latest_message.data(), latest_message.size(), "%s: %s", call, error.message.c_str());
+  call_error_handler(communicator ? communicator : default_communicator(), code, latest_message.data());
+  return code;
+}
+
+}  // namespace
+
+int class_of(Fault fault) {
+  static constexpr auto classes = std::to_array<std::pair<Fault, int>>({
+      {Fault::argument, MPI_ERR_ARG},
+      {Fault::buffer, MPI_ERR_BUFFER},
+      {Fault::communicator, MPI_ERR_COMM},
+      {Fault::count, MPI_ERR_COUNT},
+      {Fault::dimensions, MPI_ERR_DIMS},
+      {Fault::group, MPI_ERR_GROUP},
+      {Fault::in_status, MPI_ERR_IN_STATUS},
+      {Fault::info, MPI_ERR_INFO},
+      {Fault::info_key, MPI_ERR_INFO_KEY},
+      {Fault::info_no_key, MPI_ERR_INFO_NOKEY},
+      {Fault::info_value, MPI_ERR_INFO_VALUE},
+      {Fault::keyval, MPI_ERR_KEYVAL},
+      {Fault::no_memory, MPI_ERR_NO_MEM},
+      {Fault::operation, MPI_ERR_OP},
+      {Fault::other, MPI_ERR_OTHER},
+      {Fault::rank, MPI_ERR_RANK},
+      {Fault::request, MPI_ERR_REQUEST},
+      {Fault::root, MPI_ERR_ROOT},
+      {Fault::tag, MPI_ERR_TAG},
+      {Fault::topology, MPI_ERR_TOPOLOGY},
+      {Fault::truncation, MPI_ERR_TRUNCATE},
+      {Fault::type, MPI_ERR_TYPE},
+      {Fault::unsupported, MPI_ERR_UNSUPPORTED_OPERATION},
+  });
+  return std::ranges::find(classes, fault, &std::pair<Fault, int>::first)->second;
+}
+
+std::string_view latest_cause(int error_class) { return error_class == latest_class ? latest_message.data() : ""; }
+
+void end_run(int status, const std::string& message) {
+  if (phase() == Phase::running) {
+    const LinkUse use("MPI_Abort");
+    link::abort(status, message);
+  }
+  std::fprintf(stderr, "tutti: %s\n", message.c_str());
+  std::fflush(nullptr);
+  std::_Exit(status);
+}
+
+void reject_phase() {
+  fail(Fault::other,
+       phase() == Phase::not_started ? "called before MPI_Init" : "called after MPI_Finalize, or in a child of a rank");
+}
+
+void call_error_handler(Communicator* communicator, int code, const std::string& message) {
+  if (is_fatal_on(communicator)) end_run(EXIT_FAILURE, message);
+  const Ref<ErrorHandler> handler = communicator->error_handler;
+  if (handler->function) handler->function(*communicator, code);
+}
+
+int raise_current_error(const char* call, Handle communicator) {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return raise_error(call, communicator, error);
+  } catch (const std::bad_alloc&) {
+    return raise_error(call, communicator, {Fault::no_memory, "out of memory"});
+  } catch (const std::length_error&) {
+    return raise_error(call, communicator, {Fault::no_memory, "out of memory"});
+  }
+}
+
+int refuse(const char* call) {
+  const Error error{Fault::unsupported, "this function is not supported by Tutti (see docs/mpi-support.md)"};
+  // A program that has errors returned may not look at them. It is told once in a row.
+  static constinit const char* last_refused = nullptr;
+  if (!is_fatal_on(default_communicator()) && std::exchange(last_refused, call) != call) {
+    std::fprintf(stderr, "tutti: rank %d: %s: %s\n", link::world_rank(), call, error.message.c_str());
+  }
+  return raise_error(call, MPI_COMM_NULL, error);
+}
+
+void blocking(const Ref<Request>& request, Pointer<MPI_Status> status) {
+  request->start_and_wait();
+  const auto error = request->finish();
+  write_status(status, request->status());
+  if (error) throw Error(*error);
+}
+
+void immediate(const Ref<Request>& request, Handles<Request> handle) {
+  handle.set(request);
+  request->start();
+}
+
+void persistent(const Ref<Request>& request, Handles<Request> handle) {
+  handle.set(request);
+  request->make_persistent();
+}
+
+}  // namespace tutti::rank

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "rank/calls/arguments.hpp"
+#include "rank/clock/clock.hpp"
+
+// What every entry point does around its body. The namespace that a body is in says how it is entered:
+//   anytime        also before MPI_Init and after MPI_Finalize
+//   local          never reaches the engine, and so costs no system call
+//   communicating  holds the link
+//   described      returns a request, which the entry point runs as MPI_Name, MPI_Iname or MPI_Name_init
+namespace tutti::rank {
+
+enum class Scope : std::uint8_t { anytime, local, communicating };
+
+int class_of(Fault fault);
+// What MPI_Error_string adds to the class's own text: the cause of the latest error, if it was of this class.
+std::string_view latest_cause(int error_class);
+
+[[noreturn]] void end_run(int status, const std::string& message);
+[[noreturn]] void reject_phase();
+// Gives the exception being handled to an error handler, and returns its code.
+int raise_current_error(const char* call, Handle communicator);
+void call_error_handler(Communicator* communicator, int code, const std::string& message);
+
+template <Scope scope, class Body>
+int enter(const char* call, Handle communicator, Body body) {
+  try {
+    if (scope != Scope::anytime && phase() != Phase::running) reject_phase();
+    if constexpr (scope == Scope::communicating) {
+      const LinkUse use(call);
+      body();
+    } else if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+    } else {
+      return body();
+    }
+    return MPI_SUCCESS;
+  } catch (...) {
+    return raise_current_error(call, communicator);
+  }
+}
+
+void blocking(const Ref<Request>& request, Pointer<MPI_Status> status = {MPI_STATUS_IGNORE, ""});
+void immediate(const Ref<Request>& request, Handles<Request> handle);
+void persistent(const Ref<Request>& request, Handles<Request> handle);
+inline void persistent(const Ref<Request>& request, Info* /*hints*/, Handles<Request> handle) {
+  persistent(request, handle);
+}
+
+}  // namespace tutti::rank

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdlib>
+
+#include "rank/calls/entry.hpp"
+
+namespace tutti::rank {
+
+inline constinit int thread_level = MPI_THREAD_SINGLE;
+
+namespace anytime {
+
+inline void Init_thread(Pointer<int> /*argc*/, char*** /*argv*/, int required, int& provided) {
+  if (phase() != Phase::not_started) fail(Fault::other, "MPI has been initialised before");
+  if (!link::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
+  provided = thread_level = std::clamp<int>(required, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
+  start_rank();
+}
+
+inline void Init(Pointer<int> argc, char*** argv) { Init_thread(argc, argv, MPI_THREAD_SINGLE, thread_level); }
+inline void Initialized(int& flag) { flag = phase() != Phase::not_started; }
+inline void Finalized(int& flag) { flag = phase() == Phase::finished; }
+
+inline void Abort(Communicator* /*communicator*/, int code) {
+  // A status of 0 would pass for success.
+  end_run(code % 256 != 0 ? code & 255 : EXIT_FAILURE, format("MPI_Abort was called with error code %d", code));
+}
+
+inline void Get_version(int& version, int& subversion) {
+  version = MPI_VERSION;
+  subversion = MPI_SUBVERSION;
+}
+
+inline void Get_library_version(Pointer<char> text, int& length) {
+  length = write_text("Tutti " TUTTI_RANK_VERSION ", a simulated MPI with the binary interface of MPICH", text,
+                      MPI_MAX_LIBRARY_VERSION_STRING);
+}
+
+inline double Wtime() { return simulated_time(); }
+inline double Wtick() { return 1e-9; }
+inline void Pcontrol(int /*level*/) {}
+
+inline void Alloc_mem(Bytes size, Info* /*hints*/, void* result) {
+  void* memory = std::malloc(to_size(std::max<Bytes>(non_negative(size, "size", Fault::argument), 1)));
+  if (!memory) fail(Fault::no_memory, "cannot allocate %ld bytes", size);
+  *static_cast<void**>(result) = memory;
+}
+
+inline void Free_mem(void* memory) { std::free(memory); }
+
+// No file can be opened, so the only one is the null file.
+inline MPI_File File_f2c(MPI_Fint /*file*/) { return MPI_FILE_NULL; }
+inline MPI_Fint File_c2f(MPI_File /*file*/) { return 0; }
+
+}  // namespace anytime
+
+namespace local {
+
+inline void Finalize() {
+  if (Communicator* self = Communicator::self_if_used()) self->erase_attributes();
+  resolve<Communicator>(MPI_COMM_WORLD).erase_attributes();
+  finish_rank();
+}
+
+inline void Query_thread(int& provided) { provided = thread_level; }
+inline void Is_thread_main(int& flag) { flag = in_main_thread(); }
+
+inline void Get_processor_name(Pointer<char> name, int& length) {
+  length = write_text(link::host_name(), name, MPI_MAX_PROCESSOR_NAME);
+}
+
+}  // namespace local
+}  // namespace tutti::rank

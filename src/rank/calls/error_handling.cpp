@@ -1,0 +1,43 @@
+#include "rank/calls/error_handling.hpp"
+
+namespace tutti::rank {
+
+std::string_view error_text(int code) {
+  if (const AddedCode* added = added_code(code)) return added->text;
+  // clang-format off
+  switch (code) {
+    case MPI_SUCCESS: return "No error";
+    case MPI_ERR_ARG: return "Invalid argument";
+    case MPI_ERR_BUFFER: return "Invalid buffer";
+    case MPI_ERR_COMM: return "Invalid communicator";
+    case MPI_ERR_COUNT: return "Invalid count";
+    case MPI_ERR_DIMS: return "Invalid dimensions";
+    case MPI_ERR_GROUP: return "Invalid group";
+    case MPI_ERR_IN_STATUS: return "The error is in a status";
+    case MPI_ERR_INFO: return "Invalid info object";
+    case MPI_ERR_INFO_KEY: return "Invalid info key";
+    case MPI_ERR_INFO_NOKEY: return "No such info key";
+    case MPI_ERR_INFO_VALUE: return "Invalid info value";
+    case MPI_ERR_INTERN: return "Internal error";
+    case MPI_ERR_KEYVAL: return "Invalid attribute key";
+    case MPI_ERR_NO_MEM: return "Out of memory";
+    case MPI_ERR_OP: return "Invalid operation";
+    case MPI_ERR_OTHER: return "Other error";
+    case MPI_ERR_PENDING: return "The request is pending";
+    case MPI_ERR_RANK: return "Invalid rank";
+    case MPI_ERR_REQUEST: return "Invalid request";
+    case MPI_ERR_ROOT: return "Invalid root";
+    case MPI_ERR_TAG: return "Invalid tag";
+    case MPI_ERR_TOPOLOGY: return "Invalid topology";
+    case MPI_ERR_TRUNCATE: return "Message truncated";
+    case MPI_ERR_TYPE: return "Invalid datatype";
+    case MPI_ERR_UNKNOWN: return "Unknown error";
+    case MPI_ERR_UNSUPPORTED_OPERATION: return "Unsupported operation";
+    default: break;
+  }
+  // clang-format on
+  if (code < 0 || code > MPI_ERR_LASTCODE) fail(Fault::argument, "%d is not an error code", code);
+  return "An error of a class that Tutti never raises";
+}
+
+}  // namespace tutti::rank

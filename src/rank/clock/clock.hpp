@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <ctime>
+#include <optional>
+
+#include "rank/link/link.hpp"
+
+// The life of a rank, which thread may use the link, and what time the program sees.
+namespace tutti::rank {
+
+// A child that a rank forks counts as finished: it has the rank's memory, but is not the rank.
+enum class Phase : std::uint8_t { not_started, running, finished };
+
+Phase phase();
+void start_rank();
+void finish_rank();
+// Whether this is the thread that started the rank.
+bool in_main_thread();
+
+// Gives this thread the link for the length of an MPI call. It may nest.
+class LinkUse {
+ public:
+  explicit LinkUse(const char* call) : in_call_(call) {}
+
+ private:
+  struct Lock {
+    Lock();
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+  } lock_;
+  link::InCall in_call_;
+};
+
+// Since the start of the run, for any thread. While the link is in use, it stands at the last reading.
+Seconds simulated_time();
+
+using Nanoseconds = std::chrono::nanoseconds;
+
+constexpr Nanoseconds to_duration(const timespec& time) {
+  // Programs say "for ever" with seconds that would overflow.
+  constexpr time_t limit = 4'000'000'000;
+  return std::chrono::seconds(time.tv_sec > limit ? limit
+                              : time.tv_sec < 0   ? -1
+                                                  : time.tv_sec) +
+         Nanoseconds(time.tv_nsec);
+}
+
+constexpr timespec to_timespec(Nanoseconds time) {
+  return {time.count() / std::nano::den, time.count() % std::nano::den};
+}
+
+// What a wall clock shows to this thread, or nothing if it shows the real time. For the main thread it goes on from its
+// real value at MPI_Init at the pace of simulated time, and from MPI_Finalize at the real pace again.
+std::optional<Nanoseconds> shown_time(clockid_t clock);
+// False if this thread has to sleep in reality.
+bool sleep_in_simulation(Nanoseconds duration);
+
+// The C library's own clock_gettime.
+int read_real_clock(clockid_t clock, timespec* time);
+inline Nanoseconds real_time(clockid_t clock) {
+  timespec time{};
+  read_real_clock(clock, &time);
+  return to_duration(time);
+}
+
+}  // namespace tutti::rank

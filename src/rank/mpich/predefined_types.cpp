@@ -1,0 +1,101 @@
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "rank/mpich/handles.hpp"
+
+namespace tutti::rank {
+namespace {
+
+struct NamedType {
+  Handle handle;
+  std::array<char, 28> name;  // not a pointer, which the loader would have to relocate
+  std::optional<Scalar> scalar;
+  Handle value = 0, index = 0;  // the parts of a pair
+};
+
+constexpr auto named_types = [] {
+  using enum Scalar;
+// clang-format off
+#define TUTTI_NAMED(type, ...) NamedType{static_cast<Handle>(type), {#type}, __VA_ARGS__}
+  return std::array{
+      TUTTI_NAMED(MPI_BYTE, uint8), TUTTI_NAMED(MPI_PACKED, {}), TUTTI_NAMED(MPI_LB, {}), TUTTI_NAMED(MPI_UB, {}),
+      TUTTI_NAMED(MPI_CHAR, int8), TUTTI_NAMED(MPI_WCHAR, int32), TUTTI_NAMED(MPI_C_BOOL, uint8),
+      TUTTI_NAMED(MPI_SIGNED_CHAR, int8), TUTTI_NAMED(MPI_UNSIGNED_CHAR, uint8),
+      TUTTI_NAMED(MPI_SHORT, int16), TUTTI_NAMED(MPI_UNSIGNED_SHORT, uint16),
+      TUTTI_NAMED(MPI_INT, int32), TUTTI_NAMED(MPI_UNSIGNED, uint32),
+      TUTTI_NAMED(MPI_LONG, int64), TUTTI_NAMED(MPI_UNSIGNED_LONG, uint64),
+      TUTTI_NAMED(MPI_LONG_LONG_INT, int64), TUTTI_NAMED(MPI_UNSIGNED_LONG_LONG, uint64),
+      TUTTI_NAMED(MPI_INT8_T, int8), TUTTI_NAMED(MPI_INT16_T, int16),
+      TUTTI_NAMED(MPI_INT32_T, int32), TUTTI_NAMED(MPI_INT64_T, int64),
+      TUTTI_NAMED(MPI_UINT8_T, uint8), TUTTI_NAMED(MPI_UINT16_T, uint16),
+      TUTTI_NAMED(MPI_UINT32_T, uint32), TUTTI_NAMED(MPI_UINT64_T, uint64),
+      TUTTI_NAMED(MPI_AINT, int64), TUTTI_NAMED(MPI_OFFSET, int64), TUTTI_NAMED(MPI_COUNT, int64),
+      TUTTI_NAMED(MPI_FLOAT, float32), TUTTI_NAMED(MPI_DOUBLE, float64), TUTTI_NAMED(MPI_LONG_DOUBLE, long_double),
+      TUTTI_NAMED(MPIX_C_FLOAT16, {}),
+      TUTTI_NAMED(MPI_C_FLOAT_COMPLEX, complex32), TUTTI_NAMED(MPI_C_DOUBLE_COMPLEX, complex64),
+      TUTTI_NAMED(MPI_C_LONG_DOUBLE_COMPLEX, long_double_complex),
+
+      TUTTI_NAMED(MPI_CXX_BOOL, uint8),
+      TUTTI_NAMED(MPI_CXX_FLOAT_COMPLEX, complex32), TUTTI_NAMED(MPI_CXX_DOUBLE_COMPLEX, complex64),
+      TUTTI_NAMED(MPI_CXX_LONG_DOUBLE_COMPLEX, long_double_complex),
+
+      TUTTI_NAMED(MPI_CHARACTER, int8), TUTTI_NAMED(MPI_LOGICAL, int32), TUTTI_NAMED(MPI_INTEGER, int32),
+      TUTTI_NAMED(MPI_INTEGER1, int8), TUTTI_NAMED(MPI_INTEGER2, int16),
+      TUTTI_NAMED(MPI_INTEGER4, int32), TUTTI_NAMED(MPI_INTEGER8, int64),
+      TUTTI_NAMED(MPI_REAL, float32), TUTTI_NAMED(MPI_DOUBLE_PRECISION, float64),
+      TUTTI_NAMED(MPI_REAL4, float32), TUTTI_NAMED(MPI_REAL8, float64), TUTTI_NAMED(MPI_REAL16, float128),
+      TUTTI_NAMED(MPI_COMPLEX, complex32), TUTTI_NAMED(MPI_DOUBLE_COMPLEX, complex64),
+      TUTTI_NAMED(MPI_COMPLEX8, complex32), TUTTI_NAMED(MPI_COMPLEX16, complex64), TUTTI_NAMED(MPI_COMPLEX32, complex128),
+
+      TUTTI_NAMED(MPI_FLOAT_INT, float_int, MPI_FLOAT, MPI_INT),
+      TUTTI_NAMED(MPI_DOUBLE_INT, double_int, MPI_DOUBLE, MPI_INT),
+      TUTTI_NAMED(MPI_LONG_INT, long_int, MPI_LONG, MPI_INT),
+      TUTTI_NAMED(MPI_SHORT_INT, short_int, MPI_SHORT, MPI_INT),
+      TUTTI_NAMED(MPI_LONG_DOUBLE_INT, long_double_int, MPI_LONG_DOUBLE, MPI_INT),
+      TUTTI_NAMED(MPI_2INT, int_int, MPI_INT, MPI_INT),
+      TUTTI_NAMED(MPI_2INTEGER, int_int, MPI_INTEGER, MPI_INTEGER),
+      TUTTI_NAMED(MPI_2REAL, float_float, MPI_REAL, MPI_REAL),
+      TUTTI_NAMED(MPI_2DOUBLE_PRECISION, double_double, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION),
+  };
+#undef TUTTI_NAMED
+  // clang-format on
+}();
+
+Ref<Datatype> basic_type(const NamedType& entry) {
+  const Bytes size = entry.handle >> 8 & 0xff;
+  const bool complex = std::string_view(entry.name.data()).find("COMPLEX") != std::string_view::npos;
+  auto type = make<Datatype>(size, std::max<Bytes>(complex ? size / 2 : size, 1), entry.scalar);
+  const bool halved = entry.handle == MPI_LONG || entry.handle == MPI_UNSIGNED_LONG || entry.handle == MPI_WCHAR;
+  type->external_size = halved ? size / 2 : size;
+  if (entry.handle == MPI_LB) type->set_lower_bound(0);
+  if (entry.handle == MPI_UB) type->set_upper_bound(0);
+  return type;
+}
+
+Ref<Datatype> pair_type(const NamedType& entry) {
+  Datatype *value = predefined_type(entry.value), *index = predefined_type(entry.index);
+  auto type =
+      make<Datatype>(std::vector<Datatype::Piece>{{0, 1, value}, {std::max(value->size(), index->size()), 1, index}});
+  type->pad();
+  type->scalar = entry.scalar;
+  return type;
+}
+
+}  // namespace
+
+Datatype* predefined_type(Handle handle) {
+  // The low byte tells the types apart, but for the pairs with padding, which are negative and start again from 0.
+  static constinit std::array<Datatype*, 128> cache{};
+  Datatype*& cached = cache[to_size((handle < 0 ? ~handle : handle) & 127)];
+  if (cached && cached->handle == handle) return cached;
+  const auto entry = std::ranges::find(named_types, handle, &NamedType::handle);
+  if (entry == named_types.end()) return nullptr;
+  cached = immortal(entry->value != 0 ? pair_type(*entry) : basic_type(*entry));
+  cached->handle = handle;
+  cached->name = entry->name.data();
+  cached->committed = true;
+  return cached;
+}
+
+}  // namespace tutti::rank

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "rank/objects/object.hpp"
+#include "support/units.hpp"
+
+namespace tutti::rank {
+
+class Communicator;
+
+// The error classes that this library raises.
+enum class Fault : std::uint8_t {
+  argument,
+  buffer,
+  communicator,
+  count,
+  dimensions,
+  group,
+  in_status,
+  info,
+  info_key,
+  info_no_key,
+  info_value,
+  keyval,
+  no_memory,
+  operation,
+  other,
+  rank,
+  request,
+  root,
+  tag,
+  topology,
+  truncation,
+  type,
+  unsupported,
+};
+
+// Thrown up to the entry point, which gives it to an error handler.
+struct Error {
+  Fault fault;
+  std::string message;
+  Ref<Object> communicator;  // whose handler applies, if the call's arguments do not say
+};
+
+[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
+[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fail(Fault fault, const char* pattern, ...);
+
+inline Count non_negative(Count value, const char* what, Fault fault = Fault::count) {
+  if (value < 0) fail(fault, "the %s is negative (%ld)", what, value);
+  return value;
+}
+
+inline Rank rank_below(Count size, Count rank, const char* what, Fault fault = Fault::rank) {
+  if (rank < 0 || rank >= size) fail(fault, "the %s is %ld, and must be from 0 to %ld", what, rank, size - 1);
+  return static_cast<Rank>(rank);
+}
+
+inline Count checked_product(Count a, Count b) {
+  Count product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) fail(Fault::count, "a size of %ld times %ld overflows 64 bits", a, b);
+  return product;
+}
+
+inline Count checked_sum(Count a, Count b) {
+  Count sum = 0;
+  if (__builtin_add_overflow(a, b, &sum)) fail(Fault::count, "a size of %ld plus %ld overflows 64 bits", a, b);
+  return sum;
+}
+
+struct ErrorHandler final : Object {
+  using Function = std::function<void(Communicator&, int code)>;
+
+  explicit ErrorHandler(bool fatal, Function function = {}) : fatal(fatal), function(std::move(function)) {}
+
+  bool fatal;
+  Function function;
+};
+
+}  // namespace tutti::rank

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "rank/objects/region.hpp"
+#include "rank/objects/request.hpp"
+
+namespace tutti::rank {
+
+// Tags of the library's own messages, which no wildcard matches.
+constexpr int collective_tag(int direction = 0) { return -2 - direction; }
+constexpr int leaders_tag(int programs_tag) { return -(1 << 20) - programs_tag; }
+
+// A message that a matched probe has taken out of matching.
+struct Message final : Object {
+  Message(Communicator* communicator, std::uint64_t claim) : communicator(communicator), claim(claim) {}
+
+  Ref<Communicator> communicator;  // none if it comes from no_process
+  std::uint64_t claim;
+};
+
+struct Sighting {
+  Status status;
+  std::uint64_t claim = 0;
+};
+std::optional<Sighting> probe(Communicator& communicator, Rank source, int tag, Request::Patience patience, bool claim);
+
+// Sends and receives that are posted together, in the order in which they were added: every point-to-point call, and
+// the collectives that the engine does not run. Peers are ranks of the communicator, and may be no_process.
+class Exchange final : public Request {
+ public:
+  static Ref<Exchange> on(Communicator& communicator, bool collective = false);
+
+  void add_send(const Buffer& buffer, Rank destination, int tag, link::Mode mode = link::Mode::standard);
+  void add_receive(const Buffer& buffer, Rank source, int tag);
+  void add_receive(const Buffer& buffer, const Message& message);
+
+  void cancel() override;
+  // That of the last receive.
+  Status status() const override;
+
+  std::function<void()> epilogue;  // runs each time that it finishes
+
+ private:
+  struct Leg final : link::Transfer {
+    void on_done() override;
+
+    Region region;
+    Rank peer = no_process;  // as a world rank
+    int tag = 0;
+    std::optional<link::Mode> send_mode;  // none for a receive
+    std::optional<std::uint64_t> claim;
+  };
+
+  std::span<Leg> legs() { return std::span(legs_).first(used_); }
+  std::span<const Leg> legs() const { return std::span(legs_).first(used_); }
+  Leg& add_leg(const Buffer& buffer, Rank world_peer, int tag);
+  void post(link::Context context, bool blocking) override;
+  std::optional<Error> conclude() override;
+  void dispose() override;
+
+  std::vector<Leg> legs_;
+  std::size_t used_ = 0;
+};
+
+}  // namespace tutti::rank

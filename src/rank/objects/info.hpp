@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "rank/objects/object.hpp"
+
+namespace tutti::rank {
+
+// Hints, in the order in which they were first set.
+struct Info final : Object {
+  struct Hint {
+    std::string key;
+    std::string value;
+  };
+
+  auto find(std::string_view key) { return std::ranges::find(hints, key, &Hint::key); }
+
+  std::optional<std::string_view> value_of(std::string_view key) {
+    const auto hint = find(key);
+    return hint == hints.end() ? std::nullopt : std::optional<std::string_view>(hint->value);
+  }
+
+  void set(std::string_view key, std::string_view value) {
+    if (const auto hint = find(key); hint != hints.end()) {
+      hint->value = value;
+    } else {
+      hints.push_back({std::string(key), std::string(value)});
+    }
+  }
+
+  // A new object with the hints of `base`, overridden by those of `changes`. Either may be null.
+  static Ref<Info> merged(const Info* base, const Info* changes = nullptr) {
+    auto info = make<Info>();
+    if (base) info->hints = base->hints;
+    if (changes) {
+      for (const Hint& hint : changes->hints) info->set(hint.key, hint.value);
+    }
+    return info;
+  }
+
+  std::vector<Hint> hints;
+};
+
+}  // namespace tutti::rank

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+// The classes in this folder are MPI's objects. They never see mpi.h, and so belong to no ABI.
+namespace tutti::rank {
+
+// Counts its references. The program's handles are references too, so an object outlives its MPI_*_free while in use.
+class Object {
+ public:
+  Object() = default;
+  Object(const Object&) = delete;
+  Object& operator=(const Object&) = delete;
+  virtual ~Object() = default;
+
+  void retain() { ++references_; }
+  void release() {
+    if (--references_ > 0) return;
+    if (handle != 0) forget_handle();
+    dispose();
+  }
+
+  // The ABI layer's own.
+  std::int32_t handle = 0;
+  std::int32_t holders = 0;  // how often the program has yet to free the handle
+  bool predefined = false;
+
+ protected:
+  virtual void dispose() { delete this; }
+
+ private:
+  void forget_handle();  // defined by the ABI layer
+
+  std::int32_t references_ = 0;
+};
+
+template <class T>
+class Ref {
+ public:
+  Ref() = default;
+  Ref(T* object) : object_(object) {
+    if (object_) object_->retain();
+  }
+  Ref(const Ref& other) : Ref(other.object_) {}
+  Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
+  template <class Derived>
+  Ref(const Ref<Derived>& other) : Ref(other.get()) {}
+  Ref& operator=(Ref other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Ref() {
+    if (object_) object_->release();
+  }
+
+  T* get() const { return object_; }
+  T* operator->() const { return object_; }
+  T& operator*() const { return *object_; }
+  explicit operator bool() const { return object_ != nullptr; }
+
+ private:
+  T* object_ = nullptr;
+};
+
+template <class T, class... Arguments>
+Ref<T> make(Arguments&&... arguments) {
+  return new T(std::forward<Arguments>(arguments)...);
+}
+
+// Makes an object last as long as the process.
+template <class T>
+T* immortal(const Ref<T>& object) {
+  object->retain();
+  object->predefined = true;
+  return object.get();
+}
+
+// Spare objects, kept with the capacity of their members so that a steady run of calls allocates nothing.
+template <class T>
+class Pool {
+ public:
+  static Ref<T> take() {
+    if (spare_.empty()) return make<T>();
+    T* object = spare_.back();
+    spare_.pop_back();
+    return object;
+  }
+  static void give(T* object) { spare_.push_back(object); }
+
+ private:
+  static inline constinit std::vector<T*> spare_;
+};
+
+}  // namespace tutti::rank

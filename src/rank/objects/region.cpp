@@ -1,0 +1,85 @@
+#include "rank/objects/region.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace tutti::rank {
+
+Buffer::Buffer(Address address, Count count, Datatype* type) : address(address), count(count), type(type) {
+  if (non_negative(count, "count") == 0) return;
+  if (!type) fail(Fault::type, "the datatype is null, freed or invalid");
+  if (!type->committed) fail(Fault::type, "the datatype has not been committed: call MPI_Type_commit first");
+  bytes = checked_product(count, type->size());
+  if (bytes > 0 && address == 0 && type->true_lower_bound() == 0) {
+    fail(Fault::buffer, "the buffer is a null pointer, but the count is %ld", count);
+  }
+}
+
+std::span<std::byte> Scratch::take(Bytes bytes) {
+  if (bytes > capacity_) {
+    memory_ = std::make_unique_for_overwrite<std::byte[]>(to_size(bytes));
+    capacity_ = bytes;
+  }
+  return {memory_.get(), to_size(bytes)};
+}
+
+void Scratch::trim() {
+  if (capacity_ > 256 * KiB) *this = {};
+}
+
+void Region::append(const Buffer& buffer) {
+  if (buffer.bytes == 0) return;
+  bytes_ = checked_sum(bytes_, buffer.bytes);
+  if (buffer.type && !buffer.type->dense(buffer.count)) {
+    parts_.push_back({buffer.address, buffer.count, buffer.type});
+    return;
+  }
+  const Address start = buffer.address + (buffer.type ? buffer.type->true_lower_bound() : 0);
+  if (!parts_.empty() && !parts_.back().type && parts_.back().address + parts_.back().count == start) {
+    parts_.back().count += buffer.bytes;
+  } else {
+    parts_.push_back({start, buffer.bytes});
+  }
+}
+
+void Region::clear() {
+  parts_.clear();
+  bytes_ = 0;
+  staging_.trim();
+}
+
+std::span<std::byte> Region::landing() {
+  return is_one_run() ? std::span(bytes_at(parts_[0].address), to_size(bytes_)) : staging_.take(bytes_);
+}
+
+std::span<std::byte> Region::packed() {
+  const std::span<std::byte> all = landing();
+  if (is_one_run()) return all;
+  std::byte* into = all.data();
+  for (const Part& part : parts_) {
+    if (part.type) {
+      part.type->pack(part.address, part.count, into);
+    } else {
+      std::memcpy(into, bytes_at(part.address), to_size(part.count));
+    }
+    into += part.bytes();
+  }
+  return all;
+}
+
+void Region::deliver(Bytes bytes) {
+  if (is_one_run()) return;
+  std::span<const std::byte> rest = staging_.take(std::min(bytes, bytes_));
+  for (const Part& part : parts_) {
+    if (rest.empty()) break;
+    const auto from = rest.first(std::min(rest.size(), to_size(part.bytes())));
+    if (part.type) {
+      part.type->unpack(from, part.address);
+    } else {
+      std::memcpy(bytes_at(part.address), from.data(), from.size());
+    }
+    rest = rest.subspan(from.size());
+  }
+}
+
+}  // namespace tutti::rank

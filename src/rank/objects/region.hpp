@@ -1,0 +1,62 @@
+#pragma once
+
+#include "rank/objects/datatype.hpp"
+
+namespace tutti::rank {
+
+// The program's memory, as a call describes it.
+struct Buffer {
+  // Checks the arguments. A null type stands for an invalid handle.
+  Buffer(Address address, Count count, Datatype* type);
+  Buffer(const void* address, Count count, Datatype* type) : Buffer(address_of(address), count, type) {}
+  // Plain bytes.
+  Buffer(const void* address, Bytes bytes) : address(address_of(address)), count(bytes), bytes(bytes) {}
+
+  Address address;
+  Count count;
+  Datatype* type = nullptr;
+  Bytes bytes = 0;  // when packed
+};
+
+// Uninitialised memory that only grows.
+class Scratch {
+ public:
+  std::span<std::byte> take(Bytes bytes);
+  // Gives back an amount that is too large to keep for the next call.
+  void trim();
+
+ private:
+  std::unique_ptr<std::byte[]> memory_;
+  Bytes capacity_ = 0;
+};
+
+// A sequence of buffers, seen as packed bytes. Those that lie in memory as one run are not copied.
+class Region {
+ public:
+  void append(const Buffer& buffer);
+  void clear();
+  Bytes bytes() const { return bytes_; }
+
+  // The present contents.
+  std::span<std::byte> packed();
+  // Where new contents should be written, and what brings the first `bytes` of them to the program.
+  std::span<std::byte> landing();
+  void deliver(Bytes bytes);
+
+ private:
+  struct Part {
+    Address address;
+    Count count;
+    Ref<Datatype> type;  // none for a run of `count` bytes
+
+    Bytes bytes() const { return type ? count * type->size() : count; }
+  };
+
+  bool is_one_run() const { return parts_.size() == 1 && !parts_[0].type; }
+
+  std::vector<Part> parts_;
+  Bytes bytes_ = 0;
+  Scratch staging_;
+};
+
+}  // namespace tutti::rank
