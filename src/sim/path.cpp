@@ -7,7 +7,8 @@ namespace tutti {
 void Path::trace(const Platform& platform, HostId from, HostId to) {
   const CostModel& model = platform.model;
   latency = 0;
-  cap = std::numeric_limits<double>::max();
+  cap = from == to ? model.rank_memory_bandwidth : model.rank_network_bandwidth;
+  if (cap == 0) cap = std::numeric_limits<double>::max();
   crossings.clear();
   route_.clear();
   platform.append_route(from, to, route_);

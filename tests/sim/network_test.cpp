@@ -71,6 +71,8 @@ class Draw {
     if (below(2) == 0) model = {.eager_below = 8 * KiB, .buffered_below = 16 * KiB, .handshake_latencies = 2};
     if (below(4) == 0) model.cross_traffic = among({0.0, 0.05, 0.5});
     if (below(4) == 0) model.tcp_window_bytes = 4000;
+    if (below(3) == 0) model.rank_network_bandwidth = 6e7;
+    if (below(3) == 0) model.rank_memory_bandwidth = 2e8;
     model.precision = 1e-15;
     return model;
   }

@@ -1,4 +1,4 @@
-#include "sim/comparison.hpp"
+#include "sim/lineup.hpp"
 
 #include <fmt/core.h>
 
@@ -11,23 +11,23 @@ namespace tutti {
 namespace {
 
 std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, Bytes bytes,
-                                  const Comparison& comparison) {
+                                  const Lineup& lineup) {
   const auto planned = [&](const Spec& wanted) {
     TimedCall call{.bytes = bytes, .plan = std::make_unique<Plan>(selector, shape, wanted)};
     call.algorithm = call.plan->full_spec().text();
     return call;
   };
   std::vector<TimedCall> calls;
-  for (const Spec& wanted : comparison.algorithms) calls.push_back(planned(wanted));
+  for (const Spec& wanted : lineup.algorithms) calls.push_back(planned(wanted));
   const auto add_if_new = [&](TimedCall call) {
     if (std::ranges::count(calls, call.algorithm, &TimedCall::algorithm) == 0) calls.push_back(std::move(call));
   };
 
   TimedCall choice = planned({});
   const std::string selected = choice.algorithm;
-  if (calls.empty() || comparison.whole_catalogue) add_if_new(std::move(choice));
+  if (calls.empty() || lineup.whole_catalogue) add_if_new(std::move(choice));
   for (const Algorithm& entry : algorithms_of(shape.collective)) {
-    if (!comparison.whole_catalogue) break;
+    if (!lineup.whole_catalogue) break;
     TimedCall call = planned(Spec(entry));
     const Decision& decision = call.plan->decision();
     if (decision.spec.algorithm == &entry || decision.fallbacks.empty()) {
@@ -46,27 +46,27 @@ std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, 
 }  // namespace
 
 std::vector<TimedCall> time_calls(const Platform& platform, const Placement& placement, Layout layout,
-                                  const Selector& selector, const Comparison& comparison) {
+                                  const Selector& selector, const Lineup& lineup) {
   std::vector<TimedCall> calls;
   std::vector<std::ptrdiff_t> ends_of_sizes;
-  for (const Bytes bytes : comparison.sizes) {
-    const Shape shape = regular_shape(comparison.collective, layout, bytes);
-    std::ranges::move(plan_calls(selector, shape, bytes, comparison), std::back_inserter(calls));
+  for (const Bytes bytes : lineup.sizes) {
+    const Shape shape = regular_shape(lineup.collective, layout, bytes);
+    std::ranges::move(plan_calls(selector, shape, bytes, lineup), std::back_inserter(calls));
     ends_of_sizes.push_back(std::ssize(calls));
   }
 
   Progress progress("simulating", calls.size());
   const auto simulate = [&](std::size_t index) {
     TimedCall& call = calls[index];
-    if (comparison.count_traffic) call.traffic = std::make_unique<Traffic>();
+    if (lineup.count_traffic) call.traffic = std::make_unique<Traffic>();
     const auto show = [&](std::int64_t messages) {
       progress.show(fmt::format("{}, {} million messages", call.algorithm, messages / 1'000'000));
     };
     try {
-      const PredictOptions options{.root = comparison.root, .observer = call.traffic.get(), .on_progress = show};
+      const PredictOptions options{.root = lineup.root, .observer = call.traffic.get(), .on_progress = show};
       if (call.plan) call.prediction = predict(platform, placement, *call.plan, call.bytes, options);
     } catch (const TooManyMessages& error) {
-      if (!comparison.whole_catalogue) throw;
+      if (!lineup.whole_catalogue) throw;
       call.prediction = {never};
       call.left_out = error.what();
     }

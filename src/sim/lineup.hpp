@@ -10,7 +10,7 @@
 namespace tutti {
 
 // Calls to be timed: each algorithm at each size.
-struct Comparison {
+struct Lineup {
   Collective collective = Collective::barrier;
   std::vector<Bytes> sizes;
   std::vector<Spec> algorithms;  // none for the selector's choice alone
@@ -31,6 +31,6 @@ struct TimedCall {
 
 // Simulates on all cores. Calls come by size, then the quickest first. `layout` is that of the placement.
 std::vector<TimedCall> time_calls(const Platform& platform, const Placement& placement, Layout layout,
-                                  const Selector& selector, const Comparison& comparison);
+                                  const Selector& selector, const Lineup& lineup);
 
 }  // namespace tutti

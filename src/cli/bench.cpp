@@ -1,0 +1,171 @@
+#include <absl/strings/ascii.h>
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster_options.hpp"
+#include "cli/selector_options.hpp"
+#include "report/fallback_note.hpp"
+#include "sim/lineup.hpp"
+#include "support/error.hpp"
+#include "support/quantity.hpp"
+#include "support/table.hpp"
+
+namespace tutti {
+namespace {
+
+struct BenchOptions {
+  std::string collective;
+  ClusterOptions cluster;
+  SelectorOptions selection;
+  std::string bytes = "8,1KiB,64KiB,1MiB";
+  Rank root = 0;
+  bool traffic = false;
+  bool json = false;
+};
+
+// Takes the bare SPECs and `all` out of --algorithm, and leaves each COLLECTIVE=SPEC to the selector.
+Lineup take_lineup(BenchOptions& options) {
+  Lineup lineup{
+      .collective = parse_collective(options.collective), .root = options.root, .count_traffic = options.traffic};
+  lineup.sizes = parse_byte_list(options.bytes);
+  if (lineup.collective == Collective::barrier) lineup.sizes = {0};
+  for (const std::string& word : std::exchange(options.selection.forced, {})) {
+    if (word.find('=') < word.find('(')) {
+      options.selection.forced.push_back(word);
+      continue;
+    }
+    for (const std::string& text : split_spec_list(word)) {
+      if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "all") {
+        lineup.whole_catalogue = true;
+      } else if (lineup.algorithms.emplace_back(parse_spec(lineup.collective, text)).is_native) {
+        throw InputError("'native' is a real MPI library's own choice, and cannot be simulated; use --selector");
+      }
+    }
+  }
+  return lineup;
+}
+
+void print_bench_json(const std::vector<TimedCall>& calls) {
+  using Json = nlohmann::ordered_json;
+  Json rows = Json::array();
+  for (const TimedCall& call : calls) {
+    if (!call.left_out.empty()) continue;
+    const Shape& shape = call.plan->shape();
+    Json row = {{"collective", name_of(shape.collective)},
+                {"algorithm", call.algorithm},
+                {"ranks", shape.size()},
+                {"bytes", call.bytes},
+                {"seconds", call.prediction.seconds},
+                {"messages", call.prediction.messages},
+                {"selected", call.is_selected}};
+    if (const std::string note = fallback_note(*call.plan); !note.empty()) row["fallback"] = note;
+    if (call.traffic) {
+      Json& pairs = row["traffic"] = Json::array();
+      for (const Traffic::Pair& pair : call.traffic->pairs()) {
+        pairs.push_back({{"from", pair.from}, {"to", pair.to}, {"messages", pair.messages}, {"bytes", pair.bytes}});
+      }
+    }
+    rows.push_back(std::move(row));
+  }
+  fmt::print("{}\n", rows.dump(2));
+}
+
+void print_bench_times(const std::vector<TimedCall>& calls, bool compares, const std::string& selector) {
+  std::vector<std::string> headings = {">bytes", ">time", ">messages", "algorithm"};
+  if (compares) headings.insert(headings.begin() + 2, ">vs best");
+  Table table(headings);
+  std::vector<std::string> notes;
+  const auto note = [&](const std::string& text) {
+    if (std::ranges::count(notes, text) == 0) notes.push_back(text);
+  };
+  const TimedCall* best = nullptr;
+  for (const TimedCall& call : calls) {
+    if (!call.left_out.empty()) {
+      note(fmt::format("left out: {} ({})", call.algorithm, call.left_out));
+      continue;
+    }
+    const bool is_best = best == nullptr || best->bytes != call.bytes;
+    if (is_best) best = &call;
+    const Seconds seconds = call.prediction.seconds;
+    std::vector<std::string> cells = {is_best ? exact_bytes(call.bytes) : "", readable_seconds(seconds),
+                                      std::to_string(call.prediction.messages), call.algorithm};
+    if (compares) {
+      cells.insert(cells.begin() + 2, fmt::format("{:.2f}", seconds > 0 ? seconds / best->prediction.seconds : 1));
+      if (call.is_selected) cells.back() += fmt::format("  <- {}", selector);
+    }
+    table.add_row(cells);
+    if (const std::string why = fallback_note(*call.plan); !why.empty()) {
+      note(fmt::format("fallback: {}, {}", call.algorithm, why));
+    }
+  }
+  fmt::print("{}{}", table.text(), notes.empty() ? "" : "\n");
+  for (const std::string& text : notes) fmt::print("{}\n", text);
+}
+
+void print_bench_traffic(const TimedCall& call, const Cluster& cluster) {
+  constexpr std::size_t links_shown = 5;
+  Table pairs({">from", ">to", ">messages", ">bytes"});
+  for (const Traffic::Pair& pair : call.traffic->pairs()) {
+    pairs.add_row({std::to_string(pair.from), std::to_string(pair.to), std::to_string(pair.messages),
+                   std::to_string(pair.bytes)});
+  }
+  fmt::print("\nTraffic of {} at {}\n{}", call.algorithm, readable_bytes(call.bytes), pairs.text());
+  const std::vector<Traffic::LinkLoad> loads = call.traffic->link_loads(*cluster.platform, cluster.placement);
+  Table links({"busiest links", ">carried", ">at full speed"});
+  for (const Traffic::LinkLoad& load : std::span(loads).first(std::min(links_shown, loads.size()))) {
+    links.add_row({cluster.platform->link_name(load.link), readable_bytes(load.bytes), readable_seconds(load.busy)});
+  }
+  if (!loads.empty()) fmt::print("\n{}", links.text());
+}
+
+int bench(BenchOptions options) {
+  const Lineup lineup = take_lineup(options);
+  const Cluster cluster = options.cluster.load();
+  const NodeTable nodes(cluster.placement);
+  const Layout layout = nodes.layout();
+  if (options.root < 0 || options.root >= layout.size()) {
+    throw InputError(fmt::format("--root {} is not a rank: give 0 to {}", options.root, layout.size() - 1));
+  }
+  if (options.root != 0 && !has_root(lineup.collective)) {
+    throw InputError(fmt::format("{} has no root: leave out --root", name_of(lineup.collective)));
+  }
+  const LoadedSelector loaded = load_selector(options.selection.settings(cluster));
+  const std::vector<TimedCall> calls =
+      time_calls(*cluster.platform, cluster.placement, layout, *loaded.selector, lineup);
+  if (options.json) {
+    print_bench_json(calls);
+    return 0;
+  }
+  fmt::print("{} on {} rank{}, {} node{} of {}, selector {}\n\n", name_of(lineup.collective), layout.size(),
+             layout.size() == 1 ? "" : "s", layout.nodes(), layout.nodes() == 1 ? "" : "s", cluster.platform->name,
+             loaded.name);
+  print_bench_times(calls, lineup.whole_catalogue || lineup.algorithms.size() > 1, loaded.name);
+  for (const TimedCall& call : calls) {
+    if (call.traffic && call.left_out.empty()) print_bench_traffic(call, cluster);
+  }
+  return 0;
+}
+
+Command::Action define_bench(CLI::App& command) {
+  auto options = std::make_shared<BenchOptions>();
+  command.add_option("COLLECTIVE", options->collective, "The collective to time, such as allreduce")->required();
+  options->cluster.add_to(command);
+  options->selection.add_to(command);
+  command.get_option("--algorithm")
+      ->description("The algorithm to time, several to compare, or `all`; COLLECTIVE=SPEC overrides the selector")
+      ->type_name("SPEC|all");
+  command.add_option("--bytes", options->bytes, "Sizes of the vector, or of one block; 4..1MiB doubles")
+      ->type_name("B[,B...]")
+      ->capture_default_str();
+  command.add_option("--root", options->root, "The root of a bcast, reduce, gather or scatter")->type_name("RANK");
+  command.add_flag("--traffic", options->traffic, "Add the messages and bytes between each pair of ranks");
+  command.add_flag("--json", options->json, "Print JSON");
+  return [options] { return bench(*options); };
+}
+
+const Command bench_command("bench", "Time one collective on a simulated cluster, with no program",
+                            "tutti bench allreduce -np 1024 --ppn 16 --bytes 8,1MiB --algorithm all", define_bench);
+
+}  // namespace
+}  // namespace tutti
