@@ -3,8 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/cluster_options.hpp"
-#include "cli/selector_options.hpp"
+#include "cli/simulation_selector.hpp"
 #include "report/fallback_note.hpp"
 #include "sim/lineup.hpp"
 #include "support/error.hpp"
@@ -130,7 +129,7 @@ int bench(BenchOptions options) {
   if (options.root != 0 && !has_root(lineup.collective)) {
     throw InputError(fmt::format("{} has no root: leave out --root", name_of(lineup.collective)));
   }
-  const LoadedSelector loaded = load_selector(options.selection.settings(cluster));
+  const LoadedSelector loaded = load_simulation_selector(options.selection, cluster);
   const std::vector<TimedCall> calls =
       time_calls(*cluster.platform, cluster.placement, layout, *loaded.selector, lineup);
   if (options.json) {

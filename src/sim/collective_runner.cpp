@@ -116,7 +116,7 @@ class CollectiveRunner::State::Participant final : public Executor {
 
   void post_send(Rank to, Slice data, Batch& batch) override {
     const Bytes bytes = data.count * element_bytes_;
-    const Terms& terms = runner_.tariff.terms(bytes);
+    const MessageTerms& terms = runner_.tariff.terms(bytes);
     clock_ += &batch == &immediate && !is_exchanging_ ? terms.send_overhead : terms.isend_overhead;
     const auto [index, is_new] = runner_.match({call_, rank_, members_[to]}, true, bytes, clock_);
     Message& message = runner_.messages[index];

@@ -10,8 +10,7 @@
 namespace tutti {
 namespace {
 
-std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, Bytes bytes,
-                                  const Lineup& lineup) {
+std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, Bytes bytes, const Lineup& lineup) {
   const auto planned = [&](const Spec& wanted) {
     TimedCall call{.bytes = bytes, .plan = std::make_unique<Plan>(selector, shape, wanted)};
     call.algorithm = call.plan->full_spec().text();

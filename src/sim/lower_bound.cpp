@@ -28,14 +28,14 @@ class OptimisticExecutor final : public Executor {
   }
 
   void post_send(Rank to, Slice data, Batch& batch) override {
-    const Terms& terms = tariff_.terms(data.count * element_bytes_);
+    const MessageTerms& terms = tariff_.terms(data.count * element_bytes_);
     spend(std::min(terms.send_overhead, terms.isend_overhead));
     ++bound.messages;
     if (!terms.completes_at_once) finish_after(batch, clock_, way(host_, placement_[to_size(to)]), terms);
   }
 
   void post_receive(Rank from, Slice into, Batch& batch) override {
-    const Terms& terms = tariff_.terms(into.count * element_bytes_);
+    const MessageTerms& terms = tariff_.terms(into.count * element_bytes_);
     const Way& incoming = way(placement_[to_size(from)], host_);
     cpu_time_ += terms.receive_overhead;
     finish_after(batch, terms.is_eager ? 0 : clock_, incoming, terms);
@@ -81,7 +81,7 @@ class OptimisticExecutor final : public Executor {
   }
 
   // Both events of a flow may come early by the model's precision.
-  void finish_after(Batch& batch, Seconds start, const Way& way, const Terms& terms) const {
+  void finish_after(Batch& batch, Seconds start, const Way& way, const MessageTerms& terms) const {
     const double handshakes = terms.completes_at_once ? 0 : platform_.model.handshake_latencies;
     const Seconds flight = (handshakes + terms.latency_factor) * way.latency + terms.work / way.cap;
     batch.cost_of_waiting = std::max(batch.cost_of_waiting, start + flight - 2 * platform_.model.precision);

@@ -16,7 +16,7 @@ Network::Network(const Platform& platform, EventQueue& events)
       most_routes_(remembered_routes) {}
 
 void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, Callback on_arrival) {
-  const Terms& terms = tariff_.terms(payload);
+  const MessageTerms& terms = tariff_.terms(payload);
   Index index = route_of_.find({from, to});
   if (index == no_index) index = add_route({from, to});
   Route& route = routes_[index];

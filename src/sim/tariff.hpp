@@ -5,7 +5,7 @@
 namespace tutti {
 
 // What the model says of a standard send of one size.
-struct Terms {
+struct MessageTerms {
   Bytes payload = -1;
   bool is_eager = false;
   bool completes_at_once = false;
@@ -22,7 +22,7 @@ class Tariff {
   explicit Tariff(const CostModel& model) : model_(model) {}
 
   // They last until the next call.
-  const Terms& terms(Bytes payload) {
+  const MessageTerms& terms(Bytes payload) {
     if (payload != last_.payload) look_up(payload);
     return last_;
   }
@@ -31,7 +31,7 @@ class Tariff {
   void look_up(Bytes payload);
 
   const CostModel& model_;
-  Terms last_;
+  MessageTerms last_;
 };
 
 }  // namespace tutti
