@@ -27,13 +27,13 @@ void Ledger::wait(Rank rank, const wire::Command& command, std::span<const wire:
   require_sane(own.still_needed == 0 && command.wait.needed <= tickets.size(), rank);
   for (const wire::Ticket ticket : own.awaited) own.operations[ticket].awaited = false;
   own.wait = command;
-  own.awaited.clear();
+  own.awaited.assign(tickets.begin(), tickets.end());
+  std::uint32_t finished = 0;
   for (const wire::Ticket ticket : tickets) {
     require_sane(ticket < own.operations.size(), rank);
     Operation& operation = own.operations[ticket];
-    if (operation.unfinished && !std::exchange(operation.awaited, true)) own.awaited.push_back(ticket);
+    if (!operation.unfinished || std::exchange(operation.awaited, true)) ++finished;
   }
-  const auto finished = static_cast<std::uint32_t>(tickets.size() - own.awaited.size());
   own.still_needed = command.wait.needed - std::min(command.wait.needed, finished);
   if (own.still_needed == 0) ready.push_back(rank);
 }

@@ -56,14 +56,16 @@ static void race(void) {
 }
 
 static void wildcards(void) {
+  MPI_Request requests[20];
+  MPI_Status statuses[20];
   for (int round = 0; round < 20; round++) {
-    MPI_Request request;
-    MPI_Isend(data, 1 + (rank * 977 + round * 131) % 30000, MPI_INT, (rank * 5 + round) % size, round, WORLD, &request);
+    MPI_Isend(data, 1 + (rank * 977 + round * 131) % 30000, MPI_INT, (rank * 5 + round) % size, round, WORLD,
+              &requests[round]);
     MPI_Status status;
     MPI_Recv(more, 30000, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &status);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
     printf("%d got tag %d from %d at %.12f\n", rank, status.MPI_TAG, status.MPI_SOURCE, MPI_Wtime());
   }
+  MPI_Waitall(20, requests, statuses);
 }
 
 /* More requests and more data than a mailbox holds, matched in reverse. */
@@ -191,7 +193,7 @@ static void scribble(void) {
   srand((unsigned)number);
   while (maps && fgets(line, sizeof line, maps)) {
     if (!strstr(line, "rw-s") || sscanf(line, "%p-%p", (void**)&begin, (void**)&end) != 2) continue;
-    for (int i = 0; i < 2048; i++) begin[i] = (char)(number == 0 ? 0 : rand());
+    for (int i = 0; i < 2048; i++) begin[i] = (char)rand();
   }
   MPI_Barrier(WORLD);
   MPI_Barrier(WORLD);

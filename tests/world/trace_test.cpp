@@ -87,12 +87,12 @@ TEST(Page, IsSelfContainedAndKeepsUsersTextAsText) {
   const TemporaryFolder folder;
   const Outcome outcome =
       run_scenario(4, {"mixed", "0", "<script>"},
-                   {"--platform", write_flat_cluster(folder, "&lt;b&gt;"), "--report", folder.path("run.html")});
+                   {"--platform", write_flat_cluster(folder, "&lt;u&gt;"), "--report", folder.path("run.html")});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const std::string page = read_text_file(folder.path("run.html"), "page");
-  for (const char* part : {"MPI_Bcast", "reduce_scatter", "&#60;script&#62;", "&#60;b&#62;"})
+  for (const char* part : {"MPI_Bcast", "reduce_scatter", "&#60;script&#62;", "&#60;u&#62;"})
     EXPECT_THAT(page, HasSubstr(part));
-  for (const char* part : {"<script>", "<b>", "src=", "href=\"http"})
+  for (const char* part : {"<script>", "<u>", "src=", "href=\"http"})
     EXPECT_THAT(page, ::testing::Not(HasSubstr(part)));
 }
 

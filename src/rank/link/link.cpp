@@ -180,6 +180,8 @@ Seconds read_clock() {
   return std::exchange(self.channel.clock, self.channel.clock + self.costs.wtime_seconds);
 }
 
+Seconds peek_clock() { return self.channel.clock; }
+
 void sleep(Seconds duration) {
   self.channel.clock += duration;
   self.channel.slept += duration;

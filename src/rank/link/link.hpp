@@ -43,6 +43,8 @@ class InCall {
 
 // The simulated time. Reading it takes a little time, so that a loop that watches the clock ends.
 Seconds read_clock();
+// The same, for the library's own use: it takes no time.
+Seconds peek_clock();
 void sleep(Seconds duration);
 
 // Communicators
