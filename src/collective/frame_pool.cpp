@@ -1,9 +1,12 @@
 #include "collective/frame_pool.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <memory_resource>
+#include <mutex>
 #include <utility>
 
 namespace tutti {
@@ -50,15 +53,52 @@ class FramePool {
   std::pmr::monotonic_buffer_resource memory_;
 };
 
-thread_local FramePool frame_pool;
+// Pools are never destroyed: programs call collectives from exit handlers, and a frame may outlive the thread that took
+// it. A thread that ends leaves its pool to the next.
+class PoolLender {
+ public:
+  PoolLender() { pthread_key_create(&loan_, take_back); }
+  static PoolLender& instance() {
+    static PoolLender& lender = *new PoolLender;
+    return lender;
+  }
+
+  static FramePool& for_this_thread() {
+    if (lent_ == nullptr) lent_ = instance().lend();
+    return *lent_;
+  }
+
+ private:
+  FramePool* lend() {
+    const std::lock_guard lock(mutex_);
+    if (idle_.empty()) idle_.push_back(new FramePool);
+    FramePool* pool = idle_.back();
+    idle_.pop_back();
+    pthread_setspecific(loan_, pool);
+    return pool;
+  }
+
+  static void take_back(void* pool) {
+    const std::lock_guard lock(instance().mutex_);
+    instance().idle_.push_back(static_cast<FramePool*>(pool));
+    lent_ = nullptr;
+  }
+
+  static inline thread_local FramePool* lent_ = nullptr;
+  pthread_key_t loan_{};
+  std::mutex mutex_;
+  std::vector<FramePool*> idle_;
+};
 
 }  // namespace
 
-void* take_frame(std::size_t bytes) { return pooling ? frame_pool.take(bytes) : ::operator new(bytes); }
+void* take_frame(std::size_t bytes) {
+  return pooling ? PoolLender::for_this_thread().take(bytes) : ::operator new(bytes);
+}
 
 void return_frame(void* frame, std::size_t bytes) noexcept {
   if (pooling) {
-    frame_pool.give_back(frame, bytes);
+    PoolLender::for_this_thread().give_back(frame, bytes);
   } else {
     ::operator delete(frame);
   }

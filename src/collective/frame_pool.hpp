@@ -6,7 +6,7 @@
 namespace tutti {
 
 // Recycles coroutine frames within each thread, so that a repeated call allocates nothing.
-// Memory must be returned by the thread that took it.
+// Any thread may return a frame, at any time until the process ends.
 void* take_frame(std::size_t bytes);
 void return_frame(void* frame, std::size_t bytes) noexcept;
 
