@@ -49,6 +49,11 @@ nlohmann::ordered_json explanation_json(const Explanation& explanation) {
   return object;
 }
 
+std::string titled(const std::string& selector) {
+  if (std::ranges::count(built_in_selectors(), selector) == 0) return selector;
+  return fmt::format("{} ({})", selector, built_in_rules(selector).description);
+}
+
 class Explainer {
  public:
   explicit Explainer(const ExplainOptions& options) : options_(options) {
@@ -68,7 +73,7 @@ class Explainer {
     fmt::print("{}{} on {}\n", name_of(like_.collective), has_size ? fmt::format(" of {} bytes", rows[0].first) : "",
                placement_text());
     for (std::size_t i = 0; i < names_.size(); ++i) {
-      fmt::print("\n{}\n{}", names_[i], explanation_text(rows[0].by_selector[i]));
+      fmt::print("\n{}\n{}", titled(names_[i]), explanation_text(rows[0].by_selector[i]));
     }
   }
 
@@ -193,7 +198,8 @@ class Explainer {
       }
       table.add_row(cells);
     }
-    fmt::print("{} on {}; sizes in bytes{}\n\n{}{}", name_of(like_.collective), placement_text(),
+    fmt::print("{} on {}; sizes in bytes{}{}\n\n{}{}", name_of(like_.collective), placement_text(),
+               like_.element_bytes > 1 ? fmt::format(", with elements of {}", like_.element_bytes) : "",
                whole_table ? ", as far as " + exact_bytes(largest_tabled) : "", table.text(),
                notes.empty() ? "" : "\n");
     for (std::size_t i = 0; i < notes.size(); ++i) fmt::print("[{}] {}\n", i + 1, notes[i]);

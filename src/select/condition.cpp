@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
@@ -134,8 +135,8 @@ Comparison Condition::parse_term(const std::string& term) {
 }
 
 Condition Condition::parse(std::string_view text) {
-  const std::vector<std::string> words =
-      absl::StrSplit(lower_trimmed(text), absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
+  const std::vector<std::string> words = absl::StrSplit(absl::StrReplaceAll(lower_trimmed(text), {{"\u00a0", " "}}),
+                                                        absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
   if (std::ranges::count(words, "or") != 0) throw InputError("a condition has no 'or'; write one rule for each case");
   Condition condition;
   if (words.empty()) return condition;

@@ -25,11 +25,13 @@ Explanation explain_plan(const Plan& plan, std::string_view phase) {
   return explanation;
 }
 
+std::string fallback_text(const Fallback& fallback) {
+  return fmt::format("not {}: {}", fallback.passed_over.text(), fallback.reason);
+}
+
 std::vector<std::string> own_remarks(const Decision& decision) {
   std::vector<std::string> remarks;
-  for (const Fallback& fallback : decision.fallbacks) {
-    remarks.push_back(fmt::format("not {}: {}", fallback.passed_over.text(), fallback.reason));
-  }
+  std::ranges::transform(decision.fallbacks, std::back_inserter(remarks), fallback_text);
   if (!decision.spec.substitution().empty()) remarks.push_back(decision.spec.substitution());
   return remarks;
 }
@@ -48,9 +50,7 @@ std::string explanation_lines(const Explanation& explanation, const std::string&
     line("rule", decision.source);
     if (decision.listed != "-") line("listed", decision.listed);
   }
-  for (const Fallback& fallback : decision.fallbacks) {
-    line("fallback", fmt::format("not {}: {}", fallback.passed_over.text(), fallback.reason));
-  }
+  for (const Fallback& fallback : decision.fallbacks) line("fallback", fallback_text(fallback));
   if (!decision.spec.substitution().empty()) line("stand-in", decision.spec.substitution());
   line("algorithm", explanation.algorithm.text());
   for (const Explanation& inner : explanation.phases) {

@@ -70,9 +70,7 @@ RuleSelector::RuleSelector(Layers layers, bool on_real_mpi) : layers_(std::move(
 void RuleSelector::note_phases(const Spec& spec, std::size_t layer) {
   for (const Spec& phase : spec.phases) {
     if (!phase.algorithm) continue;
-    std::vector<NamedPhase>& known = named_phases_[index_of(phase.algorithm->collective)];
-    if (std::ranges::count(known, phase, &NamedPhase::spec) != 0) continue;
-    known.push_back({phase, layer});
+    layer_of_phase_[index_of(phase.algorithm->collective)].try_emplace(fingerprint_of(phase), layer);
     note_phases(phase, layer);
   }
 }
@@ -82,9 +80,9 @@ Decision RuleSelector::decide(const Shape& shape, const Spec& wanted) const {
   Decision decision{
       .spec = wanted, .lookup_bytes = shape.bytes(), .source = is_phase ? "named by the outer algorithm" : "asked for"};
   if (is_phase && wanted.algorithm) {
-    const std::vector<NamedPhase>& known = named_phases_[index_of(shape.collective)];
-    const auto named = std::ranges::find(known, wanted, &NamedPhase::spec);
-    if (named != known.end()) substitute(layers_[named->layer][shape.collective], shape, "", decision);
+    const auto& known = layer_of_phase_[index_of(shape.collective)];
+    const auto named = known.find(fingerprint_of(wanted));
+    if (named != known.end()) substitute(layers_[named->second][shape.collective], shape, "", decision);
   }
   if (decision.spec.is_auto()) look_up(shape, decision);
   return decision;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "collective/selector.hpp"
 #include "select/rules.hpp"
 
@@ -15,17 +17,13 @@ class RuleSelector final : public Selector {
   const Layers& layers() const { return layers_; }
 
  private:
-  // A phase that a choice spells out, which is subject to the substitutions of the layer that made the choice.
-  struct NamedPhase {
-    Spec spec;
-    std::size_t layer;
-  };
   void note_phases(const Spec& spec, std::size_t layer);
   void look_up(const Shape& shape, Decision& decision) const;
 
   Layers layers_;
   bool on_real_mpi_;
-  std::array<std::vector<NamedPhase>, all_collectives.size()> named_phases_;
+  // A phase that a choice spells out is subject to the substitutions of the first layer that does so. By fingerprint.
+  std::array<std::map<std::uint64_t, std::size_t>, all_collectives.size()> layer_of_phase_;
 };
 
 }  // namespace tutti

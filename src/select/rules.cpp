@@ -78,6 +78,12 @@ std::int64_t parameter_of(const Spec& spec, std::string_view name) {
   return 0;
 }
 
+std::uint64_t fingerprint_of(const Spec& spec) {
+  Fingerprint fingerprint;
+  fingerprint.add(spec);
+  return fingerprint.value();
+}
+
 std::uint64_t fingerprint_of(const Layers& layers) {
   Fingerprint fingerprint;
   for (const RuleSet& layer : layers) {

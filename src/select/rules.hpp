@@ -75,5 +75,6 @@ std::int64_t parameter_of(const Spec& spec, std::string_view name);
 
 // Equal for layers that decide alike, whatever their files are called.
 std::uint64_t fingerprint_of(const Layers& layers);
+std::uint64_t fingerprint_of(const Spec& spec);
 
 }  // namespace tutti

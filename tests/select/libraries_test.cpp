@@ -74,7 +74,7 @@ TEST_F(OpenMpi, ParametersComeFromThreeSources) {
   const Shape shape = call(alltoall, 8, 1, 8);
   SelectorSettings settings{.selector = "openmpi"};
   settings.environment["OMPI_MCA_mca_base_param_files"] = folder_.write(
-      "site.conf", "# site\r\ncoll_tuned_use_dynamic_rules = true\r\ncoll_tuned_alltoall_algorithm=1 # x\r\n");
+      "site.conf", "# site\r\ncoll_tuned_use_dynamic_rules = true\rcoll_tuned_alltoall_algorithm=\"1\" # x\r\n");
   EXPECT_EQ(listed(settings, shape), "linear");
   settings.environment["OMPI_MCA_coll_tuned_alltoall_algorithm"] = "2";
   EXPECT_EQ(listed(settings, shape), "pairwise");
@@ -120,7 +120,8 @@ TEST_F(OpenMpi, FilesThatItWouldDropAreRefused) {
   const std::pair<const char*, const char*> faults[] = {
       {"1 3 1 4 1\n8 2 0 0", ":2: Open MPI would silently drop this file: a block's first rule must start at 0"},
       {"1 3 1 4 2\n0 2 0 0", "ends early"},
-      {"", "ends early"},
+      {"", "holds no rules"},
+      {"```\n{\"collectives\": {}}", "must begin with '{'"},
       {"1 3 1 4 1\n0 2 -1 0", ":2: Open MPI would silently drop this file: a fan-out is negative"},
       {"23", "23 collectives"},
       {"1\n22 0", ":2: Open MPI would silently drop this file: 22 is not a collective's id"},
@@ -273,7 +274,8 @@ TEST_F(LibraryReference, MpichAgreesWithItsOwnFiles) {
 TEST_F(LibraryReference, EachSampleLoadsOrIsRefusedWithTheCause) {
   EXPECT_EQ(listed({.selector = sample("ompi-pico.rules")}, call(barrier, 5, 1, 0)), "recursive_doubling");
   EXPECT_THAT(warnings_of({.selector = sample("ompi-swing.rules")}), IsEmpty());
-  EXPECT_THAT(loading({.selector = sample("ompi-tuning-example.rules")}), refuses_with("line 5 announces 11 rules"));
+  EXPECT_THAT(loading({.selector = sample("ompi-tuning-example.rules")}),
+              AllOf(refuses_with("would silently drop"), refuses_with("line 5 announces 11 rules")));
   EXPECT_THAT(warnings_of({.selector = sample("mpich-4.0.2-mpir.json")}), IsEmpty());
   EXPECT_EQ(listed({.selector = sample("mpich-4.0.2-ch4.json")}, call(bcast, 8, 2, 20000)), "beta");
   const SelectorSettings aurora{.selector = sample("mpich-aurora-mpir.json")};
