@@ -28,9 +28,10 @@ std::vector<EntryField> entry_fields(const Algorithm& algorithm, std::string_vie
   std::vector<EntryField> fields{{"origin", std::string(algorithm.origin)}};
   for (const Parameter& parameter : algorithm.parameters) {
     const auto value = [&](std::int64_t n) { return parameter.is_bytes ? exact_bytes(n) : std::to_string(n); };
-    fields.push_back({"parameter", fmt::format("{}, from {} to {}",
-                                               typed(fmt::format("{}={}", parameter.name, value(parameter.standard))),
-                                               value(parameter.least), value(parameter.most))});
+    const bool is_open = parameter.most >= std::numeric_limits<std::int32_t>::max();
+    const std::string setting = typed(fmt::format("{}={}", parameter.name, value(parameter.standard)));
+    fields.push_back({"parameter", fmt::format("{}, from {} {}", setting, value(parameter.least),
+                                               is_open ? "up" : "to " + value(parameter.most))});
   }
   for (const Phase& phase : algorithm.phases) {
     fields.push_back(
@@ -53,6 +54,12 @@ std::vector<EntryField> entry_fields(const Algorithm& algorithm, std::string_vie
   return fields;
 }
 
+constexpr std::string_view cost_legend =
+    R"(Rounds are messages that follow one another, and bytes the most that one rank sends or receives. P ranks lie on
+N nodes of L each; n is the vector (bcast, reduce, allreduce and the scans) or one block, S its segments, and k the
+radix. A phase's name stands for its own cost. A segment or window of 0 sets no limit.
+)";
+
 void print_overview() {
   Table table({"collective", "algorithm", "summary"});
   for (const Collective collective : all_collectives) {
@@ -70,7 +77,7 @@ void print_entries(Collective collective) {
     for (const EntryField& field : entry_fields(entry, "")) fmt::print("  {:<10} {}\n", field.label, field.text);
     fmt::print("\n");
   }
-  fmt::print("Write settings as NAME(SETTING=VALUE,...). A phase that is auto is left to the selector.\n");
+  fmt::print("{}Write settings as NAME(SETTING=VALUE,...). A phase that is auto is left to the selector.\n", cost_legend);
 }
 
 constexpr std::string_view reference_heading = R"(# Algorithms
@@ -81,9 +88,6 @@ Force one with `--algorithm COLLECTIVE=SPEC`. A SPEC is a name or a vendor's ali
 `NAME(SETTING=VALUE,...)`. Settings are shown here with their standard values. A phase is a collective that the
 algorithm runs as a part of itself; its value is another SPEC, and `auto` leaves it to the selector.
 
-In the formulas, P is the number of ranks, and n the bytes in the vector (bcast, reduce, allreduce and the scans) or
-in one block (the others).
-
 )";
 
 void print_reference(const std::vector<Collective>& collectives) {
@@ -93,7 +97,7 @@ void print_reference(const std::vector<Collective>& collectives) {
   std::vector<std::string> links;
   links.reserve(collectives.size());
   for (const Collective collective : collectives) links.push_back(fmt::format("[{0}](#{0})", name_of(collective)));
-  fmt::print("{}{}\n", reference_heading, fmt::join(links, " ·\n"));
+  fmt::print("{}{}\n{}\n", reference_heading, cost_legend, fmt::join(links, " ·\n"));
   for (const Collective collective : collectives) {
     fmt::print("\n## {}\n\n| Algorithm | Rounds | Bytes |\n| --- | --- | --- |\n", name_of(collective));
     for (const Algorithm& entry : algorithms_of(collective)) {

@@ -21,6 +21,12 @@ std::vector<std::int64_t> values_to_try(const Parameter& parameter) {
   return values;
 }
 
+// Enough to fill a pipeline and a window several times over, where the ranks are few.
+Count affordable_segments(const Case& call) {
+  if (!counts_a_vector(call.collective)) return call.ranks <= 16 ? 12 : 3;
+  return call.ranks <= 16 ? 3 * call.ranks + 8 : call.ranks <= 64 ? call.ranks + 8 : 8;
+}
+
 // Aliases are looked up by name, which only works for the catalogue's own entries.
 bool is_in_catalogue(const Algorithm& algorithm) {
   return std::ranges::any_of(algorithms_of(algorithm.collective),
@@ -86,7 +92,7 @@ Count CaseSource::draw_count(const Case& call) {
   collect_segment_sizes(call.spec, sizes);
   if (sizes.empty()) return plain;
   const auto elements = [&](Bytes bytes) { return std::clamp<Count>(bytes / call.element_bytes, 1, 4 * GiB); };
-  const Count most_segments = is_vector ? 3 * ranks + 8 : ranks <= 16 ? 12 : 3;
+  const Count most_segments = affordable_segments(call);
   const Count segment = elements(one_of(sizes));
   const Count segments = 1 + below(one_of({3, 12, most_segments}));
   const Count count = below(4) == 0 ? plain : segment * segments + one_of({0, 1, below(segment)});

@@ -5,11 +5,13 @@
 #include <set>
 
 #include "collective/plan.hpp"
-#include "select/rule_selector.hpp"
+#include "select/explanation.hpp"
 #include "select/thresholds.hpp"
 
 namespace tutti {
 namespace {
+
+const std::set<Rank> usual_rank_counts{7, 8, 32, 48};
 
 struct SelectorLimits {
   Rank ranks;
@@ -64,12 +66,12 @@ class Corners {
 class SelectorSweep {
  public:
   SelectorSweep(const Layers& rules, Collective collective, SelectorLimits limits)
-      : selector_(rules), collective_(collective), limits_(limits) {}
+      : selector_alone_{RuleSelector(rules)}, collective_(collective), limits_(limits) {}
 
   Findings run() {
     const Layers& rules = selector_.layers();
     const std::set<Rank> widths = both_sides(ranks_per_node_thresholds(rules, collective_), {1, 4});
-    for (const Rank ranks : both_sides(rank_thresholds(rules, collective_), {7, 8, 12, 32})) {
+    for (const Rank ranks : both_sides(rank_thresholds(rules, collective_), usual_rank_counts)) {
       if (ranks < 2 || ranks > limits_.ranks) continue;
       for (const Rank width : widths) {
         if (width < ranks) survey(ranks, {Spread::Kind::blocked, width});
@@ -110,9 +112,26 @@ class SelectorSweep {
       for (const Count count : counts) {
         call.count = count;
         const Plan plan(selector_, call.shape(nodes.layout()));
-        picks_[{plan.decision().spec.text(), plan.decision().source, call.commutative, call.in_place}].add(call);
+        note(call, plan.decision().spec, plan.decision().source);
+      }
+      if (usual_rank_counts.contains(ranks) && call.raggedness == 0) survey_phases(call, call.shape(nodes.layout()));
+    }
+  }
+
+  // Phases have thresholds of their own, which take a search to find.
+  void survey_phases(Case call, const Shape& like) {
+    constexpr Bytes largest = 16 * MiB;
+    for (const SizeRange& range : decision_table(selector_alone_, like, call.element_bytes, largest)) {
+      const Explanation& outcome = range.by_selector.front();
+      for (const Bytes bytes : {range.first, range.last}) {
+        call.count = bytes / call.element_bytes;
+        if (bytes < largest && !outcome.phases.empty()) note(call, outcome.algorithm, outcome.decision.source);
       }
     }
+  }
+
+  void note(const Case& call, const Spec& spec, const std::string& rule) {
+    picks_[{spec.text(), rule, call.commutative, call.in_place}].add(call);
   }
 
   void check(const Case& call, const std::string& algorithm) {
@@ -133,7 +152,8 @@ class SelectorSweep {
     if (verdict.fault) findings_.failures.push_back(smallest_failure(call, selector_));
   }
 
-  RuleSelector selector_;
+  std::vector<RuleSelector> selector_alone_;
+  const RuleSelector& selector_ = selector_alone_.front();
   Collective collective_;
   SelectorLimits limits_;
   std::map<Pick, Corners> picks_;
@@ -145,7 +165,7 @@ class SelectorSweep {
 
 Findings verify_selector(const Layers& rules, Collective collective, Effort effort) {
   constexpr SelectorLimits quick{17, 17, 20'000};
-  constexpr SelectorLimits full{16'385, 513, 400'000};
+  constexpr SelectorLimits full{16'385, 513, 300'000};
   return SelectorSweep(rules, collective, effort == Effort::quick ? quick : full).run();
 }
 

@@ -186,7 +186,7 @@ std::vector<Broken> wrong_accesses() {
       {"CopiesOntoItself", allreduce,
        [](Call c) -> Steps {
          co_await right_allreduce(c);
-         c.copy(c.output.from(1), c.output.first(c.output.count - 1));
+         if (c.output.count > 2) c.copy(c.output.part(1, 2), c.output.first(2));
        },
        invalid_step, 2, "copies output[1:3]"},
       {"ReducesUnequalSlices", allreduce,
