@@ -77,7 +77,8 @@ void print_entries(Collective collective) {
     for (const EntryField& field : entry_fields(entry, "")) fmt::print("  {:<10} {}\n", field.label, field.text);
     fmt::print("\n");
   }
-  fmt::print("{}Write settings as NAME(SETTING=VALUE,...). A phase that is auto is left to the selector.\n", cost_legend);
+  fmt::print("{}Write settings as NAME(SETTING=VALUE,...). A phase that is auto is left to the selector.\n",
+             cost_legend);
 }
 
 constexpr std::string_view reference_heading = R"(# Algorithms
