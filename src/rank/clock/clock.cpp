@@ -69,7 +69,7 @@ void start_rank() {
 
 void finish_rank() {
   const LinkUse use("MPI_Finalize");
-  last_reading = link::read_clock();
+  last_reading = link::peek_clock();
   link::finalize();
   leave_simulation();
 }

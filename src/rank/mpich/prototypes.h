@@ -1,4 +1,5 @@
-#pragma once
+#ifndef TUTTI_RANK_PROTOTYPES_H
+#define TUTTI_RANK_PROTOTYPES_H
 
 #include <mpi.h>
 
@@ -17,4 +18,6 @@ int MPI_Status_set_elements_c(MPI_Status* status, MPI_Datatype datatype, MPI_Cou
 #ifdef __cplusplus
 }
 #endif
+#endif
+
 #endif

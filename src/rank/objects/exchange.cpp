@@ -111,10 +111,11 @@ std::optional<Error> Exchange::conclude() {
     const link::Outcome& outcome = leg.outcome;
     if (leg.send_mode || outcome.cancelled || outcome.bytes <= leg.region.bytes()) continue;
     const std::string tag = collective() ? "" : format(" with tag %d", outcome.tag);
-    return Error{Fault::truncation,
-                 format("the message from rank %d%s has %ld bytes, but the receive buffer holds only %ld bytes",
-                        outcome.sender_rank, tag.c_str(), outcome.bytes, leg.region.bytes()),
-                 &communicator()};
+    return Error{
+        Fault::truncation,
+        format("the message from rank %d%s was truncated: it has %ld bytes, but the receive buffer holds %ld bytes",
+               outcome.sender_rank, tag.c_str(), outcome.bytes, leg.region.bytes()),
+        &communicator()};
   }
   if (epilogue) epilogue();
   return std::nullopt;

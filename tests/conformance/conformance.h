@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+extern int world_rank, world_size;
+// The ranks before and after this one in a ring.
+extern int left, right;
+
+// Printed with a failure, to tell the cases of a loop apart.
+extern char current_case[200];
+
+void check(bool passed, const char* text, const char* file, int line);
+void check_equal(long long actual, long long expected, const char* text, const char* file, int line);
+
+#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define CHECK_EQUAL(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)
+#define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
+
+// Zeroed, and never null.
+void* allocate(long count, size_t size);
+// The world rank of a communicator's rank, or of a remote one.
+int world_rank_of(MPI_Comm comm, int rank, bool remote);
+
+// The sections.
+void test_collectives(void);
+void test_collective_forms(void);
+void test_point_to_point(void);
+void test_requests(void);
+void test_datatypes(void);
+void test_operations(void);
+void test_communicators(void);
+void test_intercommunicators(void);
+void test_topologies(void);
+void test_attributes(void);
+void test_errors(void);
+
+// Every collective that an intercommunicator has.
+void test_collectives_between(MPI_Comm inter);
