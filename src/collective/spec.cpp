@@ -1,6 +1,7 @@
 #include "collective/spec.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -27,7 +28,11 @@ void apply_setting(Spec& spec, const std::string& setting) {
   for (std::size_t i = 0; i < algorithm.parameters.size(); ++i) {
     const Parameter& parameter = algorithm.parameters[i];
     if (known.emplace_back(parameter.name) != name) continue;
-    spec.parameters[i] = parse_bytes(value);
+    if (parameter.is_bytes) {
+      spec.parameters[i] = parse_bytes(value);
+    } else if (!absl::SimpleAtoi(value, &spec.parameters[i])) {
+      throw InputError(fmt::format("{} of {} must be a whole number, not '{}'", name, algorithm.name, value));
+    }
     if (spec.parameters[i] >= parameter.least && spec.parameters[i] <= parameter.most) return;
     throw InputError(
         fmt::format("{} of {} must be from {} to {}", name, algorithm.name, parameter.least, parameter.most));

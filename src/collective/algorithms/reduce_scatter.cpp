@@ -16,6 +16,7 @@ Steps reduce_scatter_by_halving(Call c) {
   const Fold fold(c.size);
   const Rank other = Pairing::piece(fold.member(c.rank), fold.members());
   const bool paired = fold.is_paired(c.rank);
+  const Rank holder = fold.rank(other);
   Batch delivery;
   if (fold.sits_out(c.rank)) {
     co_await c.send(Fold::mate(c.rank), c.input);
@@ -29,8 +30,8 @@ Steps reduce_scatter_by_halving(Call c) {
       owner == c.rank ? c.copy(block, c.output) : c.post_send(owner, block, delivery);
     }
   }
-  if (fold.rank(other) != c.rank) c.post_recv(fold.rank(other), c.output, delivery);
-  co_await c.wait(delivery);
+  if (holder != c.rank) c.post_recv(holder, c.output, delivery);
+  if (holder != c.rank || paired) co_await c.wait(delivery);
 }
 
 // With the blocks in bit-reversed order beforehand, halving from near to far needs no delivery.

@@ -1,0 +1,1 @@
+tutti_test(collective Tutti::collective Tutti::verify)
