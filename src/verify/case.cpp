@@ -15,6 +15,7 @@ template <typename Item>
 std::string first_few(Rank count, Item item) {
   constexpr Rank most = 24;
   std::vector<Count> items;
+  items.reserve(most);
   for (Rank i = 0; i < std::min(count, most); ++i) items.push_back(item(i));
   return fmt::format("{}{}", fmt::join(items, " "), count > most ? " ..." : "");
 }
