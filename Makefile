@@ -20,7 +20,7 @@ bench: all
 	@$(NEEDS) libsimgrid-dev
 	python3 bench/compare.py
 
-lint: build/build.ninja
+lint: all
 	@$(NEEDS) clang-format clang-tidy-16 mypy shellcheck
 	scripts/lint.sh
 

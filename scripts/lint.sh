@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs every linter, and fails if any of them objects. Needs a configured build folder: use `make lint`.
+# Runs every linter, and fails if any of them objects. Needs a finished build: use `make lint`.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
 
