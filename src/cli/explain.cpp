@@ -64,13 +64,13 @@ class Explainer {
   }
 
   void print() const {
-    const bool has_size = like_.collective != Collective::barrier && !has_private_counts(like_.collective);
-    const bool whole_table = has_size && options_.bytes.empty() && !options_.count;
-    const bool as_table = whole_table || (has_size && !options_.json && is_one_range());
-    const std::vector<SizeRange> rows = as_table ? table_rows() : rows_for(has_size ? sizes() : std::vector<Bytes>{0});
+    const bool whole_table = has_size() && options_.bytes.empty() && !options_.count;
+    const bool as_table = whole_table || (has_size() && !options_.json && is_one_range());
+    const std::vector<SizeRange> rows =
+        as_table ? table_rows() : rows_for(has_size() ? sizes() : std::vector<Bytes>{0});
     if (options_.json) return print_json(rows, as_table);
     if (as_table || rows.size() > 1) return print_table(rows, whole_table);
-    fmt::print("{}{} on {}\n", name_of(like_.collective), has_size ? fmt::format(" of {} bytes", rows[0].first) : "",
+    fmt::print("{}{} on {}\n", name_of(like_.collective), has_size() ? fmt::format(" of {} bytes", rows[0].first) : "",
                placement_text());
     for (std::size_t i = 0; i < names_.size(); ++i) {
       fmt::print("\n{}\n{}", titled(names_[i]), explanation_text(rows[0].by_selector[i]));
@@ -96,6 +96,7 @@ class Explainer {
       throw InputError(fmt::format("{} has no operation; leave out the flags that describe one", name_of(collective)));
     }
     like_.in_place = options_.in_place && !has_root(collective);
+    if (options_.type_size == 0 && has_size()) throw InputError("--type-size must be at least 1");
     if (!reduces(collective)) return;
     const Bytes element = like_.element_bytes = options_.type_size.value_or(4);
     like_.commutative = !options_.non_commutative;
@@ -125,6 +126,8 @@ class Explainer {
     }
   }
 
+  bool has_size() const { return like_.collective != Collective::barrier && !has_private_counts(like_.collective); }
+
   bool is_one_range() const {
     return options_.bytes.find("..") != std::string::npos && options_.bytes.find(',') == std::string::npos;
   }
@@ -137,9 +140,16 @@ class Explainer {
   }
 
   std::vector<SizeRange> table_rows() const {
-    if (options_.bytes.empty()) return decision_table(selectors_, like_, 1, largest_tabled);
+    if (options_.bytes.empty()) {
+      // An alltoall holds a block for each pair of ranks, and their total must stay within 64 bits.
+      const Bytes fitting =
+          (Bytes{1} << 60) / like_.size() / (like_.collective == Collective::alltoall ? like_.size() : 1);
+      return decision_table(selectors_, like_, 1, std::min(largest_tabled, fitting));
+    }
     const Bytes first = sizes().front();
-    return decision_table(selectors_, like_, first, parse_bytes(trimmed_parts(options_.bytes, "..").back()));
+    const Bytes last = parse_bytes(trimmed_parts(options_.bytes, "..").back());
+    if (last - last % like_.element_bytes < first) return rows_for(sizes());
+    return decision_table(selectors_, like_, first, last);
   }
 
   std::vector<SizeRange> rows_for(const std::vector<Bytes>& sizes) const {
@@ -180,6 +190,7 @@ class Explainer {
   }
 
   void print_table(const std::vector<SizeRange>& rows, bool whole_table) const {
+    const Bytes element = rows[0].by_selector[0].shape.element_bytes;
     const bool alone = names_.size() == 1;
     std::vector<std::string> headings = {">from", ">to"};
     if (alone) headings.emplace_back("listed");
@@ -199,8 +210,8 @@ class Explainer {
       table.add_row(cells);
     }
     fmt::print("{} on {}; sizes in bytes{}{}\n\n{}{}", name_of(like_.collective), placement_text(),
-               like_.element_bytes > 1 ? fmt::format(", with elements of {}", like_.element_bytes) : "",
-               whole_table ? ", as far as " + exact_bytes(largest_tabled) : "", table.text(),
+               element > 1 ? fmt::format(", with elements of {}", element) : "",
+               whole_table ? ", as far as " + exact_bytes(rows.back().last) : "", table.text(),
                notes.empty() ? "" : "\n");
     for (std::size_t i = 0; i < notes.size(); ++i) fmt::print("[{}] {}\n", i + 1, notes[i]);
   }
@@ -235,7 +246,7 @@ Command::Action define_explain(CLI::App& command) {
   command
       .add_option("--type-size", options->type_size,
                   "Bytes in an element (default: 4 in a reduction, else 1); above 8 implies --user-operation")
-      ->check(CLI::Range(Bytes{1}, 2 * GiB).description(""));
+      ->check(CLI::Range(Bytes{0}, 2 * GiB).description(""));
   command.add_flag("--user-operation", options->user_operation, "The operation is not a predefined one");
   command.add_flag("--non-commutative", options->non_commutative, "The operation is a user's, and does not commute");
   command.add_flag("--in-place", options->in_place, "The call passes MPI_IN_PLACE");

@@ -134,7 +134,7 @@ Layers forced_layers(const SelectorSettings& settings, Collective collective, co
   if (spec.is_native && !settings.on_real_mpi) throw InputError("'native' needs a real MPI library");
   // An algorithm with phases of its own collective leaves them to the selector, or it would only nest in itself.
   const bool nests = spec.algorithm && std::ranges::count(spec.algorithm->phases, collective, &Phase::collective) != 0;
-  RuleSet layer{.name = "--algorithm"};
+  RuleSet layer{.name = "forced"};
   layer[collective].rules = {simple_rule(Condition::parse(nests ? "not within_node and not among_leaders" : ""),
                                          {.spec = spec, .listed = text.substr(0, text.find('('))})};
   return {layer};

@@ -6,6 +6,12 @@
 
 namespace tutti::testing {
 
+using enum Collective;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
 // `bytes` is the vector or one block, and reductions have 4-byte elements where those fit.
 inline Shape call(Collective collective, Rank ranks, Rank per_node, Bytes bytes) {
   return regular_shape(collective, Layout::in_blocks(ranks, per_node), bytes);

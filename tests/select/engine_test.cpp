@@ -8,11 +8,6 @@
 namespace tutti::testing {
 namespace {
 
-using enum Collective;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-
 class OwnRules : public ::testing::Test {
  protected:
   SelectorSettings rules(const std::string& body, const std::string& name = "mine.toml") const {
@@ -198,6 +193,12 @@ TEST(ExplainCommand, PrintsOneObjectForOneCall) {
   EXPECT_EQ(json["listed"], "reduce_scatter_allgather");
   EXPECT_EQ(json["algorithm"], "recursive_doubling");
   EXPECT_THAT(json["fallbacks"][0]["reason"].get<std::string>(), HasSubstr("predefined"));
+}
+
+TEST(ExplainCommand, TakesTheEmptyArgumentsOfABarrier) {
+  const Outcome outcome = run_tutti({"explain", "barrier", "-np", "3", "--ppn", "2", "--selector", "intel", "--count",
+                                     "0", "--type-size", "0", "--json"});
+  EXPECT_EQ(nlohmann::json::parse(outcome.out)["listed"], "6:topo_binomial_gather_scatter");
 }
 
 TEST(ExplainCommand, PutsSelectorsSideBySide) {

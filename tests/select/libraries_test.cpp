@@ -6,11 +6,6 @@
 namespace tutti::testing {
 namespace {
 
-using enum Collective;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-using ::testing::IsEmpty;
-
 class VendorFiles : public ::testing::Test {
  protected:
   SelectorSettings file(const std::string& text) const { return {.selector = folder_.write("tuned", text)}; }

@@ -10,11 +10,6 @@
 namespace tutti::testing {
 namespace {
 
-using enum Collective;
-using ::testing::Contains;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
-
 const RuleSelector& mvapich2() {
   static const RuleSelector selector(load_rules({.selector = "mvapich2"}));
   return selector;
