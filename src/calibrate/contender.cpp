@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "select/load.hpp"
 #include "support/error.hpp"
 
 namespace tutti {
@@ -11,13 +12,29 @@ Contender parse_contender(Collective collective, std::string_view text) {
   std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace({text.data(), text.size()}));
   Contender contender{.in_library = name == "native" || name.starts_with(library_prefix)};
   if (name.starts_with(library_prefix)) name.erase(0, library_prefix.size());
-  if (const std::size_t colon = name.find(':'); colon < name.find('(')) contender.vendor = name.substr(0, colon);
+  if (const std::size_t colon = name.find(':'); colon < name.find('(')) {
+    contender.vendor = name.substr(0, colon);
+    contender.vendors_name = name.substr(colon + 1, name.find('(') - colon - 1);
+  }
   try {
     contender.spec = parse_spec(collective, name);
   } catch (const InputError&) {
     if (!contender.in_library) throw;
   }
   return contender;
+}
+
+std::unique_ptr<Plan> RowPlanner::plan(const Measurement& row) {
+  const Contender contender = parse_contender(row.collective, row.algorithm);
+  const bool by_library = contender.spec.is_native;
+  if (by_library ? native_selector_.empty() : contender.in_library && contender.spec.is_auto()) return nullptr;
+  std::string name = by_library ? native_selector_ : contender.vendor;
+  if (!by_library && name == "mpich") name = "mpich-generic";
+  if (!by_library && name == "smpi") name.clear();
+  std::unique_ptr<Selector>& selector = selectors_[name];
+  if (!selector) selector = load_selector({.selector = name}).selector;
+  const Shape shape = regular_shape(row.collective, Layout::in_blocks(row.ranks, row.ranks_per_node), row.bytes);
+  return std::make_unique<Plan>(*selector, shape, by_library ? Spec() : contender.spec);
 }
 
 }  // namespace tutti

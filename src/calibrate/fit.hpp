@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "calibrate/measurements.hpp"
-#include "platform/platform.hpp"
+#include "platform/machine.hpp"
 
 namespace tutti {
 
 struct FitSettings {
   std::string native_selector;  // stands for the library in rows of `native`; empty to skip those rows
-  std::string start;            // a TOML platform or built-in name whose topology is kept; empty for a single switch
+  std::string start;            // a TOML platform or built-in name whose topology is kept; empty to fit one
   bool hold_out = true;         // keep some rows out of the fit, to judge it by
   double effort = 1;            // scales the number of messages that the fit may simulate
 };
@@ -24,11 +24,15 @@ struct FittedRow {
 };
 
 struct Fit {
+  Machine machine;
   std::unique_ptr<Platform> platform;  // with at least the nodes and cores of every row
   std::string toml;                    // the same, as a platform file
   std::vector<FittedRow> rows;         // those that were simulated, which of large jobs are only some
   std::vector<std::string> notes;      // on rows that could not be used, and figures that the rows leave open
 };
+
+// Throws InputError if fit_platform() would refuse them. Call it before measuring.
+void check_fit_settings(const FitSettings& settings);
 
 // Finds the physical parameters under which the simulator best predicts the rows. The result depends on nothing else.
 // Throws InputError if no row can be simulated.

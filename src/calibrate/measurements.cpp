@@ -132,6 +132,7 @@ Measurement row_in(const Cells& cells, const Header& header) {
 struct Record {
   std::string text;
   std::size_t line;
+  bool is_unclosed = false;
 };
 
 std::vector<Record> records_in(std::string_view text) {
@@ -146,7 +147,7 @@ std::vector<Record> records_in(std::string_view text) {
     records.back().text.append(line.begin(), line.end());
     in_quotes ^= std::ranges::count(line, '"') % 2 == 1;
   }
-  if (in_quotes) records.back().text = "\"";
+  if (in_quotes) records.back().is_unclosed = true;
   return records;
 }
 
@@ -157,7 +158,7 @@ std::vector<Measurement> parse_measurements(std::string_view text, std::string_v
   std::vector<Measurement> rows;
   for (const Record& record : records_in(text)) {
     try {
-      if (record.text == "\"") throw InputError("a quotation mark is never closed");
+      if (record.is_unclosed) throw InputError("a quotation mark is never closed");
       if (std::optional<Header> another = record.text.find_first_of("0123456789") == std::string::npos || !header
                                               ? header_in(record.text)
                                               : std::nullopt) {

@@ -1,0 +1,149 @@
+#include "calibrate/cases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "sim/lower_bound.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr std::size_t most_cases = 2000;
+constexpr std::size_t fewest_to_hold_out = 8;
+// The fit simulates its cases some hundred times, and the others are simulated once.
+constexpr std::int64_t judging_budget = 40;
+
+Placement placement_of(Layout layout) {
+  Placement placement(to_size(layout.size()));
+  for (Rank rank = 0; rank < layout.size(); ++rank) placement[to_size(rank)] = layout.node_of(rank);
+  return placement;
+}
+
+std::vector<FitCase> cases_in(std::span<const Measurement> rows, RowPlanner& planner, std::vector<std::string>& notes) {
+  std::map<std::tuple<Collective, std::string, Rank, Rank, Bytes>, std::vector<std::size_t>> spellings;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Measurement& row = rows[i];
+    const bool moves_data = row.bytes > 0 || row.collective == Collective::barrier;
+    if (row.ranks > 1 && moves_data) {
+      spellings[{row.collective, row.algorithm, row.ranks, row.ranks_per_node, row.bytes}].push_back(i);
+    }
+  }
+  std::vector<FitCase> cases;
+  std::set<std::string> unknown;
+  std::size_t native_rows = 0;
+  for (auto& [key, same] : spellings) {
+    const Measurement& row = rows[same.front()];
+    std::unique_ptr<Plan> plan;
+    try {
+      plan = planner.plan(row);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): noted below
+    }
+    if (plan) {
+      std::ranges::sort(same, {}, [&](std::size_t i) { return rows[i].seconds; });
+      cases.push_back({std::move(plan), row.bytes, same, rows[same[same.size() / 2]].seconds});
+    } else if (row.algorithm == "native") {
+      native_rows += same.size();
+    } else if (unknown.size() < 12) {
+      unknown.insert(fmt::format("{} {}", name_of(row.collective), row.algorithm.substr(0, 60)));
+    }
+  }
+  if (native_rows > 0) {
+    notes.push_back(
+        fmt::format("{} rows of 'native' are left out, as no selector stands for the library", native_rows));
+  }
+  if (!unknown.empty()) notes.push_back(fmt::format("left out, as Tutti has no model: {}", fmt::join(unknown, ", ")));
+  return cases;
+}
+
+// Counts messages up to `most`.
+void find_costs(std::vector<FitCase>& cases, std::int64_t most) {
+  const Machine machine{.node = {.cores = 1}};
+  parallel_for(cases.size(), [&](std::size_t i) {
+    FitCase& one = cases[i];
+    const Layout layout = one.plan->shape().layout;
+    one.cost = layout.size();
+    if (one.cost > most) return;
+    one.cost += lower_bound(*make_platform(machine, layout.nodes()), placement_of(layout), *one.plan, one.bytes,
+                            {.most_messages = most})
+                    .messages;
+  });
+}
+
+// Takes cases while the budget lasts, each time the one that adds most for its cost.
+std::vector<FitCase> take_spread(std::vector<FitCase>& pool, std::int64_t budget) {
+  std::map<std::pair<const Algorithm*, Rank>, double> of_algorithm;
+  std::map<std::pair<int, bool>, double> of_size;
+  const auto algorithm_key = [](const FitCase& one) {
+    return std::pair(one.plan->decision().spec.algorithm, one.plan->shape().layout.most_per_node());
+  };
+  const auto size_key = [](const FitCase& one) {
+    return std::pair(static_cast<int>(std::bit_width(to_size(one.bytes))) / 2, one.plan->shape().layout.nodes() > 1);
+  };
+  const auto price = [&](const FitCase& one) {
+    const double seen = (1 + of_algorithm[algorithm_key(one)]) * (1 + of_size[size_key(one)]);
+    return one.cost > budget ? never : seen * std::sqrt(static_cast<double>(one.cost));
+  };
+  std::vector<FitCase> taken;
+  while (!pool.empty()) {
+    const auto best = std::ranges::min_element(pool, {}, price);
+    if (best->cost > budget) break;
+    budget -= best->cost;
+    ++of_algorithm[algorithm_key(*best)];
+    ++of_size[size_key(*best)];
+    taken.push_back(std::move(*best));
+    pool.erase(best);
+  }
+  std::ranges::stable_sort(taken, std::greater(), &FitCase::cost);  // so that the cores finish together
+  return taken;
+}
+
+}  // namespace
+
+FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, std::int64_t budget, bool hold_out) {
+  FitCases chosen;
+  std::vector<FitCase> pool = cases_in(rows, planner, chosen.notes);
+  std::mt19937 random(1);
+  for (std::size_t i = pool.size(); i > 1; --i) std::swap(pool[i - 1], pool[random() % i]);
+  if (pool.size() > most_cases) pool.resize(most_cases);
+  find_costs(pool, budget / 2);
+  const std::size_t too_long = std::erase_if(pool, [&](const FitCase& one) { return one.cost > budget / 2; });
+  if (too_long > 0) {
+    chosen.notes.push_back(fmt::format("{} rows are left out, as each would take too long to simulate", too_long));
+  }
+  if (pool.empty()) {
+    throw InputError(
+        fmt::format("no row can be fitted; it takes 2 or more ranks, some bytes, and an algorithm that "
+                    "`tutti list` shows{}{}",
+                    chosen.notes.empty() ? "" : "\n  ", fmt::join(chosen.notes, "\n  ")));
+  }
+
+  const std::size_t set_aside = hold_out && pool.size() >= fewest_to_hold_out ? pool.size() / 4 : 0;
+  std::vector<FitCase> others(std::move_iterator(pool.end() - static_cast<std::ptrdiff_t>(set_aside)),
+                              std::move_iterator(pool.end()));
+  pool.resize(pool.size() - set_aside);
+  chosen.fitted = take_spread(pool, budget);
+  std::ranges::move(pool, std::back_inserter(others));
+  if (hold_out) chosen.held_out = take_spread(others, judging_budget * budget);
+  return chosen;
+}
+
+std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitCase> cases) {
+  Node nodes = 1;
+  for (const FitCase& one : cases) nodes = std::max(nodes, one.plan->shape().layout.nodes());
+  const std::unique_ptr<Platform> platform = make_platform(machine, nodes);
+  std::vector<Seconds> times(cases.size());
+  parallel_for(cases.size(), [&](std::size_t i) {
+    const Plan& plan = *cases[i].plan;
+    times[i] = predict(*platform, placement_of(plan.shape().layout), plan, cases[i].bytes).seconds;
+  });
+  return times;
+}
+
+}  // namespace tutti

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "calibrate/contender.hpp"
+#include "platform/machine.hpp"
+
+namespace tutti {
+
+// The measurements that one simulation predicts: the same steps, on the same layout, at the same size.
+struct FitCase {
+  std::unique_ptr<Plan> plan;
+  Bytes bytes = 0;
+  std::vector<std::size_t> rows;
+  Seconds seconds = 0;    // their median
+  std::int64_t cost = 0;  // of simulating it, in messages
+};
+
+struct FitCases {
+  std::vector<FitCase> fitted;
+  std::vector<FitCase> held_out;
+  std::vector<std::string> notes;
+};
+
+// Chooses cases to fit whose costs add up to about `budget`, spread over algorithms, layouts and sizes, and further
+// ones to judge the fit by. The planner must outlive them. Throws InputError if there are none.
+FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, std::int64_t budget, bool hold_out);
+
+// On all cores.
+std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitCase> cases);
+
+}  // namespace tutti

@@ -1,0 +1,1 @@
+tutti_test(calibrate Tutti::calibrate Tutti::sim)
