@@ -1,0 +1,82 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "calibrate/fit_report.hpp"
+#include "cli/command.hpp"
+#include "native/driver/launcher.hpp"
+#include "native/driver/probe.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tutti {
+namespace {
+
+struct CalibrateOptions {
+  std::vector<std::string> measurements;
+  std::string output;
+  std::string save;
+  std::string library;
+  Seconds duration = 60;
+  FitSettings fit;
+};
+
+int run_calibration(const CalibrateOptions& options) {
+  const bool speaks = launcher_rank().value_or(0) == 0;
+  if (options.measurements.empty() && !launcher_rank() && options.library.empty()) {
+    throw InputError("start this under mpirun to measure the cluster, or give --measurements FILE.csv");
+  }
+  check_fit_settings(options.fit);
+  if (speaks && !options.output.empty()) check_writable(options.output);
+  std::vector<Measurement> rows;
+  for (const std::string& path : options.measurements) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, options.output, absent)) {
+      throw InputError(fmt::format("-o would overwrite the measurements '{}'; name another file", path));
+    }
+    std::ranges::move(read_measurements(path), std::back_inserter(rows));
+  }
+  if (rows.empty()) rows = probe_cluster(options.duration, options.library, options.save);
+  if (!speaks || rows.empty()) return 0;
+
+  const Fit fit = fit_platform(rows, options.fit);
+  if (!options.output.empty()) write_file(options.output, fit.toml);
+  // Without a file, standard output is the platform.
+  fmt::print(options.output.empty() ? stderr : stdout, "{}", fit_report(fit, rows));
+  fmt::print("{}", options.output.empty() ? fit.toml : fmt::format("\nwrote {}\n", options.output));
+  return 0;
+}
+
+Command::Action define_calibrate(CLI::App& command) {
+  const auto options = std::make_shared<CalibrateOptions>();
+  command.add_option("-o,--output", options->output, "The platform file to write; default: standard output")
+      ->type_name("FILE.toml");
+  CLI::Option* given =
+      command.add_option("--measurements", options->measurements, "Fit these timings, and measure nothing; repeatable")
+          ->type_name("FILE.csv");
+  command
+      .add_option("--platform", options->fit.start, "A TOML or built-in platform to start from, keeping its topology")
+      ->type_name("NAME|FILE");
+  command.add_option("--selector", options->fit.native_selector, "The selector that stands for rows of 'native'")
+      ->type_name("NAME|FILE");
+  command.add_option("--effort", options->fit.effort, "Scales how much of a large job's rows is simulated")
+      ->check(CLI::Range(0.01, 1000.0))
+      ->capture_default_str();
+  command.add_option("--seconds", options->duration, "How long to measure")
+      ->check(CLI::Range(0.1, 86400.0))
+      ->capture_default_str()
+      ->excludes(given);
+  command.add_option("--save", options->save, "Also keep what was measured")->type_name("FILE.csv")->excludes(given);
+  command.add_option("--mpi-library", options->library, "The MPI library to load; default: the launcher's own")
+      ->type_name("FILE")
+      ->excludes(given);
+  return [options] { return run_calibration(*options); };
+}
+
+const Command calibrate_command("calibrate", "Fit a platform file to a real cluster, or to a file of timings",
+                                "mpirun -np 64 tutti calibrate -o cluster.toml\n"
+                                "  tutti calibrate --measurements timings.csv -o cluster.toml",
+                                define_calibrate);
+
+}  // namespace
+}  // namespace tutti

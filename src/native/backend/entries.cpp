@@ -1,0 +1,224 @@
+// The functions that the preloaded library hands calls to.
+#include <dlfcn.h>
+
+#include <string_view>
+#include <utility>
+
+#include "native/backend/job.hpp"
+
+namespace tutti {
+namespace {
+
+// Each family of signatures, for counts N of either width.
+namespace signatures {
+
+using Type = MPI_Datatype;
+using enum Collective;
+
+UserCall of_barrier(MPI_Comm comm) { return {barrier, comm}; }
+
+template <typename N>
+UserCall of_bcast(void* data, N count, Type type, int root, MPI_Comm comm) {
+  return {bcast, comm, {}, {data, count, type}, root};
+}
+
+template <typename N>
+UserCall of_reduce(const void* in, void* out, N count, Type type, MPI_Op op, int root, MPI_Comm comm) {
+  return {reduce, comm, {in, count, type}, {out, count, type}, root, op};
+}
+
+template <Collective collective, typename N>
+UserCall of_reduction(const void* in, void* out, N count, Type type, MPI_Op op, MPI_Comm comm) {
+  return {collective, comm, {in, count, type}, {out, count, type}, 0, op};
+}
+
+template <typename N>
+UserCall of_reduce_scatter(const void* in, void* out, const N* counts, Type type, MPI_Op op, MPI_Comm comm) {
+  return {reduce_scatter, comm, {in, 0, type, counts}, {out, 0, type, counts}, 0, op};
+}
+
+template <Collective collective, typename N>
+UserCall of_rooted(const void* in, N in_count, Type in_type, void* out, N out_count, Type out_type, int root,
+                   MPI_Comm comm) {
+  return {collective, comm, {in, in_count, in_type}, {out, out_count, out_type}, root};
+}
+
+template <Collective collective, typename N>
+UserCall of_unrooted(const void* in, N in_count, Type in_type, void* out, N out_count, Type out_type, MPI_Comm comm) {
+  return {collective, comm, {in, in_count, in_type}, {out, out_count, out_type}};
+}
+
+template <typename N>
+UserCall of_gatherv(const void* in, N in_count, Type in_type, void* out, const N* counts, const N* places,
+                    Type out_type, int root, MPI_Comm comm) {
+  return {gatherv, comm, {in, in_count, in_type}, {out, 0, out_type, counts, places}, root};
+}
+
+template <typename N>
+UserCall of_allgatherv(const void* in, N in_count, Type in_type, void* out, const N* counts, const N* places,
+                       Type out_type, MPI_Comm comm) {
+  return {allgatherv, comm, {in, in_count, in_type}, {out, 0, out_type, counts, places}};
+}
+
+template <typename N>
+UserCall of_scatterv(const void* in, const N* counts, const N* places, Type in_type, void* out, N out_count,
+                     Type out_type, int root, MPI_Comm comm) {
+  return {scatterv, comm, {in, 0, in_type, counts, places}, {out, out_count, out_type}, root};
+}
+
+template <typename N>
+UserCall of_alltoallv(const void* in, const N* in_counts, const N* in_places, Type in_type, void* out,
+                      const N* out_counts, const N* out_places, Type out_type, MPI_Comm comm) {
+  return {alltoallv, comm, {in, 0, in_type, in_counts, in_places}, {out, 0, out_type, out_counts, out_places}};
+}
+
+template <typename N>
+UserCall of_alltoallw(const void* in, const N* in_counts, const N* in_places, const Type* in_types, void* out,
+                      const N* out_counts, const N* out_places, const Type* out_types, MPI_Comm comm) {
+  return {alltoallw,
+          comm,
+          {in, 0, MPI_DATATYPE_NULL, in_counts, in_places, in_types},
+          {out, 0, MPI_DATATYPE_NULL, out_counts, out_places, out_types}};
+}
+
+}  // namespace signatures
+
+template <auto describe>
+struct CollectiveEntry;
+
+template <typename... Parameters, UserCall (*describe)(Parameters...)>
+struct CollectiveEntry<describe> {
+  static inline std::atomic<int (*)(Parameters...)> library;
+
+  static int call(Parameters... arguments) {
+    const auto pass_on = [&] { return library.load(std::memory_order_relaxed)(arguments...); };
+    const UserCall user_call = describe(arguments...);
+    Communicator* communicator = communicator_for(user_call.comm);
+    return communicator ? communicator->run(user_call, pass_on) : pass_on();
+  }
+
+  static void* bind(void* function) {
+    library = reinterpret_cast<int (*)(Parameters...)>(function);
+    return reinterpret_cast<void*>(call);
+  }
+};
+
+// Turns the wide arguments of one call into narrow ones.
+class Narrower {
+ public:
+  explicit Narrower(const UserCall& call) {
+    int is_inter = 0;
+    PMPI_Comm_test_inter(call.comm, &is_inter);
+    blocks_ = size_of(call.comm);
+    if (is_inter && call.collective != Collective::reduce_scatter) PMPI_Comm_remote_size(call.comm, &blocks_);
+    if (has_root(call.collective) && call.root != (is_inter ? MPI_ROOT : rank_in(call.comm))) blocks_ = 0;
+    if (call.send.address == MPI_IN_PLACE && call.collective != Collective::reduce_scatter)
+      ignored_ = call.send.counts ? 2 : 0;
+  }
+
+  template <typename Other>
+  Other operator()(Other argument) {
+    return argument;
+  }
+  int operator()(std::int64_t count) {
+    overflowed |= !std::in_range<int>(count);
+    return static_cast<int>(count);
+  }
+  const int* operator()(const std::int64_t* counts) {
+    if (ignored_-- > 0 || counts == nullptr) return nullptr;
+    std::vector<int>& narrow = arrays_.emplace_back();
+    for (Rank block = 0; block < blocks_; ++block) narrow.push_back((*this)(counts[block]));
+    return narrow.data();
+  }
+
+  bool overflowed = false;
+
+ private:
+  Rank blocks_ = 0;
+  int ignored_ = 0;  // leading arrays, of a send buffer that is in place
+  std::vector<std::vector<int>> arrays_;
+};
+
+// mpi4py calls the MPI 4 form of a function wherever the name exists, and the preloaded library makes it exist.
+template <auto narrow, auto wide>
+struct NarrowingEntry;
+
+template <auto narrow, typename... Parameters, UserCall (*wide)(Parameters...)>
+struct NarrowingEntry<narrow, wide> {
+  static int call(Parameters... arguments) {
+    const UserCall user_call = wide(arguments...);
+    Narrower narrower(user_call);
+    const std::tuple narrowed{narrower(arguments)...};
+    if (!narrower.overflowed) return std::apply(CollectiveEntry<narrow>::call, narrowed);
+    PMPI_Comm_call_errhandler(user_call.comm, MPI_ERR_COUNT);
+    return MPI_ERR_COUNT;
+  }
+};
+
+template <auto narrow, auto wide>
+void* bind_either_width(void* library, const std::string& name, bool is_wide) {
+  void* narrow_entry = CollectiveEntry<narrow>::bind(dlsym(library, name.c_str()));
+  if (!is_wide) return narrow_entry;
+  void* function = dlsym(library, (name + "_c").c_str());
+  return function ? CollectiveEntry<wide>::bind(function) : reinterpret_cast<void*>(NarrowingEntry<narrow, wide>::call);
+}
+
+template <typename... Parameters>
+struct InitEntry {
+  static inline int (*library)(Parameters...);
+
+  static int call(Parameters... arguments) {
+    const int code = library(arguments...);
+    if (code == MPI_SUCCESS) begin_job();
+    return code;
+  }
+
+  static void* bind(void* function) {
+    library = reinterpret_cast<int (*)(Parameters...)>(function);
+    return reinterpret_cast<void*>(call);
+  }
+};
+
+void* bind_collective(void* library, std::string name) {
+  using namespace signatures;
+  using Wide = std::int64_t;
+  const bool is_wide = name.ends_with("_c");
+  if (is_wide) name.resize(name.size() - 2);
+  // In the order of the enumeration.
+  constexpr std::array<void* (*)(void*, const std::string&, bool), all_collectives.size()> binders = {
+      bind_either_width<of_unrooted<allgather, int>, of_unrooted<allgather, Wide>>,
+      bind_either_width<of_allgatherv<int>, of_allgatherv<Wide>>,
+      bind_either_width<of_reduction<allreduce, int>, of_reduction<allreduce, Wide>>,
+      bind_either_width<of_unrooted<alltoall, int>, of_unrooted<alltoall, Wide>>,
+      bind_either_width<of_alltoallv<int>, of_alltoallv<Wide>>,
+      bind_either_width<of_alltoallw<int>, of_alltoallw<Wide>>,
+      bind_either_width<of_barrier, of_barrier>,
+      bind_either_width<of_bcast<int>, of_bcast<Wide>>,
+      bind_either_width<of_reduction<exscan, int>, of_reduction<exscan, Wide>>,
+      bind_either_width<of_rooted<gather, int>, of_rooted<gather, Wide>>,
+      bind_either_width<of_gatherv<int>, of_gatherv<Wide>>,
+      bind_either_width<of_reduce<int>, of_reduce<Wide>>,
+      bind_either_width<of_reduce_scatter<int>, of_reduce_scatter<Wide>>,
+      bind_either_width<of_reduction<reduce_scatter_block, int>, of_reduction<reduce_scatter_block, Wide>>,
+      bind_either_width<of_reduction<scan, int>, of_reduction<scan, Wide>>,
+      bind_either_width<of_rooted<scatter, int>, of_rooted<scatter, Wide>>,
+      bind_either_width<of_scatterv<int>, of_scatterv<Wide>>};
+  return binders[index_of(parse_collective(name.substr(1)))](library, name, is_wide);
+}
+
+}  // namespace
+}  // namespace tutti
+
+// The function to call in place of `name`, a PMPI_ function of `library`.
+extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const char* name) {
+  using namespace tutti;
+  if (name == std::string_view("PMPI_Init")) return InitEntry<int*, char***>::bind(dlsym(library, name));
+  if (name == std::string_view("PMPI_Init_thread")) {
+    return InitEntry<int*, char***, int, int*>::bind(dlsym(library, name));
+  }
+  return bind_collective(library, name);
+}
+
+// The backend's static objects, such as the catalogue, are never destroyed. It is loaded late, so they would go before
+// the program's own destructors and exit handlers, which may still call MPI.
+extern "C" int __wrap___cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*library*/) { return 0; }

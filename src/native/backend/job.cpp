@@ -1,0 +1,183 @@
+#include "native/backend/job.hpp"
+
+#include <absl/strings/str_split.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+#include <set>
+
+#include "native/exec_variables.hpp"
+#include "report/profile_json.hpp"
+#include "report/run_page.hpp"
+#include "select/load.hpp"
+#include "support/files.hpp"
+
+namespace tutti {
+namespace {
+
+std::string exec_variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+std::vector<std::string> exec_list(const char* name) {
+  return absl::StrSplit(exec_variable(name), '\n', absl::SkipEmpty());
+}
+
+SelectorSettings exec_settings() {
+  SelectorSettings settings{.selector = exec_variable(exec_selector_variable),
+                            .forced = exec_list(exec_forced_variable),
+                            .environment = environment_variables(),
+                            .on_real_mpi = true};
+  for (const std::string& item : exec_list(exec_mca_variable)) {
+    settings.mca.insert(absl::StrSplit(item, absl::MaxSplits('=', 1)));
+  }
+  return settings;
+}
+
+struct Job {
+  LoadedSelector rules;
+  bool only_profiles = false;
+  std::vector<std::int32_t> host_of_rank;
+  OwnedComm world;  // ours, for the profile
+  int keyval = MPI_KEYVAL_INVALID;
+  std::string report = exec_variable(exec_report_variable);
+  std::int64_t start_ticks = ticks_now();
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+
+  std::mutex mutex;
+  std::set<Communicator*> alive;
+  Tallies of_freed;
+};
+
+// Never destroyed, because programs call MPI from their own destructors and exit handlers.
+Job* job = nullptr;
+std::atomic<bool> job_running = false;
+
+int forget_communicator(MPI_Comm /*comm*/, int /*keyval*/, void* value, void* /*extra*/) {
+  ++handle_epoch;
+  // In MPI_Finalize it is too late to free a channel, and there is no need.
+  if (!job_running || value == nullptr) return MPI_SUCCESS;
+  const std::unique_ptr<Communicator> communicator(static_cast<Communicator*>(value));
+  const std::lock_guard lock(job->mutex);
+  add_tallies(communicator->tallies(), job->of_freed);
+  job->alive.erase(communicator.get());
+  return MPI_SUCCESS;
+}
+
+// Empty for an intercommunicator, and for one with processes of another job.
+std::vector<std::int32_t> hosts_of(MPI_Comm comm) {
+  if (comm == MPI_COMM_WORLD) return job->host_of_rank;
+  int is_inter = 0;
+  if (PMPI_Comm_test_inter(comm, &is_inter) != MPI_SUCCESS || is_inter) return {};
+  std::vector<Rank> ranks(to_size(size_of(comm)));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<std::int32_t> hosts(ranks.size());
+  PMPI_Group_translate_ranks(GroupOf(comm).get(), size_of(comm), ranks.data(), GroupOf(MPI_COMM_WORLD).get(),
+                             hosts.data());
+  if (std::ranges::count(hosts, MPI_UNDEFINED) > 0) return {};
+  for (std::int32_t& host : hosts) host = job->host_of_rank[to_size(host)];
+  return hosts;
+}
+
+void report_profile() {
+  Tallies tallies = job->of_freed;
+  for (const Communicator* communicator : job->alive) add_tallies(communicator->tallies(), tallies);
+  const std::chrono::duration<Seconds> elapsed = std::chrono::steady_clock::now() - job->start;
+  const Seconds per_tick = elapsed.count() / static_cast<double>(ticks_now() - job->start_ticks);
+  Profile profile = gather_profile(std::move(tallies), per_tick, job->world.get());
+  job->world.reset();
+  if (rank_in(MPI_COMM_WORLD) != 0) return;
+  profile.selector = job->rules.name;
+  if (exec_variable(exec_quiet_variable).empty()) {
+    fmt::print(stderr, "tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector, profile_table(profile));
+  }
+  if (job->report.empty()) return;
+  const std::string subtitle = fmt::format("{} ranks on real MPI, selector {}", profile.ranks, profile.selector);
+  write_file(job->report, names_a_page(job->report) ? run_page(subtitle, profile, nullptr) : profile_json(profile));
+}
+
+// MPI_Finalize deletes the attributes of MPI_COMM_SELF first of all, and ours, being the oldest, after the program's.
+int end_job(MPI_Comm /*comm*/, int /*keyval*/, void* /*value*/, void* /*extra*/) {
+  job_running = false;
+  ++handle_epoch;
+  try {
+    report_profile();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "tutti: {}\n", error.what());
+  }
+  return MPI_SUCCESS;
+}
+
+void agree_on_rules_and_hosts() {
+  struct Introduction {
+    std::uint64_t fingerprint;
+    std::int64_t host;
+  };
+  const Introduction own{job->rules.fingerprint, node_leader_in(MPI_COMM_WORLD)};
+  std::vector<Introduction> all(to_size(size_of(MPI_COMM_WORLD)));
+  check_mpi(PMPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD));
+  for (const Introduction& other : all) {
+    if (other.fingerprint == all[0].fingerprint) {
+      job->host_of_rank.push_back(static_cast<std::int32_t>(other.host));
+      continue;
+    }
+    if (rank_in(MPI_COMM_WORLD) == 0) {
+      fmt::print(stderr,
+                 "tutti: ranks 0 and {} have different rules; give every rank the same --selector and --algorithm, "
+                 "the same rule file, and the same tuning variables\n",
+                 job->host_of_rank.size());
+    }
+    PMPI_Finalize();
+    std::exit(2);
+  }
+}
+
+void set_up_job() {
+  const SelectorSettings settings = exec_settings();
+  job = new Job{load_selector(settings)};
+  job->only_profiles = job->rules.name == "native" && settings.forced.empty();
+  agree_on_rules_and_hosts();
+  MPI_Comm parent = MPI_COMM_NULL;
+  PMPI_Comm_get_parent(&parent);
+  if (parent != MPI_COMM_NULL) job->report.clear();  // the file is the spawning job's
+
+  int end_keyval = MPI_KEYVAL_INVALID;
+  check_mpi(PMPI_Comm_dup(MPI_COMM_WORLD, job->world.out()));
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_communicator, &job->keyval, nullptr));
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_job, &end_keyval, nullptr));
+  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, end_keyval, nullptr));
+}
+
+}  // namespace
+
+void begin_job() noexcept {
+  if (job) return;  // one form of MPI_Init may be built on another
+  try {
+    set_up_job();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "tutti: {}\n", error.what());
+    PMPI_Abort(MPI_COMM_WORLD, 2);
+  }
+  job_running = true;
+  ++handle_epoch;
+}
+
+Communicator* look_up_communicator(MPI_Comm comm) noexcept {
+  if (!job_running || comm == MPI_COMM_NULL) return nullptr;
+  Communicator* communicator = nullptr;
+  int known = 0;
+  if (PMPI_Comm_get_attr(comm, job->keyval, static_cast<void*>(&communicator), &known) != MPI_SUCCESS) return nullptr;
+  if (known) return communicator;
+  if (const std::vector<std::int32_t> hosts = hosts_of(comm); !hosts.empty()) {
+    communicator = new Communicator(comm, hosts, job->only_profiles ? nullptr : job->rules.selector.get());
+    const std::lock_guard lock(job->mutex);
+    job->alive.insert(communicator);
+  }
+  PMPI_Comm_set_attr(comm, job->keyval, communicator);
+  return communicator;
+}
+
+}  // namespace tutti

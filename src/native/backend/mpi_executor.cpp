@@ -1,0 +1,138 @@
+#include "native/backend/mpi_executor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "native/backend/user_call.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr int step_tag = 0;
+constexpr Bytes workbench_bytes = 128 * KiB;  // stays in the cache
+
+// Calls post(address, bytes) for each piece, and once for an empty message.
+template <typename Post>
+void in_message_pieces(std::byte* address, Bytes bytes, Post post) {
+  for (; bytes > largest_piece; address += largest_piece, bytes -= largest_piece) {
+    check_mpi(post(address, static_cast<int>(largest_piece)));
+  }
+  check_mpi(post(address, static_cast<int>(bytes)));
+}
+
+}  // namespace
+
+void MpiExecutor::run(const Plan& plan, const Arguments& arguments, const CallData& data) {
+  data_ = &data;
+  element_bytes_ = plan.shape().element_bytes;
+  buffers_.resize(2);
+  buffers_[0] = data.input;
+  buffers_[1] = data.output;
+  workbench_ = {};
+  try {
+    plan.start(*this, arguments).begin();
+  } catch (...) {
+    abandon_requests();
+    throw;
+  }
+}
+
+MPI_Request* MpiExecutor::new_request(Batch& batch) {
+  if (first_free_ == 0) {
+    first_free_ = static_cast<std::int32_t>(pending_.size());
+    pending_.emplace_back();
+  }
+  Pending& pending = pending_[to_size(first_free_)];
+  const std::int32_t position = std::exchange(first_free_, pending.next);
+  pending.next = std::exchange(batch.unfinished, position);
+  return &pending.request;
+}
+
+void MpiExecutor::abandon_requests() {
+  for (Pending& pending : pending_) {
+    if (pending.request == MPI_REQUEST_NULL) continue;
+    PMPI_Cancel(&pending.request);
+    PMPI_Request_free(&pending.request);
+  }
+  pending_.assign(1, {});
+  first_free_ = 0;
+  immediate = {};
+}
+
+void MpiExecutor::post_send(Rank to, Slice data, Batch& batch) {
+  in_message_pieces(address_of(data), data.count * element_bytes_, [&](const std::byte* address, int bytes) {
+    // Nothing more is posted before this batch is waited for, and a blocking send needs no request.
+    if (&batch == &immediate) return PMPI_Send(address, bytes, MPI_BYTE, to, step_tag, channel_);
+    return PMPI_Isend(address, bytes, MPI_BYTE, to, step_tag, channel_, new_request(batch));
+  });
+}
+
+void MpiExecutor::post_receive(Rank from, Slice into, Batch& batch) {
+  in_message_pieces(address_of(into), into.count * element_bytes_, [&](std::byte* address, int bytes) {
+    return PMPI_Irecv(address, bytes, MPI_BYTE, from, step_tag, channel_, new_request(batch));
+  });
+}
+
+bool MpiExecutor::suspend_for(Batch& batch, std::coroutine_handle<> /*waiter*/) {
+  while (batch.unfinished != 0) {
+    Pending& pending = pending_[to_size(batch.unfinished)];
+    check_mpi(PMPI_Wait(&pending.request, MPI_STATUS_IGNORE));
+    const std::int32_t position = std::exchange(batch.unfinished, pending.next);
+    pending.next = std::exchange(first_free_, position);
+  }
+  return false;
+}
+
+void MpiExecutor::copy(Slice from, Slice to) {
+  std::memcpy(address_of(to), address_of(from), to_size(from.count * element_bytes_));
+}
+
+// MPI_Reduce_local(a, b) leaves a (op) b in b.
+void MpiExecutor::reduce(Slice left, Slice right, Slice into) {
+  if (into == left && is_symmetric(data_->op)) std::swap(left, right);
+  if (!data_->type.dense || into == left) {
+    return reduce_through_copies(address_of(left), address_of(right), address_of(into), into.count);
+  }
+  // In short pieces, so that what has just been copied is still in the cache.
+  const Count most = (into == right ? largest_piece : workbench_bytes) / element_bytes_;
+  for (Count done = 0; done < into.count; done += most) {
+    const Count count = std::min(most, into.count - done);
+    if (into != right) copy(right.part(done, count), into.part(done, count));
+    check_mpi(PMPI_Reduce_local(address_of(left.from(done)), address_of(into.from(done)), static_cast<int>(count),
+                                data_->type.handle, data_->op));
+  }
+}
+
+// An operation sees its elements as the datatype lays them out, not packed.
+void MpiExecutor::reduce_through_copies(const std::byte* left, const std::byte* right, std::byte* into, Count count) {
+  const Datatype& type = data_->type;
+  if (workbench_.capacity == 0) {
+    MPI_Count first_byte = 0;
+    MPI_Count span = 0;
+    check_mpi(PMPI_Type_get_true_extent_x(type.handle, &first_byte, &span));
+    workbench_.capacity = type.extent == 0 ? 1 : std::max<Count>(1, workbench_bytes / std::abs(type.extent));
+    const Bytes reach = (workbench_.capacity - 1) * type.extent;
+    // Room for whole extents, padding included, at the alignment that the type's origin has in the program.
+    const Bytes margin = std::min<Bytes>(std::abs(type.extent), workbench_bytes);
+    const Bytes lowest = (first_byte + std::min<Bytes>(0, reach) - margin) & ~Bytes{63};
+    const Bytes highest = first_byte + span + std::max<Bytes>(0, reach) + margin;
+    workbench_.left = offset_by(scratch_->take(highest - lowest), -lowest);
+    workbench_.right = offset_by(scratch_->take(highest - lowest), -lowest);
+  }
+  for (Count done = 0; done < count; done += workbench_.capacity) {
+    const Count piece = std::min(workbench_.capacity, count - done);
+    const Bytes offset = done * type.size;
+    if (!type.dense) type.unpack(left + offset, piece, workbench_.left, channel_);
+    type.unpack(right + offset, piece, workbench_.right, channel_);
+    check_mpi(PMPI_Reduce_local(type.dense ? left + offset : workbench_.left, workbench_.right, static_cast<int>(piece),
+                                type.handle, data_->op));
+    type.pack(workbench_.right, piece, into + offset, channel_);
+  }
+}
+
+Buffer MpiExecutor::allocate(Count count) {
+  buffers_.push_back(scratch_->take(count * element_bytes_));
+  return static_cast<Buffer>(buffers_.size() - 1);
+}
+
+}  // namespace tutti

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "native/backend/channel.hpp"
+
+namespace tutti {
+
+// Starts all ranks of a communicator at one instant of a shared clock. A barrier would let them go up to several
+// latencies apart, which is as long as a short collective takes. It uses none of the library's collectives, since
+// those are what is being changed and timed.
+class StartingLine {
+ public:
+  // Collective, as are all its functions.
+  explicit StartingLine(MPI_Comm comm);
+
+  // The largest over all ranks.
+  double largest(double value);
+
+  // The median over repeated calls of the slowest rank's time. Throws what `call` throws.
+  Seconds median_time(const std::function<void()>& call, Seconds budget);
+
+ private:
+  using Numbers4 = std::array<double, 4>;
+
+  void keep_largest(Numbers4& values);
+  Seconds now() const;
+  void synchronise_clocks();
+
+  MPI_Comm comm_;
+  Channel channel_;
+  Datatypes datatypes_;
+  PlainSelector selector_;
+  Plan allreduce_;
+  Seconds offset_ = 0;  // from this rank's clock to rank 0's
+};
+
+Seconds local_clock();
+
+}  // namespace tutti

@@ -1,0 +1,75 @@
+#include "native/driver/exec.hpp"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "native/driver/launcher.hpp"
+#include "native/exec_variables.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tutti {
+namespace {
+
+// The program may change its folder before MPI_Init.
+std::string anchored_selector(const std::string& selector) {
+  const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(selector));
+  const std::vector<std::string> built_in = built_in_selectors();
+  if (name.empty() || name == "native") return "native";
+  const bool is_file = std::ranges::count(built_in, name) == 0 && std::filesystem::is_regular_file(selector);
+  return is_file ? std::filesystem::absolute(selector).string() : selector;
+}
+
+void set_list(const char* variable, std::vector<std::string> items) {
+  for (std::string& item : items) std::ranges::replace(item, '\n', ' ');
+  setenv(variable, absl::StrJoin(items, "\n").c_str(), 1);
+}
+
+// Ours comes last, so that a profiler that is preloaded too sees the program's calls, and hands them to us.
+void add_preload(const std::string& library) {
+  if (library.find_first_of(" :") != std::string::npos) {
+    throw InputError(
+        fmt::format("'{}' cannot be preloaded; install Tutti in a path without spaces or colons", library));
+  }
+  const char* others = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD", (others && *others ? fmt::format("{}:{}", others, library) : library).c_str(), 1);
+}
+
+}  // namespace
+
+void exec_preloaded(const ExecSettings& settings) {
+  const bool speaks = launcher_rank().value_or(0) == 0;
+  SelectorSettings rules = settings.rules;
+  rules.warn = [&](const std::string& message) {
+    if (speaks) fmt::print(stderr, "tutti: warning: {}\n", message);
+  };
+  load_selector(rules);
+  if (!settings.report.empty() && speaks) check_writable(settings.report);
+
+  std::vector<std::string> mca;
+  for (const auto& [name, value] : rules.mca) mca.push_back(fmt::format("{}={}", name, value));
+  setenv(exec_selector_variable, anchored_selector(rules.selector).c_str(), 1);
+  set_list(exec_forced_variable, rules.forced);
+  set_list(exec_mca_variable, mca);
+  setenv(exec_report_variable, settings.report.empty() ? "" : std::filesystem::absolute(settings.report).c_str(), 1);
+  setenv(exec_quiet_variable, settings.quiet ? "1" : "", 1);
+  add_preload(installed_library("libtutti_exec.so"));
+
+  std::vector<std::string> words = settings.command;
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  // As mpirun does, look in the current folder too.
+  if (errno == ENOENT && !words[0].empty()) execv(arguments[0], arguments.data());
+  throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(errno)));
+}
+
+}  // namespace tutti

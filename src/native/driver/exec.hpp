@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "select/load.hpp"
+
+namespace tutti {
+
+struct ExecSettings {
+  SelectorSettings rules;
+  std::string report;  // empty for none
+  bool quiet = false;
+  std::vector<std::string> command;
+};
+
+// Checks the settings, and replaces this process by the command with Tutti preloaded. Throws InputError.
+[[noreturn]] void exec_preloaded(const ExecSettings& settings);
+
+}  // namespace tutti

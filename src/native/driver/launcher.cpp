@@ -1,0 +1,99 @@
+#include "native/driver/launcher.hpp"
+
+#include <absl/strings/numbers.h>
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tutti {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<Rank> first_number_among(std::initializer_list<const char*> variables) {
+  for (const char* variable : variables) {
+    const char* text = std::getenv(variable);
+    if (Rank number = 0; text != nullptr && absl::SimpleAtoi(text, &number)) return number;
+  }
+  return std::nullopt;
+}
+
+// The installation of the launcher's daemon, which is an ancestor of every rank. Empty under srun.
+fs::path launcher_prefix() {
+  const std::set<std::string> daemons = {"orterun", "orted", "prterun", "prte", "prted", "hydra_pmi_proxy"};
+  for (pid_t pid = getppid(); pid > 1;) {
+    std::error_code unreadable;
+    const fs::path program = fs::read_symlink(fmt::format("/proc/{}/exe", pid), unreadable);
+    if (daemons.contains(program.filename())) return program.parent_path().parent_path();
+    std::ifstream status(fmt::format("/proc/{}/status", pid));
+    pid = 0;
+    for (std::string word; pid == 0 && status >> word;) {
+      if (word == "PPid:") status >> pid;
+    }
+  }
+  return {};
+}
+
+// The launcher's own first, then whatever the loader finds, which follows LD_LIBRARY_PATH and so a loaded module.
+std::vector<std::string> likely_libraries() {
+  std::vector<std::string> names;
+  const fs::path prefix = launcher_prefix();
+  const bool by_openmpi = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
+  const bool by_pmi = !by_openmpi && std::getenv("PMI_RANK") != nullptr;
+  if (!by_pmi) names = {"libmpi.so.40"};
+  if (!by_openmpi) names.insert(names.end(), {"libmpi.so.12", "libmpi.so.0", "libmpi_cray.so.12", "libmpich.so.12"});
+  if (prefix == "/usr" && by_pmi) std::ranges::rotate(names, names.end() - 1);  // Debian's name for its own MPICH
+
+  std::vector<std::string> paths;
+  for (const char* folder : {"lib", "lib64", "lib/release"}) {
+    for (const std::string& name : names) {
+      if (!prefix.empty() && fs::exists(prefix / folder / name)) paths.push_back(prefix / folder / name);
+    }
+  }
+  return paths.empty() ? names : paths;
+}
+
+void* open_mpi_library(const std::string& named) {
+  std::string failures;
+  for (const std::string& name : named.empty() ? likely_libraries() : std::vector{named}) {
+    if (void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_GLOBAL)) return library;
+    failures += fmt::format("\n  {}", dlerror());
+  }
+  throw InputError("cannot load the launcher's MPI library; give its path with --mpi-library" + failures);
+}
+
+}  // namespace
+
+std::optional<Rank> launcher_rank() {
+  // A batch script has SLURM_PROCID too, but no step.
+  const char* slurm_rank = std::getenv("SLURM_STEP_ID") ? "SLURM_PROCID" : "";
+  return first_number_among({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", slurm_rank});
+}
+
+Stopwatch& start_stopwatch(const std::string& library) {
+  void* mpi = open_mpi_library(library);
+  const bool is_openmpi = dlsym(mpi, "ompi_mpi_comm_world") != nullptr;
+  if (!is_openmpi && dlsym(mpi, "MPIR_Dup_fn") == nullptr) {
+    throw InputError("the MPI library has neither Open MPI's nor MPICH's ABI; name another with --mpi-library");
+  }
+  void* backend = dlopen(installed_library(is_openmpi ? "libtutti_openmpi.so" : "libtutti_mpich.so").c_str(), RTLD_NOW);
+  if (backend == nullptr) throw std::runtime_error(dlerror());
+
+  // A library that does not understand its launcher runs each process as a job of one rank.
+  const std::optional<Rank> launched = first_number_among({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+  static Stopwatch* const stopwatch = reinterpret_cast<StartStopwatch*>(dlsym(backend, "tutti_start_stopwatch"))();
+  if (stopwatch->launched_ranks() < launched.value_or(1)) {
+    throw InputError(fmt::format("{} does not belong to this launcher; give the path of its own with --mpi-library",
+                                 stopwatch->library_version()));
+  }
+  return *stopwatch;
+}
+
+}  // namespace tutti

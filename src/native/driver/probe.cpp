@@ -1,0 +1,94 @@
+#include "native/driver/probe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "native/driver/session.hpp"
+#include "support/quantity.hpp"
+
+namespace tutti {
+namespace {
+
+constexpr Bytes smallest_probe = 8;
+constexpr Bytes largest_probe = 8 * MiB;
+constexpr double calls_per_row = 4;  // at least: one to warm up, and three to time
+
+// One algorithm on one layout at growing sizes, for as long as there is time.
+struct Series {
+  Measurement next;
+  Bytes growth;
+  Seconds next_cost = 0;
+
+  int rows_left() const {
+    int rows = 0;
+    for (Bytes bytes = next.bytes; bytes <= largest_probe; bytes *= growth) ++rows;
+    return rows;
+  }
+};
+
+// Two ranks show latency, bandwidth and the change of protocol alone. One node shows its memory, one rank of each
+// node the network, and the whole job what the ranks of a node share. The patterns are trees, rings, fans in and out,
+// pipelines and exchanges of all with all, with and without a reduction.
+std::vector<Series> probe_series(Layout job) {
+  using enum Collective;
+  std::vector<Series> all;
+  const auto add = [&](Collective collective, const char* algorithm, Layout layout, Bytes growth, Bytes first) {
+    const Measurement row{collective, algorithm, layout.size(), layout.most_per_node(), first};
+    if (layout.size() > 1 && std::ranges::count(all, row, &Series::next) == 0) all.push_back({row, growth});
+  };
+  for (const Layout pair :
+       {Layout::in_blocks(std::min(2, job.nodes()), 1), Layout::in_blocks(std::min(2, job.most_per_node()), 2)}) {
+    add(bcast, "binomial", pair, 2, smallest_probe);
+    add(allreduce, "recursive_doubling", pair, 4, smallest_probe);
+  }
+  const Layout one_node = Layout::in_blocks(job.most_per_node(), job.most_per_node());
+  for (const Layout layout : {job, Layout::in_blocks(job.nodes(), 1), one_node}) {
+    // Half of them start one step up, so that twice as many sizes are seen.
+    add(allreduce, "recursive_doubling", layout, 4, smallest_probe);
+    add(bcast, "binomial", layout, 4, 2 * smallest_probe);
+    add(allgather, "ring", layout, 4, smallest_probe);
+    add(alltoall, "pairwise", layout, 4, 2 * smallest_probe);
+    if (layout != job) continue;
+    add(allreduce, "ring", layout, 4, 2 * KiB);
+    add(reduce, "binomial", layout, 4, smallest_probe);
+    add(bcast, "pipeline", layout, 4, 16 * KiB);
+    add(scatter, "direct", layout, 4, smallest_probe);
+    add(gather, "direct", layout, 4, 2 * smallest_probe);
+    add(alltoall, "scattered", layout, 4, smallest_probe);
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<Measurement> probe_cluster(Seconds duration, const std::string& library, const std::string& output) {
+  Session session(library, output, {});
+  std::vector<Series> all = probe_series(session.stopwatch().layout());
+  Seconds left = duration;
+  for (Bytes announced = 0; left > 0 && !all.empty();) {
+    int rows_left = 0;
+    for (const Series& series : all) rows_left += series.rows_left();
+    const Seconds share = left / rows_left;
+    const auto series = std::ranges::min_element(all, {}, [](const Series& one) { return one.next.bytes; });
+    // Large sizes may take several shares each, since the largest will not be reached.
+    if (series->next_cost > std::min(left, 6 * share)) {
+      all.erase(series);
+      continue;
+    }
+    if (session.speaks() && series->next.bytes >= 32 * announced) {
+      announced = series->next.bytes;
+      fmt::print(stderr, "tutti: measuring from {}, with {:.0f} s left\n", readable_bytes(announced), left);
+    }
+    const Timing timing = session.measure(series->next, std::min(share, duration / 400));
+    if (timing.wrong) throw std::runtime_error(fmt::format("{} gave a wrong result", name_of(series->next.collective)));
+    left -= timing.spent;
+    series->next_cost = calls_per_row * timing.median * static_cast<double>(series->growth);
+    series->next.bytes *= series->growth;
+    if (!timing.refusal.empty() || series->next.bytes > largest_probe) all.erase(series);
+  }
+  session.finish();
+  return session.speaks() ? session.rows() : std::vector<Measurement>();
+}
+
+}  // namespace tutti

@@ -1,0 +1,20 @@
+tutti_test(native Tutti::calibrate Tutti::report)
+add_dependencies(native_test tutti)
+
+foreach(abi mpich openmpi)
+  if(TARGET Tutti::${abi})
+    foreach(program against_library scenes)
+      add_executable(${program}_${abi} ${program}.c)
+      target_link_libraries(${program}_${abi} PRIVATE Tutti::${abi} Threads::Threads)
+      set_target_properties(${program}_${abi} PROPERTIES TUTTI_PRELOADED ON ENABLE_EXPORTS ON)
+      add_dependencies(native_test ${program}_${abi})
+    endforeach()
+  endif()
+endforeach()
+
+if(TUTTI_SANITIZE)
+  # The backends hold sanitized code, whose runtime must be first in the programs that load them.
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+    OUTPUT_VARIABLE address_sanitizer OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+target_compile_definitions(native_test PRIVATE TUTTI_SANITIZER_RUNTIME="${address_sanitizer}")

@@ -1,0 +1,95 @@
+// Small programs for the tests of `tutti exec`, chosen by the first argument.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <mpi.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { count = 1000 };
+static double input[count], output[8 * count];
+static int rank, size;
+
+// The C++ library's operator new, so that only Tutti's allocations are counted, and not the MPI library's.
+static long allocations;
+void* counted_new(size_t bytes) __asm__("_Znwm");
+void* counted_new(size_t bytes) { return ++allocations, malloc(bytes); }
+void* counted_aligned_new(size_t bytes, size_t alignment) __asm__("_ZnwmSt11align_val_t");
+void* counted_aligned_new(size_t bytes, size_t alignment) {
+  return ++allocations, aligned_alloc(alignment, (bytes + alignment) / alignment * alignment);
+}
+
+static void print_allocations(void) {
+  MPI_Datatype strided;
+  MPI_Type_vector(10, 1, 2, MPI_DOUBLE, &strided);
+  MPI_Type_commit(&strided);
+  int counts[8], places[8];
+  for (int i = 0; i < size; ++i) counts[i] = 3, places[i] = 5 * i;
+  long warming_up = 0;
+  for (int round = 0; round < 20; ++round) {
+    if (round == 2) warming_up = allocations;
+    for (int n = 1; n <= count; n *= 10) MPI_Allreduce(input, output, n, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Bcast(output, 2, strided, round % size, MPI_COMM_WORLD);
+    MPI_Alltoallv(input, counts, places, MPI_DOUBLE, output, counts, places, MPI_DOUBLE, MPI_COMM_WORLD);
+  }
+  printf("allocations: %s at first, %ld later\n", warming_up > 0 ? "some" : "none", allocations - warming_up);
+}
+
+static void print_bits(void) {
+  uint64_t state = (uint64_t)rank + 1, digest = 0;
+  for (int i = 0; i < count; ++i) {
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    input[i] = (double)(int64_t)state / (double)(1 + (state >> 20) % 100000);
+  }
+  MPI_Allreduce(input, output, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  for (size_t i = 0; i < count * sizeof(double); ++i) digest = digest * 1099511628211U + ((unsigned char*)output)[i];
+  if (rank == 0) printf("%016llx\n", (unsigned long long)digest);
+}
+
+// More than MPICH could give a twin each.
+static void use_many_communicators(void) {
+  static MPI_Comm comms[1200];
+  int total = 0;
+  for (int i = 0; i < 1200; ++i) {
+    int one = 1;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comms[i]);
+    total += one;
+  }
+  for (int i = 0; i < 1200; ++i) MPI_Comm_free(&comms[i]);
+  if (rank == 0) printf("total %d\n", total);
+}
+
+static void make_known_calls(void) {
+  for (int i = 0; i < 5; ++i) MPI_Allreduce(input, output, 100, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Comm others;
+  MPI_Comm_split(MPI_COMM_WORLD, rank > 0 ? 0 : MPI_UNDEFINED, 0, &others);
+  if (rank == 0) return;
+  for (int i = 0; i < 3; ++i) MPI_Bcast(output, 8, MPI_DOUBLE, 0, others);
+  MPI_Comm_free(&others);
+}
+
+// As mpi4py does, whether or not the library has these functions.
+typedef int WideAllgatherv(const void*, int64_t, MPI_Datatype, void*, const int64_t*, const int64_t*, MPI_Datatype,
+                           MPI_Comm);
+
+static void call_with_wide_counts(void) {
+  const int64_t counts[] = {1, 1}, places[] = {1, 0};
+  WideAllgatherv* wide_allgatherv = (WideAllgatherv*)dlsym(RTLD_DEFAULT, "MPI_Allgatherv_c");
+  input[0] = 10 + rank;
+  wide_allgatherv(input, 1, MPI_DOUBLE, output, counts, places, MPI_DOUBLE, MPI_COMM_WORLD);
+  if (rank == 0) printf("%g %g\n", output[0], output[1]);
+}
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  if (strcmp(argv[1], "allocations") == 0) print_allocations();
+  if (strcmp(argv[1], "bits") == 0) print_bits();
+  if (strcmp(argv[1], "communicators") == 0) use_many_communicators();
+  if (strcmp(argv[1], "known") == 0) make_known_calls();
+  if (strcmp(argv[1], "wide") == 0) call_with_wide_counts();
+  MPI_Finalize();
+}
