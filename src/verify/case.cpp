@@ -8,7 +8,7 @@ namespace tutti {
 namespace {
 
 Count scrambled_below(Count bound, std::uint64_t seed, Rank index) {
-  return static_cast<Count>(scramble((seed << 32) + to_size(index)) % to_size(bound));
+  return static_cast<Count>(mixed_bits((seed << 32) + to_size(index)) % to_size(bound));
 }
 
 template <typename Item>

@@ -64,7 +64,7 @@ constexpr bool counts_a_vector(Collective c) {
 }
 
 // Spreads the bits of a number. The same on every platform, unlike the standard distributions, so that sweeps repeat.
-constexpr std::uint64_t scramble(std::uint64_t number) {
+constexpr std::uint64_t mixed_bits(std::uint64_t number) {
   for (int round = 0; round < 3; ++round) number = (number ^ (number >> 29)) * 0x9e3779b97f4a7c15 + 1;
   return number >> 16;
 }

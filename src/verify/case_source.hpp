@@ -12,7 +12,7 @@ class CaseSource {
   explicit CaseSource(std::uint64_t seed) : state_(seed << 24) {}
 
   Case draw(const Spec& spec, Rank ranks);
-  Count below(Count bound) { return static_cast<Count>(scramble(++state_) % to_size(bound)); }
+  Count below(Count bound) { return static_cast<Count>(mixed_bits(++state_) % to_size(bound)); }
   template <typename Item>
   const Item& one_of(const std::vector<Item>& items) {
     return items[to_size(below(std::ssize(items)))];
