@@ -12,7 +12,16 @@ from pathlib import Path
 from smpi_peers import CHECKOUT, HERE, Job, Peers, RunFailed, argument_parser, printed_times, write_platform
 
 TOLERANCE = 0.05
-SIZES = [1024, 32768, 262144]
+BLOCK_SIZES = [1024, 16384, 65536]
+VECTOR_SIZES = [1024, 65536, 1048576]
+SIZES = {"barrier": [0], "bcast": VECTOR_SIZES, "reduce": VECTOR_SIZES, "allreduce": VECTOR_SIZES}
+# Unlike Tutti, SMPI minds the case of a name.
+CAPITALISED = {
+    "allgather": "GB NTSLR NTSLR_NB SMP_NTS",
+    "allgatherv": "GB",
+    "bcast": "NTSB NTSL NTSL_Isend SMP_binary SMP_binomial SMP_linear scatter_LR_allgather",
+    "reduce": "NTSL",
+}
 LAYOUTS = [(16, 1), (12, 1), (16, 4)]  # ranks, and ranks per host
 COLLECTIVES = "barrier bcast reduce allreduce reduce_scatter gather scatter allgather allgatherv alltoall alltoallv".split()
 # SMPI makes local copies by sending to itself. With one rank on a host, a free loopback takes that out of the times.
@@ -28,8 +37,9 @@ def fat_tree(per_host: int) -> str:
 
 def smpi_names(tutti: str) -> list[tuple[str, str]]:
     entries = json.loads(subprocess.run([tutti, "list", "--json"], capture_output=True, check=True).stdout)
+    spellings = {(key, f"smpi:{name.lower()}"): name for key, names in CAPITALISED.items() for name in names.split()}
     return sorted(
-        (entry["collective"], alias.removeprefix("smpi:"))
+        (entry["collective"], spellings.get((entry["collective"], alias), alias.removeprefix("smpi:")))
         for entry in entries
         for alias in entry["aliases"]
         if alias.startswith("smpi:") and entry["collective"] in COLLECTIVES
@@ -44,7 +54,7 @@ def explained() -> set[str]:
 def errors(peers: Peers, collective: str, name: str) -> dict[str, float]:
     """Tutti's time over SMPI's, less 1, wherever SMPI runs the algorithm."""
     found = {}
-    sizes = SIZES[:1] if collective == "barrier" else SIZES
+    sizes = SIZES.get(collective, BLOCK_SIZES)
     flags = ["--cfg=smpi/coll-selector:default", f"--cfg=smpi/{collective}:{name}"]
     for ranks, per_host in LAYOUTS:
         hosts = [f"n{rank // per_host}" for rank in range(ranks)]

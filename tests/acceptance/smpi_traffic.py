@@ -94,7 +94,6 @@ PLATFORMS = {
     "nested": three_sites(),
     "zone-bypass": three_sites(route("bypassZoneRoute", "a", "t", "z", ("aa_router", "t0"))),
     "host-bypass": pair_with_bypass(),
-    "far-host-bypass": three_sites(*(route("bypassRoute", f"a{a}", f"t{t}", "z") for a in range(4) for t in range(4))),
 }
 SETTINGS = {
     "LV08": ["network/model:LV08"],

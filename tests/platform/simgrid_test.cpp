@@ -150,7 +150,7 @@ TEST(Settings, OlderAndLaterSpellingsMeanTheSame) {
 }
 
 TEST(Settings, TheModelSetsDefaultsWhereverItStands) {
-  const CostModel model = configured({"network/latency-factor:3", "network/model:LV08"}).model;
+  const CostModel model = configured({"network/latency-factor:3", "smpi/bw-factor:0:2", "network/model:LV08"}).model;
   EXPECT_EQ(model.latency_factor.at(0), 3);
   EXPECT_EQ(model.bandwidth_factor.at(MiB), 0.97);
 }

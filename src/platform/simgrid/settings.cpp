@@ -181,6 +181,10 @@ class Configurer {
            fmt::format("one number has no effect on the SMPI model, as in smpirun 3.32; write 0:{}", parse_real(text)));
       return;
     }
+    if (has_constant_factors_ && current_->key.starts_with("smpi/")) {
+      note(*current_, "it has no effect on this network/model, as in smpirun 3.32");
+      return;
+    }
     factor = is_constant ? constant_factor(parse_real(text)) : SizeFactor{};
     for (const auto& [size, values] : parse_steps(is_constant ? "" : text, 1, "SIZE:FACTOR;...")) {
       factor.steps.push_back({size, values[0]});

@@ -1,0 +1,4 @@
+<platform version="4">
+  <cluster id="c" prefix="n" suffix=".x" radical="1-99" speed="1Gf" bw="1GBps" lat="1us" sharing_policy="SHARED"
+           topology="TORUS" topo_parameters="4,3,2" limiter_link="2GBps"/>
+</platform>
