@@ -46,7 +46,7 @@ TEST(Catalogue, RefusesNamesWithAnAlternativeThatExists) {
 
 TEST(Specs, TakeAnyCaseAndSpacing) {
   EXPECT_EQ(parse_spec(bcast, " OpenMPI:2 ( Fanout = 3, segment=64k ) ").text(), "chain(fanout=3,segment=64KiB)");
-  EXPECT_EQ(parse_spec(allgather, "smpi:NTSLR_NB").text(), "ring");
+  EXPECT_EQ(parse_spec(allgather, "smpi:NTSLR").text(), "ring");
 }
 
 TEST(Specs, SayWhatIsWrong) {

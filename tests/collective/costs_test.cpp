@@ -84,10 +84,13 @@ TEST(Formulas, GiveTheBytesOfTheBusiestRank) {
 }
 
 TEST(Formulas, GiveTheRoundsOfCollectivesWithoutARoot) {
-  const std::map<std::string_view, Count> at_16_ranks = {{"P - 1", 15}, {"2 (P - 1)", 30}, {"P / 2", 8},
-                                                         {"log2 P", 4}, {"2 log2 P", 8},   {"log2 P + 1", 5}};
+  const std::map<std::string_view, Count> at_16_ranks = {
+      {"P - 1", 15}, {"P / 2", 8}, {"log2 P", 4}, {"2 log2 P", 8}, {"log2 P + 1", 5}};
   const auto check = [](const Plan& plan, Count expected, const std::vector<Tally>& ranks) {
-    if (has_root(plan.shape().collective)) return;
+    // A rank's waits count the rounds only if it takes part in them all, and waits once in each.
+    const Algorithm& algorithm = *plan.decision().spec.algorithm;
+    if (has_root(algorithm.collective) || std::ranges::count(algorithm.parameters, "window", &Parameter::name) > 0)
+      return;
     EXPECT_EQ(std::ranges::max(ranks, {}, &Tally::waits).waits, expected);
   };
   EXPECT_GT(check_formulas(&Algorithm::rounds, at_16_ranks, 1024, check), 40);

@@ -16,6 +16,19 @@ const Call& with_own_block(const Call& c) {
   return c;
 }
 
+Steps allgather_preposted_ring(Call c) {
+  const Ring ring{c.size, with_own_block(c).rank};
+  const auto post = [&](Count step, Batch& batch) {
+    c.post_recv(ring.behind(1), gathered(c, ring.behind(static_cast<Rank>(step + 1))), batch);
+  };
+  ReceiveWindow arrivals(c.parameter("window"), c.size - 1);
+  for (Rank step = 0; step + 1 < c.size; ++step) {
+    arrivals.slide_to(step, post);
+    co_await c.send(ring.ahead(1), gathered(c, ring.behind(step)));
+    co_await arrivals.wait(c, step, post);
+  }
+}
+
 // Walks through the blocks in the order in which they pass a rank of the ring, a segment at a time.
 class SegmentCursor {
  public:
@@ -81,7 +94,7 @@ Steps allgather_turned(Call c) {
   rotate_back(c, turned, blocks.seam(), c.output);
 }
 
-Steps allgather_on_grid(Call c, Sides sides) {
+Steps allgather_on_grid(Call c, Sides sides, Sending sending = Sending::at_once) {
   const Fold fold(c.size, volume(sides), Fold::odd);
   const Rank mate = Fold::mate(c.rank);
   if (fold.sits_out(c.rank)) {
@@ -89,10 +102,16 @@ Steps allgather_on_grid(Call c, Sides sides) {
     co_await c.recv(mate, c.output);
     co_return;
   }
-  Steps among_members = gather_along_grid(with_own_block(c), std::move(sides), c.output, {c.output_blocks, fold});
+  Steps among_members =
+      gather_along_grid(with_own_block(c), std::move(sides), c.output, {c.output_blocks, fold}, sending);
   if (fold.is_paired(c.rank)) co_await c.recv(mate, gathered(c, mate));
   co_await among_members;
   if (fold.is_paired(c.rank)) co_await c.send(mate, c.output);
+}
+
+Steps allgather_mesh(Call c) {
+  const auto dimensions = static_cast<int>(c.parameter("dimensions"));
+  return allgather_on_grid(c, mesh_sides(c.size, dimensions), mesh_sending(dimensions));
 }
 
 Steps allgather_distance_halving(Call c) {
@@ -166,6 +185,13 @@ Family allgather_algorithms() {
        .origin = origins::mpich_paper,
        .rounds = "P - 1",
        .bytes = each_block_once},
+      {.name = "preposted_ring",
+       .body = allgather_preposted_ring,
+       .summary = "The ring with receives posted ahead, so that a slow hop does not hold up the next block",
+       .origin = "SMPI",
+       .rounds = "P - 1",
+       .bytes = each_block_once,
+       .parameters = {takes::window(4)}},
       {.name = "pipelined_ring",
        .body = allgather_pipelined_ring,
        .summary = "The ring in segments, so that a long block holds nobody up; keep_shortest never cuts the shortest",
@@ -243,11 +269,10 @@ Family allgather_algorithms() {
        .rounds = "log2 P",
        .bytes = each_block_once},
       {.name = "mesh",
-       .body =
-           [](Call c) { return allgather_on_grid(c, mesh_sides(c.size, static_cast<int>(c.parameter("dimensions")))); },
+       .body = allgather_mesh,
        .summary = "Swaps all that it holds along each dimension of a grid in turn",
        .origin = "SMPI",
-       .rounds = "dimensions",
+       .rounds = "dimensions (P^(1 / dimensions) - 1)",
        .bytes = each_block_once,
        .parameters = {takes::dimensions()}},
   };

@@ -1,5 +1,6 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/moves/across_cubes.hpp"
+#include "collective/moves/burst.hpp"
 #include "collective/moves/rearrange.hpp"
 #include "collective/patterns/ring.hpp"
 
@@ -64,15 +65,15 @@ Steps allgather_leader_ring(Call c) {
   const Ring nodes{layout.nodes(), layout.node_of(c.rank)};
   const bool ends_chain = layout.position_of(c.rank) + 1 == layout.most_per_node();
   co_await c.phase("intra", c.node(), {c.input, blocks_of_node(c, nodes.origin)});
-  for (Node step = 1; step < nodes.size; ++step) {
-    const Slice next = blocks_of_node(c, nodes.behind(step));
-    if (c.is_leader()) {
-      co_await c.exchange(layout.leader(nodes.ahead(1)), blocks_of_node(c, nodes.behind(step - 1)),
-                          layout.leader(nodes.behind(1)), next);
-    } else {
-      co_await c.recv(c.rank - 1, next);
-    }
-    if (!ends_chain) co_await c.send(c.rank + 1, next);
+  const auto block = [&](Count step) { return blocks_of_node(c, nodes.behind(static_cast<Node>(step))); };
+  const Rank source = c.is_leader() ? layout.leader(nodes.behind(1)) : c.rank - 1;
+  const auto post = [&](Count step, Batch& batch) { c.post_recv(source, block(step + 1), batch); };
+  ReceiveWindow arrivals(0, nodes.size - 1);
+  arrivals.slide_to(0, post);
+  for (Node step = 0; step < nodes.size; ++step) {
+    if (step > 0) co_await arrivals.wait(c, step - 1, post);
+    if (c.is_leader() && step + 1 < nodes.size) co_await c.send(layout.leader(nodes.ahead(1)), block(step));
+    if (step > 0 && !ends_chain) co_await c.send(c.rank + 1, block(step));
   }
 }
 

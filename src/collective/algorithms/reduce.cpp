@@ -24,7 +24,7 @@ Steps reduce_by_way_of(Call c, Rank top, Tree tree, Pace pace) {
   co_await forward_to_root(c, top, climb.output);
 }
 
-// Two receives are kept posted, and `window` limits a leaf's sends; zero makes them blocking.
+// `window` limits a leaf's sends; zero makes them blocking.
 Pace pipelined(const Call& c, Count receives = 2) {
   return {c.parameter("segment"), receives, std::max<Count>(1, c.parameter("window"))};
 }
@@ -41,6 +41,11 @@ Steps reduce_linear(Call c) {
   if (c.is_root()) std::ranges::rotate(tree.children, tree.children.end() - c.root);
   if (c.is_root()) std::reverse(tree.children.begin() + c.root, tree.children.end());
   return combine_up(c, std::move(tree), {.receives = c.parameter("window"), .sends = 1});
+}
+
+Steps reduce_chain(Call c) {
+  const Count chains = std::clamp<Count>(c.size / c.parameter("length"), 1, c.parameter("fanout"));
+  return combine_up(c, rooted(c, chain_tree, chains), pipelined(c));
 }
 
 Steps reduce_knomial(Call c) {
@@ -153,20 +158,20 @@ Family reduce_algorithms() {
        .parameters = {takes::segment(32 * KiB), window},
        .needs = {needs::commutative}},
       {.name = "chain",
-       .body = [](Call c) { return combine_up(c, rooted(c, chain_tree, c.parameter("fanout")), pipelined(c)); },
-       .summary = "Several chains of consecutive ranks feed the root",
+       .body = reduce_chain,
+       .summary = "Several chains of consecutive ranks feed the root: fanout of them, but at most P / length",
        .origin = "Open MPI",
        .rounds = "P / fanout + S fanout / 2",
        .bytes = "n fanout",
-       .parameters = {takes::fanout(4), whole, window},
+       .parameters = {takes::fanout(4), whole, window, {"length", 1, 1, 1024}},
        .needs = {needs::commutative}},
       {.name = "pipeline",
-       .body = [](Call c) { return combine_up(c, rooted(c, chain_tree, 1), pipelined(c)); },
+       .body = [](Call c) { return combine_up(c, rooted(c, chain_tree, 1), pipelined(c, c.parameter("receives"))); },
        .summary = "Segments flow along one chain of all ranks",
        .origin = origins::folklore,
        .rounds = "P + S - 2",
        .bytes = "n",
-       .parameters = {takes::segment(8 * KiB), window},
+       .parameters = {takes::segment(8 * KiB), window, {"receives", 2, 0, Blocks::endless}},
        .needs = {needs::commutative}},
       {.name = "binary_tree",
        .body = [](Call c) { return combine_up(c, rooted(c, interleaved_binary_tree), pipelined(c)); },

@@ -165,6 +165,7 @@ Family reduce_scatter_algorithms() {
        .origin = origins::folklore,
        .rounds = "P - 1",
        .bytes = "n (P - 1)",
+       .parameters = {ring_window()},
        .needs = {needs::commutative}},
       {.name = "pairwise",
        .body = reduce_scatter_pairwise,

@@ -40,7 +40,7 @@ Steps gather_by_doubling(Call c, const Halving& rounds, Slice whole) {
   }
 }
 
-Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks) {
+Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks, Sending sending) {
   const Rank me = blocks.fold.member(c.rank);
   Rank stride = 1;
   const auto held_by = [&](Rank member) { return blocks.of(whole, member - member % stride, stride); };
@@ -51,8 +51,15 @@ Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks) {
       const Rank from = line.at((line.own_place() + side - step) % side);
       c.post_recv(blocks.fold.rank(from), held_by(from), batch);
     }
-    for (Rank step = 1; step < side; ++step) {
-      c.post_send(blocks.fold.rank(line.at((line.own_place() + step) % side)), held_by(me), batch);
+    for (Rank step = 0; step < side; ++step) {
+      const Rank to =
+          blocks.fold.rank(line.at(sending == Sending::from_first ? step : (line.own_place() + step) % side));
+      if (to == c.rank) continue;
+      if (sending == Sending::at_once) {
+        c.post_send(to, held_by(me), batch);
+      } else {
+        co_await c.send(to, held_by(me));
+      }
     }
     co_await c.wait(batch);
     stride *= side;

@@ -21,8 +21,12 @@ Steps reduce_by_halving(Call c, const Halving& rounds, Slice mine, Slice sums);
 // Retraces those rounds to complete `whole`.
 Steps gather_by_doubling(Call c, const Halving& rounds, Slice whole);
 
+// How a rank serves the others of its line: together, or one after another from the next or from the first.
+enum class Sending { at_once, from_next, from_first };
+inline Sending mesh_sending(int dimensions) { return dimensions == 2 ? Sending::from_first : Sending::from_next; }
+
 // Completes `whole` among a fold's members: along each side of their grid in turn, all swap all that they hold.
-Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks);
+Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks, Sending sending);
 
 // The numbers whose data v holds before the round of recursive doubling at `distance`.
 struct DoublingGroup {

@@ -49,10 +49,15 @@ class ReceiveWindow {
       : receives_(receives), batches_(to_size(size == 0 ? receives : std::min(size, receives))) {}
 
   Count size() const { return static_cast<Count>(batches_.size()); }
-  // Waits for the receive numbered `index`, after calling post(number, batch) for those that have entered the window.
+  // Slides the window on to the receive numbered `index`, calling post(number, batch) for those that enter it.
+  template <typename Post>
+  void slide_to(Count index, const Post& post) {
+    for (; posted_ < std::min(index + size(), receives_); ++posted_) post(posted_, batch_of(posted_));
+  }
+  // The same, and waits for that receive.
   template <typename Post>
   Wait wait(const Call& call, Count index, const Post& post) {
-    for (; posted_ < std::min(index + size(), receives_); ++posted_) post(posted_, batch_of(posted_));
+    slide_to(index, post);
     return call.wait(batch_of(index));
   }
 
