@@ -2,40 +2,22 @@
 
 #include <fmt/core.h>
 
-#include <deque>
-
-#include "sim/directory.hpp"
+#include "sim/channels.hpp"
 #include "sim/tariff.hpp"
 
 namespace tutti {
+namespace {
+
+[[noreturn]] void refuse_sizes(const Channel& channel, Bytes sent, Bytes expected) {
+  throw std::runtime_error(fmt::format("in a collective, rank {} sends {} bytes to rank {}, which expects {}",
+                                       channel.from, sent, channel.to, expected));
+}
+
+}  // namespace
 
 struct CollectiveRunner::State {
   class Participant;
 
-  // Messages from one rank of the placement to another in one call, which match in order.
-  struct Channel {
-    std::uint64_t call;
-    Rank from;
-    Rank to;
-    std::uint64_t hash() const { return hash_of_pair(from, to, call); }
-    bool operator==(const Channel&) const = default;
-  };
-  struct Side {
-    Participant* participant = nullptr;  // null if there is nobody to tell of the arrival
-    Batch* batch = nullptr;
-  };
-  struct Message {
-    Channel key;
-    Index next_in_slot;
-    Index next_unmatched;  // of its channel
-    Index last_unmatched;  // kept by the first
-    bool is_sent;
-    bool has_arrived;
-    Bytes bytes;
-    Seconds posted;  // the send, or until then the receive
-    Side sender;
-    Side receiver;
-  };
   // What an unmatched message keeps when there are payloads.
   struct Cargo {
     Payloads::Parcel parcel;
@@ -44,63 +26,34 @@ struct CollectiveRunner::State {
 
   explicit State(Simulation& simulation) : simulation(simulation), model(simulation.platform().model) {}
 
-  // The oldest message of the channel that lacks this half, or else a new one that lacks the other.
-  struct Match {
-    Index index;
-    bool is_new;
-  };
-  Match match(const Channel& channel, bool is_send, Bytes bytes, Seconds posted) {
-    Index& place = unmatched.find(channel);
-    const Index first = place;
-    if (first != no_index && messages[first].is_sent != is_send) {
-      const Message& message = messages[first];
-      if (message.next_unmatched == no_index) {
-        unmatched.erase(place);
-      } else {
-        messages[message.next_unmatched].last_unmatched = message.last_unmatched;
-        unmatched.replace(place, message.next_unmatched);
-      }
-      return {first, false};
-    }
-    const Index index = messages.take();
-    messages[index] = {channel, no_index, no_index, index, is_send, false, bytes, posted, {}, {}};
-    if (first == no_index) {
-      unmatched.insert(index);
-    } else {
-      messages[std::exchange(messages[first].last_unmatched, index)].next_unmatched = index;
-    }
-    return {index, true};
-  }
-
   Cargo& cargo_of(Index message) {
-    if (message >= cargo.size()) cargo.resize(messages.extent());
+    if (message >= cargo.size()) cargo.resize(channels.messages.extent());
     return cargo[message];
   }
 
-  void start_flow(Index index, Seconds ready) {
-    const Message& message = messages[index];
+  void start_flow(Index index, const ChannelMessage& message, Seconds ready) {
     simulation.transfer(message.key.from, message.key.to, message.bytes, SendMode::standard, ready,
-                        Callback::to<&State::arrive>(this, index));
+                        Callback::to<&State::arrive_all>(this, index));
   }
-  void arrive(std::uint64_t id);
+  void arrive_all(Callback::Numbers arrivals);
+  void arrive(Index index);
 
   Simulation& simulation;
   const CostModel& model;
   Tariff tariff{model};
-  Pool<Message> messages;
-  Directory<Message> unmatched{messages};
+  Channels channels;
   std::vector<Cargo> cargo;
-  std::deque<Participant> participants;
-  std::vector<Participant*> idle_participants;
+  Pool<Participant> participants;
 };
 
 // One rank in one call. Its own clock runs ahead of the simulation's by the CPU time that it has spent, so it needs no
 // event except to wait for a message.
-class CollectiveRunner::State::Participant final : public Executor {
+class alignas(64) CollectiveRunner::State::Participant final : public Executor {
  public:
   explicit Participant(State& runner) : runner_(runner) {}
 
-  void begin(const Participation& participation) {
+  void begin(Index self, const Participation& participation) {
+    self_ = self;
     call_ = participation.call;
     members_ = participation.members.data();
     rank_ = members_[participation.arguments.rank];
@@ -118,24 +71,26 @@ class CollectiveRunner::State::Participant final : public Executor {
     const Bytes bytes = data.count * element_bytes_;
     const MessageTerms& terms = runner_.tariff.terms(bytes);
     clock_ += &batch == &immediate && !is_exchanging_ ? terms.send_overhead : terms.isend_overhead;
-    const auto [index, is_new] = runner_.match({call_, rank_, members_[to]}, true, bytes, clock_);
-    Message& message = runner_.messages[index];
+    const auto [index, is_new] = runner_.channels.match({call_, rank_, members_[to]}, true, bytes, clock_);
+    ChannelMessage& message = runner_.channels.messages[index];
     if (payloads_ && is_new) {
       runner_.cargo_of(index).parcel = payloads_->pack(data);
     } else if (payloads_) {
-      message.receiver.participant->payloads_->unpack(payloads_->pack(data), runner_.cargo_of(index).into);
+      runner_.participants[message.receiver].payloads_->unpack(payloads_->pack(data), runner_.cargo_of(index).into);
     }
     check_sizes(message.key, bytes, message.bytes);
-    if (!terms.completes_at_once) message.sender = expect(batch);
+    message.sender = self_;
+    message.send_batch = terms.completes_at_once ? nullptr : &batch;
+    batch.unfinished += terms.completes_at_once ? 0 : 1;
     const Seconds both_posted = std::max(clock_, std::exchange(message.posted, clock_));
-    if (terms.is_eager || !is_new) runner_.start_flow(index, terms.is_eager ? clock_ : both_posted);
+    if (terms.is_eager || !is_new) runner_.start_flow(index, message, terms.is_eager ? clock_ : both_posted);
   }
 
   void post_receive(Rank from, Slice into, Batch& batch) override {
     const Bytes bytes = into.count * element_bytes_;
     is_exchanging_ = is_exchanging_ || &batch == &immediate;
-    const auto [index, is_new] = runner_.match({call_, members_[from], rank_}, false, bytes, clock_);
-    Message& message = runner_.messages[index];
+    const auto [index, is_new] = runner_.channels.match({call_, members_[from], rank_}, false, bytes, clock_);
+    ChannelMessage& message = runner_.channels.messages[index];
     if (payloads_ && is_new) {
       runner_.cargo_of(index).into = into;
     } else if (payloads_) {
@@ -144,11 +99,13 @@ class CollectiveRunner::State::Participant final : public Executor {
     check_sizes(message.key, message.bytes, bytes);
     if (message.has_arrived) {
       batch.cost_of_waiting += runner_.tariff.terms(bytes).receive_overhead;
-      runner_.messages.release(index);
+      runner_.channels.messages.release(index);
       return;
     }
-    message.receiver = expect(batch);
-    if (!is_new && !runner_.tariff.terms(bytes).is_eager) runner_.start_flow(index, std::max(clock_, message.posted));
+    message.receiver = self_ & ChannelMessage::nobody;
+    message.receive_batch = &batch;
+    ++batch.unfinished;
+    if (!is_new && !runner_.tariff.terms(bytes).is_eager) runner_.start_flow(index, message, std::max(clock_, message.posted));
   }
 
   bool suspend_for(Batch& batch, std::coroutine_handle<> waiter) override {
@@ -163,6 +120,14 @@ class CollectiveRunner::State::Participant final : public Executor {
   void copy(Slice from, Slice to) override {
     clock_ += runner_.model.copy_seconds_per_byte * static_cast<double>(to.count * element_bytes_);
     if (payloads_) payloads_->copy(from, to);
+  }
+
+  void copy_strided(Slice from, Count from_stride, Slice to, Count to_stride, Count runs) override {
+    if (payloads_) {
+      Executor::copy_strided(from, from_stride, to, to_stride, runs);
+    } else {
+      copy(from, to.first(to.count * runs));
+    }
   }
 
   void reduce(Slice left, Slice right, Slice into) override {
@@ -186,23 +151,26 @@ class CollectiveRunner::State::Participant final : public Executor {
     leave_if_done();
   }
 
- private:
-  Side expect(Batch& batch) {
-    ++batch.unfinished;
-    return {this, &batch};
+ void prefetch() const {
+    __builtin_prefetch(this);
+    __builtin_prefetch(&call_);
+  }
+  void prefetch_frame() const {
+    constexpr int usual_frame_bytes = 512;
+    if (awaited_ == nullptr) return;
+    for (int at = 0; at < usual_frame_bytes; at += 64) __builtin_prefetch(static_cast<char*>(waiter_.address()) + at);
   }
 
+ private:
   static void check_sizes(const Channel& channel, Bytes sent, Bytes expected) {
-    if (sent == expected) return;
-    throw std::runtime_error(fmt::format("in a collective, rank {} sends {} bytes to rank {}, which expects {}",
-                                         channel.from, sent, channel.to, expected));
+    if (sent != expected) refuse_sizes(channel, sent, expected);
   }
 
   void leave_if_done() {
     if (!steps_.done()) return;
     steps_ = {};
     runner_.simulation.at(clock_, on_done_);
-    runner_.idle_participants.push_back(this);
+    runner_.participants.release(self_);
   }
 
   State& runner_;
@@ -217,21 +185,45 @@ class CollectiveRunner::State::Participant final : public Executor {
   Rank rank_ = 0;
   std::int32_t next_buffer_ = 0;
   bool is_exchanging_ = false;  // a send that is waited for together with a receive is not a blocking one
+  Index self_ = 0;
   Callback on_done_;
 };
 
-void CollectiveRunner::State::arrive(std::uint64_t id) {
-  const auto index = static_cast<Index>(id);
-  Message& message = messages[index];
+// With many ranks, fetching a message, then its ranks, then their frames from memory would be most of the work. So
+// each is asked for a few messages ahead.
+void CollectiveRunner::State::arrive_all(Callback::Numbers arrivals) {
+  constexpr std::size_t lead = 4;
+  const auto message_at = [&](std::size_t i) -> const ChannelMessage* {
+    return i < arrivals.size() ? &channels.messages[static_cast<Index>(arrivals[i])] : nullptr;
+  };
+  const auto is_awaited = [](const ChannelMessage* message) {
+    return message != nullptr && message->receiver != ChannelMessage::nobody;
+  };
+  if (arrivals.size() == 1) return arrive(static_cast<Index>(arrivals[0]));
+  for (std::size_t i = 0; i < arrivals.size() + 3 * lead; ++i) {
+    __builtin_prefetch(message_at(i));
+    if (const ChannelMessage* message = message_at(i - lead); is_awaited(message)) {
+      participants[message->receiver].prefetch();
+      if (message->send_batch) participants[message->sender].prefetch();
+    }
+    if (const ChannelMessage* message = message_at(i - 2 * lead); is_awaited(message)) {
+      participants[message->receiver].prefetch_frame();
+      if (message->send_batch) participants[message->sender].prefetch_frame();
+    }
+    if (i >= 3 * lead) arrive(static_cast<Index>(arrivals[i - 3 * lead]));
+  }
+}
+
+void CollectiveRunner::State::arrive(Index index) {
+  ChannelMessage& message = channels.messages[index];
   simulation.report_arrival(message.key.from, message.key.to, message.bytes, message.posted);
-  message.has_arrived = true;
-  const Side sender = message.sender;
-  const Side receiver = message.receiver;
-  if (!receiver.participant) return;
-  const Seconds cost = tariff.terms(message.bytes).receive_overhead;
-  messages.release(index);
-  if (sender.participant) sender.participant->finish_one_of(*sender.batch, 0);
-  receiver.participant->finish_one_of(*receiver.batch, cost);
+  if (message.receiver == ChannelMessage::nobody) {
+    message.has_arrived = true;
+    return;
+  }
+  if (message.send_batch) participants[message.sender].finish_one_of(*message.send_batch, 0);
+  channels.messages.release(index);
+  participants[message.receiver].finish_one_of(*message.receive_batch, tariff.terms(message.bytes).receive_overhead);
 }
 
 CollectiveRunner::CollectiveRunner(Simulation& simulation) : state_(std::make_unique<State>(simulation)) {}
@@ -239,18 +231,16 @@ CollectiveRunner::CollectiveRunner(Simulation& simulation) : state_(std::make_un
 CollectiveRunner::~CollectiveRunner() = default;
 
 void CollectiveRunner::join(const Participation& participation) {
-  std::vector<State::Participant*>& idle = state_->idle_participants;
-  if (idle.empty()) idle.push_back(&state_->participants.emplace_back(*state_));
-  State::Participant* participant = idle.back();
-  idle.pop_back();
-  participant->begin(participation);
+  const Index index = state_->participants.take(*state_);
+  state_->participants[index].begin(index, participation);
 }
 
 std::string CollectiveRunner::unmatched_step() const {
-  if (state_->unmatched.empty()) return {};
-  const State::Message& message = state_->messages[state_->unmatched.any()];
-  return fmt::format("a message of {} bytes from rank {} to rank {} is {}", message.bytes, message.key.from,
-                     message.key.to, message.is_sent ? "never received" : "awaited but never sent");
+  const ChannelMessage* message = state_->channels.any_unmatched();
+  if (message == nullptr) return {};
+  return fmt::format("a message of {} bytes from rank {} to rank {} is {}", message->bytes, message->key.from,
+                     message->key.to,
+                     message->sender == ChannelMessage::nobody ? "awaited but never sent" : "never received");
 }
 
 }  // namespace tutti

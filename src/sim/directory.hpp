@@ -29,18 +29,20 @@ class Directory {
  public:
   explicit Directory(Pool<Item>& items) : items_(&items), slots_(64, no_index) {}
 
-  // The place that holds the item's index, or no_index. It lasts until the pool or the directory grows.
+  // The place that holds the item's index, or no_index. It lasts until the directory changes.
   Index& find(const decltype(Item::key)& key) {
     Index* place = &slot_of(key);
     while (*place != no_index && !((*items_)[*place].key == key)) place = &(*items_)[*place].next_in_slot;
     return *place;
   }
 
-  // No item with its key may be present.
-  void insert(Index item) {
+  // `place` is where find() came up empty for the item's key.
+  void insert(Index item, Index& place) {
+    (*items_)[item].next_in_slot = no_index;
+    place = item;
     if (2 * ++size_ > slots_.size()) grow();
-    chain(item);
   }
+  void insert(Index item) { insert(item, find((*items_)[item].key)); }
   void erase(Index& place) {
     place = (*items_)[place].next_in_slot;
     --size_;
@@ -64,7 +66,7 @@ class Directory {
   Index& slot_of(const decltype(Item::key)& key) { return slots_[key.hash() & (slots_.size() - 1)]; }
   void chain(Index item) { (*items_)[item].next_in_slot = std::exchange(slot_of((*items_)[item].key), item); }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     for (Index item : std::exchange(slots_, std::vector<Index>(4 * slots_.size(), no_index))) {
       while (item != no_index) chain(std::exchange(item, (*items_)[item].next_in_slot));
     }

@@ -25,11 +25,24 @@ class EventQueue {
     return times_.empty() ? std::numeric_limits<Seconds>::infinity() : times_.top().key.time;
   }
 
-  void push(Seconds time, Callback callback) { append(list_at(std::max(time, now_)), callback); }
+  void push(Seconds time, const Callback& callback) { append(list_at(std::max(time, now_)), callback); }
 
-  void append(CallbackList& list, Callback callback) {
-    const Index node = nodes_.add({callback, no_index});
-    splice(list, {node, node});
+  void append(CallbackList& list, const Callback& callback) {
+    if (list.last != no_index) {
+      Node& last = nodes_[list.last];
+      if (last.function == callback.function_ && last.owner == callback.owner_ && last.count < last.numbers.size()) {
+        last.numbers[last.count++] = callback.argument_;
+        return;
+      }
+    }
+    const Index index = nodes_.take();
+    Node& node = nodes_[index];
+    node.function = callback.function_;
+    node.next = no_index;
+    node.count = 1;
+    node.owner = callback.owner_;
+    node.numbers[0] = callback.argument_;
+    splice(list, {index, index});
   }
   void splice(CallbackList& list, CallbackList tail) {
     (list.first == no_index ? list.first : nodes_[list.last].next) = tail.first;
@@ -52,17 +65,30 @@ class EventQueue {
   }
 
   void run(CallbackList list) {
+    std::array<std::uint64_t, 512> numbers;
     for (Index index = list.first; index != no_index;) {
-      const Node node = nodes_[index];
-      nodes_.release(std::exchange(index, node.next));
-      node.callback();
+      const Callback::Function function = nodes_[index].function;
+      void* const owner = nodes_[index].owner;
+      std::size_t count = 0;
+      while (index != no_index) {
+        const Node& node = nodes_[index];
+        if (node.function != function || node.owner != owner || count + node.numbers.size() > numbers.size()) break;
+        for (std::size_t i = 0; i < node.numbers.size(); ++i) numbers[count + i] = node.numbers[i];
+        count += node.count;
+        nodes_.release(std::exchange(index, node.next));
+      }
+      function(owner, {numbers.data(), count});
     }
   }
 
  private:
-  struct Node {
-    Callback callback;
+  // Callbacks in a row that differ only in their number. It fills one cache line.
+  struct alignas(64) Node {
+    Callback::Function function;
     Index next;
+    std::uint32_t count;
+    void* owner;
+    std::array<std::uint64_t, 5> numbers;
   };
   struct Moment {
     Seconds time;

@@ -52,6 +52,9 @@ class OptimisticExecutor final : public Executor {
   }
 
   void copy(Slice /*from*/, Slice to) override { spend(platform_.model.copy_seconds_per_byte * bytes_in(to)); }
+  void copy_strided(Slice from, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count runs) override {
+    copy(from, from.first(from.count * runs));
+  }
   void reduce(Slice /*left*/, Slice /*right*/, Slice into) override {
     spend(platform_.model.reduce_seconds_per_byte * bytes_in(into));
   }

@@ -15,7 +15,7 @@ Network::Network(const Platform& platform, EventQueue& events)
       solver_(platform.link_count()),
       most_routes_(remembered_routes) {}
 
-void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, Callback on_arrival) {
+void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, const Callback& on_arrival) {
   const MessageTerms& terms = tariff_.terms(payload);
   Index index = route_of_.find({from, to});
   if (index == no_index) index = add_route({from, to});

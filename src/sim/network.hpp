@@ -15,7 +15,7 @@ class Network {
   Network& operator=(const Network&) = delete;
 
   // A flow that starts `handshakes` route latencies after `ready`, which is now or later.
-  void start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, Callback on_arrival);
+  void start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, const Callback& on_arrival);
 
   // Brings the shares up to date. Call it only when nothing else is left to happen now.
   Seconds next_arrival();

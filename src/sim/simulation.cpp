@@ -85,7 +85,7 @@ void Simulation::receive(MessageId id, Callback on_arrival) {
            Callback::to<&State::arrive>(state_.get(), index));
 }
 
-void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival) {
+void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival) {
   ++state_->messages_sent;
   const double handshakes = completes_at_once(payload, mode) ? 0 : platform().model.handshake_latencies;
   state_->network.start(placement()[to_size(from)], placement()[to_size(to)], payload, ready, handshakes, on_arrival);

@@ -50,7 +50,7 @@ class Simulation {
   // The layer below send() and receive(), for callers who keep their own record of a message and know ahead of the
   // clock when it is posted. Starts its flow, or its handshake, at `ready`, which is now or later.
   // `on_arrival` must call report_arrival().
-  void transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival);
+  void transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival);
   void report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const;
 
   // `work` seconds of one core's time, sharing the cores of the rank's host fairly.
