@@ -105,7 +105,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     message.receiver = self_ & ChannelMessage::nobody;
     message.receive_batch = &batch;
     ++batch.unfinished;
-    if (!is_new && !runner_.tariff.terms(bytes).is_eager) runner_.start_flow(index, message, std::max(clock_, message.posted));
+    if (!is_new && !runner_.tariff.terms(bytes).is_eager)
+      runner_.start_flow(index, message, std::max(clock_, message.posted));
   }
 
   bool suspend_for(Batch& batch, std::coroutine_handle<> waiter) override {
@@ -151,7 +152,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     leave_if_done();
   }
 
- void prefetch() const {
+  void prefetch() const {
     __builtin_prefetch(this);
     __builtin_prefetch(&call_);
   }

@@ -20,7 +20,7 @@ struct CallbackList {
 // order.
 class EventQueue {
  public:
-  Seconds now() const { return now_; }
+  const Seconds& now() const { return now_; }
   Seconds next_time() const {
     return times_.empty() ? std::numeric_limits<Seconds>::infinity() : times_.top().key.time;
   }

@@ -12,7 +12,7 @@ struct IgnoreMoves {
 };
 
 // Items by ascending key. Unlike the standard heap it stops at the first tie, and symmetric traffic is mostly ties.
-// `OnMove` is told each item's position, for those who need lower().
+// `OnMove` is told each item's position, for those who need lower() or erase().
 template <typename Key = double, typename OnMove = IgnoreMoves>
 class MinHeap {
  public:
@@ -21,7 +21,8 @@ class MinHeap {
     Index item;
   };
 
-  explicit MinHeap(OnMove on_move = {}) : on_move_(on_move) {}
+  MinHeap() = default;
+  explicit MinHeap(OnMove on_move) : on_move(on_move) {}
 
   bool empty() const { return entries_.empty(); }
   const Entry& top() const { return entries_.front(); }
@@ -42,12 +43,19 @@ class MinHeap {
     if (key < entries_[position].key) rise(position, {key, entries_[position].item});
   }
 
+  void erase(std::size_t position) {
+    lower(position, std::numeric_limits<Key>::lowest());
+    pop();
+  }
+
+  [[no_unique_address]] OnMove on_move;
+
  private:
   static constexpr std::size_t arity = 4;
 
   void put(std::size_t position, const Entry& entry) {
     entries_[position] = entry;
-    on_move_(entry.item, position);
+    on_move(entry.item, position);
   }
 
   void rise(std::size_t hole, Entry entry) {
@@ -74,7 +82,6 @@ class MinHeap {
   }
 
   std::vector<Entry> entries_;
-  [[no_unique_address]] OnMove on_move_;
 };
 
 }  // namespace tutti

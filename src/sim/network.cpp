@@ -12,18 +12,20 @@ Network::Network(const Platform& platform, EventQueue& events)
     : platform_(platform),
       events_(events),
       tariff_(platform.model),
-      solver_(platform.link_count()),
+      timetable_(events.now()),
+      herder_(platform.link_count(), timetable_),
       most_routes_(remembered_routes) {}
 
-void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, const Callback& on_arrival) {
+void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes,
+                    const Callback& on_arrival) {
   const MessageTerms& terms = tariff_.terms(payload);
   Index index = route_of_.find({from, to});
   if (index == no_index) index = add_route({from, to});
   Route& route = routes_[index];
   const Seconds active_from = ready + (handshakes + terms.latency_factor) * route.latency;
   const double work = terms.work;
-  if (work == 0 || !route.is_contended) {
-    events_.push(work == 0 ? active_from : active_from + work / route.rate, on_arrival);
+  if (work == 0 || route.bundle == no_index) {
+    events_.push(work == 0 ? active_from : active_from + work / route.cap, on_arrival);
     return;
   }
 
@@ -42,13 +44,8 @@ void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double
 Index Network::add_route(Ends hosts) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
   path_.trace(platform_, hosts.from, hosts.to);
-  const Index index = routes_.take();
-  Route& route = routes_[index];
-  route.key = hosts;
-  route.latency = path_.latency;
-  route.is_contended = !path_.crossings.empty();
-  route.rate = route.is_contended ? 0 : path_.cap;
-  solver_.define(index, path_);
+  const Index bundle = path_.crossings.empty() ? no_index : herder_.add_bundle(path_);
+  const Index index = routes_.add({.key = hosts, .latency = path_.latency, .cap = path_.cap, .bundle = bundle});
   route_of_.insert(index);
   return index;
 }
@@ -56,7 +53,8 @@ Index Network::add_route(Ends hosts) {
 void Network::forget_idle_routes() {
   for (Index index = routes_.extent(); index-- > 0;) {
     Route& route = routes_[index];
-    if (route.key == Ends{} || route.cohorts > 0 || !solver_.is_idle(index)) continue;
+    if (route.key == Ends{} || route.cohorts > 0) continue;
+    if (route.bundle != no_index) herder_.remove_bundle(route.bundle);
     route_of_.erase(route_of_.find(route.key));
     route.key = {};
     routes_.release(index);
@@ -64,56 +62,27 @@ void Network::forget_idle_routes() {
   most_routes_ = std::max(routes_.extent(), 2 * routes_.in_use());
 }
 
-void Network::activate(std::uint64_t cohort_index) {
-  Cohort& cohort = cohorts_[static_cast<Index>(cohort_index)];
-  Route& route = routes_[cohort.route];
+void Network::activate(std::uint64_t index) {
+  Cohort& cohort = cohorts_[static_cast<Index>(index)];
+  const Index bundle = routes_[cohort.route].bundle;
   cohort.active_from = -1;
-  route.catch_up(events_.now());
-  if (route.active.empty()) route.progress = 0;
-  route.active.push(route.progress + cohort.work, static_cast<Index>(cohort_index));
-  solver_.add_flows(cohort.route, cohort.flows);
+  herder_.add_flows(bundle, cohort.flows);
+  timetable_.add(bundle, cohort.work, static_cast<Index>(index));
 }
 
 Seconds Network::next_arrival() {
-  if (!solver_.solved()) {
-    for (const Index index : solver_.solve()) {
-      Route& route = routes_[index];
-      route.catch_up(events_.now());
-      route.rate = solver_.rate(index);
-      if (route.active.empty()) continue;
-      if (route.position == no_index) {
-        ends_.push(route.next_end(), index);
-      } else {
-        ends_.lower(route.position, route.next_end());
-      }
-    }
-  }
-  while (!ends_.empty()) {
-    const Seconds end = routes_[ends_.top().item].next_end();
-    if (end <= ends_.top().key) return ends_.top().key;
-    ends_.raise_top(end);
-  }
-  return std::numeric_limits<Seconds>::infinity();
+  herder_.update_speeds();
+  return timetable_.next_end();
 }
 
 void Network::take_arrivals(Seconds horizon, CallbackList& arrivals) {
-  while (!ends_.empty() && ends_.top().key <= horizon) {
-    const Index index = ends_.top().item;
-    Route& route = routes_[index];
-    while (!route.active.empty() && route.next_end() <= horizon) {
-      const Index cohort = route.active.top().item;
-      route.active.pop();
-      --route.cohorts;
-      events_.splice(arrivals, cohorts_[cohort].arrivals);
-      solver_.add_flows(index, -cohorts_[cohort].flows);
-      cohorts_.release(cohort);
-    }
-    if (route.active.empty()) {
-      ends_.pop();
-      route.position = no_index;
-    } else {
-      ends_.raise_top(route.next_end());
-    }
+  for (Index index = timetable_.take(horizon); index != no_index; index = timetable_.take(horizon)) {
+    const Cohort& cohort = cohorts_[index];
+    Route& route = routes_[cohort.route];
+    --route.cohorts;
+    herder_.add_flows(route.bundle, -cohort.flows);
+    events_.splice(arrivals, cohort.arrivals);
+    cohorts_.release(index);
   }
 }
 

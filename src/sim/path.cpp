@@ -30,9 +30,8 @@ void Path::trace(const Platform& platform, HostId from, HostId to) {
   }
 
   // A fat pipe does more than the cap says only where unequal flows meet on it.
-  const auto is_pipe = [](const Crossing& crossing) { return crossing.link.sharing == Sharing::fatpipe; };
-  const bool is_loopback = from == to && std::ranges::all_of(crossings, is_pipe);
-  if (is_loopback || (!model.weight_by_latency && model.cross_traffic == 0)) std::erase_if(crossings, is_pipe);
+  if (model.weight_by_latency || model.cross_traffic > 0) return;
+  std::erase_if(crossings, [](const Crossing& crossing) { return crossing.link.sharing == Sharing::fatpipe; });
 }
 
 Link Path::cross(const Platform& platform, LinkId id, double coefficient) {

@@ -25,16 +25,38 @@ Index ShareSolver::link_index(const Path::Crossing& crossing) {
   return known - 1;
 }
 
-void ShareSolver::define(Index index, const Path& path) {
-  const double penalty = path.penalty;
+ShareSolver::Bundle& ShareSolver::make_room(Index index, std::size_t hops) {
   if (index >= bundles_.size()) bundles_.resize(index + 1);
+  withdraw(index);
   Bundle& bundle = bundles_[index];
-  bundle.all_hops = static_cast<Index>(path.crossings.size());
+  bundle.all_hops = bundle.shared_hops = static_cast<Index>(hops);
   if (bundle.room_for_hops < bundle.all_hops) {
     bundle.first_hop = static_cast<Index>(hops_.size());
     bundle.room_for_hops = std::max(bundle.all_hops, 2 * bundle.room_for_hops);
     hops_.resize(hops_.size() + bundle.room_for_hops);
   }
+  return bundle;
+}
+
+void ShareSolver::withdraw(Index index) {
+  Bundle& bundle = bundles_[index];
+  if (bundle.solved_flows > 0) {
+    detach(bundle);
+    include(index);
+  }
+  bundle.flows = bundle.solved_flows = 0;
+}
+
+void ShareSolver::define(Index index, std::span<const Hop> hops, double ceiling) {
+  Bundle& bundle = make_room(index, hops.size());
+  std::ranges::copy(hops, all_hops(bundle).begin());
+  bundle.ceiling = ceiling;
+  bundle.weight = 1;
+}
+
+void ShareSolver::define(Index index, const Path& path) {
+  Bundle& bundle = make_room(index, path.crossings.size());
+  const double penalty = path.penalty;
   // Rounding decides between the cap and an equal fat pipe, so these are written exactly as SimGrid's model has them.
   const auto pipe_level = [&](const Path::Crossing& pipe) {
     return pipe.link.bandwidth / (pipe.coefficient / penalty);
@@ -169,7 +191,8 @@ void ShareSolver::start_filling(std::size_t members) {
     double limit = bundle.ceiling;
     double alone_on_shared_links = std::numeric_limits<double>::infinity();
     Index narrowest = no_index;
-    bool meets_others = bundle.all_hops > bundle.shared_hops;
+    bool meets_others = false;
+    for (const Hop& pipe : pipe_hops(bundle)) meets_others = meets_others || links_[pipe.link].users.size() > 1;
     for (const Hop& hop : shared_hops(bundle)) {
       const LinkState& link = links_[hop.link];
       const double level = link.bandwidth / (hop.load * bundle.flows);

@@ -16,33 +16,47 @@ namespace tutti {
 // out to have too much of a link, the region grows.
 class ShareSolver {
  public:
+  // Links are numbered in the order in which bundles first cross them.
+  struct Hop {
+    Index link;
+    Index position;  // among the link's users
+    double load;     // for each flow and unit of level. On a fat pipe, 1 if the pipe sets the bundle's ceiling, else 0
+  };
+
   explicit ShareSolver(LinkId link_count) : index_of_link_(to_size(link_count)) {}
 
-  // Sets up a bundle with no flows, under a new index or in place of one that has none.
+  // Sets up a bundle with no flows, under a new index or in place of another.
   void define(Index bundle, const Path& path);
+  // The same with a weight of 1, on links that are known and shared.
+  void define(Index bundle, std::span<const Hop> hops, double ceiling);
 
   // `flows` may be negative.
   void add_flows(Index bundle, std::int32_t flows) {
     bundles_[bundle].flows += flows;
     include(bundle);
   }
+  // Removes all its flows, and takes it off its links at once.
+  void withdraw(Index index);
 
   bool solved() const { return region_.empty(); }
-  // Returns the bundles whose rate may have changed. The span lasts until the next call.
+  // Returns the bundles whose level may have changed. The span lasts until the next call.
   std::span<const Index> solve();
 
-  // Of each flow.
-  BytesPerSecond rate(Index bundle) const { return bundles_[bundle].level * bundles_[bundle].weight; }
-  bool is_idle(Index bundle) const { return bundles_[bundle].flows == 0 && bundles_[bundle].state == State::outside; }
+  double level(Index bundle) const { return bundles_[bundle].level; }
+  double weight(Index bundle) const { return bundles_[bundle].weight; }
+  double ceiling(Index bundle) const { return bundles_[bundle].ceiling; }
+  Index bottleneck(Index bundle) const { return bundles_[bundle].bottleneck; }
+  std::span<const Hop> shared_hops(Index bundle) { return shared_hops(bundles_[bundle]); }
+  bool crosses_fat_pipe(Index bundle) const { return bundles_[bundle].all_hops > bundles_[bundle].shared_hops; }
+
+  std::size_t link_count() const { return links_.size(); }
+  BytesPerSecond bandwidth(Index link) const { return links_[link].bandwidth; }
+  Index held_by(Index link) const { return links_[link].held; }
+  bool is_in_use(Index link) const { return !links_[link].users.empty(); }
 
  private:
   enum class State : std::uint8_t { outside, waiting, rising, fixed };
 
-  struct Hop {
-    Index link;
-    Index position;  // among the link's users
-    double load;     // for each flow and unit of level. On a fat pipe, 1 if the pipe sets the bundle's ceiling, else 0
-  };
   struct Bundle {
     double level = 0;
     double weight = 1;
@@ -85,6 +99,7 @@ class ShareSolver {
   }
   void include_users(const LinkState& link);
 
+  Bundle& make_room(Index index, std::size_t hops);
   Index link_index(const Path::Crossing& crossing);
   void attach(Index index);
   void detach(Bundle& bundle);

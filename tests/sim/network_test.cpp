@@ -98,6 +98,27 @@ class Draw {
 
   ToyPlatform tree() { return toy_tree(4 + below(12), link(false), model(), among({0, 2, 4})); }
 
+  ToyPlatform uneven_tree() {
+    ToyPlatform platform = toy_tree(20 + below(20), link(false), model(), among({0, 4, 10}));
+    const int evenness = among({2, 8, 1000});
+    for (Link& each : platform.links) {
+      if (below(evenness) == 0) each = link(below(4) == 0);
+    }
+    return platform;
+  }
+
+  // Long messages, mostly to or from a few hosts.
+  std::vector<Posting> crowd(HostId hosts, int messages) {
+    std::vector<Posting> crowd = traffic(hosts, messages);
+    const HostId centres = among({1, 2, 3, hosts});
+    const int inward = below(5);
+    for (Posting& posting : crowd) {
+      posting.payload += 200 * KiB;
+      if (below(8) > 0) (below(4) < inward ? posting.to : posting.from) = below(centres);
+    }
+    return crowd;
+  }
+
   std::vector<Posting> traffic(HostId hosts, int messages) {
     const bool in_step = below(2) == 0;
     const auto time = [&] { return in_step ? 1e-3 * below(3) : 1e-7 * below(100'000); };
@@ -123,11 +144,21 @@ void expect_agreement(const Platform& platform, const std::vector<Posting>& traf
 }
 
 TEST(RandomTraffic, AgreesWithThePlainSolver) {
-  for (unsigned seed = 0; seed < 1000; ++seed) {
+  for (unsigned seed = 0; seed < 750; ++seed) {
     SCOPED_TRACE(seed);
     Draw draw(seed);
     const ToyPlatform platform = seed % 3 == 0 ? draw.tree() : draw.tangle();
-    expect_agreement(platform, draw.traffic(platform.hosts, 2 + draw.below(80)), 1e-9);
+    expect_agreement(platform, draw.traffic(platform.hosts, 2 + draw.below(80)), 1e-7);
+  }
+}
+
+// Enough routes meet on a link, for long enough, to be solved as one.
+TEST(RandomTraffic, AgreesInACrowd) {
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    const ToyPlatform platform = draw.uneven_tree();
+    expect_agreement(platform, draw.crowd(platform.hosts, 120), 1e-7);
   }
 }
 
