@@ -107,6 +107,7 @@ std::int64_t Product::of(const Shape& shape, const Spec& spec) const {
 
 std::string Product::text() const {
   std::vector<std::string> factors;
+  factors.reserve(properties_.size() + 1);
   for (const Property* factor : properties_) factors.emplace_back(factor->name);
   if (factors.empty() || constant_ != 1) factors.push_back(exact_bytes(constant_));
   return absl::StrJoin(factors, " * ");
@@ -158,7 +159,7 @@ Condition Condition::within(const std::string& quantity, std::int64_t least, std
 bool Condition::holds(const Shape& shape, const Spec& spec) const {
   return std::ranges::all_of(comparisons_, [&](const Comparison& test) {
     const auto order = test.left.of(shape, spec) <=> test.right.of(shape, spec);
-    return order < 0 ? test.if_less : order > 0 ? test.if_greater : test.if_equal;
+    return std::is_lt(order) ? test.if_less : std::is_gt(order) ? test.if_greater : test.if_equal;
   });
 }
 

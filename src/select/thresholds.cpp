@@ -51,8 +51,8 @@ class CountSearch {
     CountSearch own(shape_);
     for (const Comparison& test : condition.comparisons()) {
       const auto order = [&](const Shape& call) { return test.left.of(call, spec) <=> test.right.of(call, spec); };
-      if (test.if_less != test.if_equal) own.add([&](const Shape& call) { return order(call) < 0; });
-      if (test.if_greater != test.if_equal) own.add([&](const Shape& call) { return order(call) > 0; });
+      if (test.if_less != test.if_equal) own.add([&](const Shape& call) { return std::is_lt(order(call)); });
+      if (test.if_greater != test.if_equal) own.add([&](const Shape& call) { return std::is_gt(order(call)); });
     }
     const auto holds_at = [&](Count count) {
       shape_.count = count;

@@ -60,6 +60,8 @@ TEST_F(OpenMpi, FallbacksFollowEachOther) {
   EXPECT_EQ(explained(settings, call(allreduce, 8, 1, 28)).decision.fallbacks.size(), 2U);
   const auto split = tuned({{"bcast_algorithm", "4"}, {"bcast_algorithm_segmentsize", "600"}});
   EXPECT_THAT(explained(split, call(bcast, 8, 1, 1000)), Runs("pipeline(segment=600)"));
+  const auto butterfly = tuned({{"reduce_scatter_block_algorithm", "4"}});
+  EXPECT_THAT(explained(butterfly, call(reduce_scatter_block, 8, 1, 8)), Runs("permuted_halving"));
   const auto two = tuned({{"alltoall_algorithm", "two_proc"}});
   EXPECT_THAT(remarks_on(explained(two, call(alltoall, 2, 1, 8))), IsEmpty());
   EXPECT_THAT(remarks_on(explained(two, call(alltoall, 3, 1, 8))), ElementsAre(HasSubstr("exactly 2 ranks")));
@@ -194,6 +196,11 @@ TEST_F(Mpich, ANamedFileIsObeyedAndOneInTheVariableComesAfterTheDeviceLayer) {
       explained(cvars({{"COLL_SELECTION_TUNING_JSON_FILE", named.selector}}), call(bcast, 4, 2, 8));
   EXPECT_EQ(result.decision.listed, "alpha");
   EXPECT_THAT(result.phases.at(0), Runs("scatter_ring_allgather"));
+}
+
+TEST_F(Mpich, TheNonBlockingBarrierIsDissemination) {
+  const auto settings = tree("barrier", R"("algorithm=MPIR_Barrier_allcomm_nb": {})");
+  EXPECT_THAT(explained(settings, call(barrier, 8, 4, 0)), Runs("dissemination"));
 }
 
 TEST_F(Mpich, FilesThatWouldStopItAreRefused) {
