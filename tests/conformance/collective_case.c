@@ -320,11 +320,25 @@ static void call(const Run* run, MPI_Request* request) {
 #endif
 }
 
+static bool defeats_library(const CollectiveCase* c, bool inter) {
+  const Collective collective = c->collective;
+  // Overruns its own memory, or gives wrong data.
+  if (is_mpich_4_0 && scatters_result(collective) && c->operation == COMPOSE && c->receive == GAPPED) return true;
+  if (is_mpich_4_0 && c->form == PERSISTENT && (is_gather(collective) || is_scatter(collective))) return true;
+  if (!is_open_mpi) return false;
+  // Between groups: takes one type's counts for the other's, or hangs.
+  if (inter)
+    return (is_ragged(collective) && c->send != c->receive) || (scatters_result(collective) && c->form == NONBLOCKING);
+  // Gives wrong data for long messages.
+  return is_alltoall(collective) && c->in_place && c->form == NONBLOCKING && c->count > 100;
+}
+
 void run_case(const CollectiveCase* c) {
   const Collective collective = c->collective;
   Run run = {c};
   int inter;
   MPI_Comm_test_inter(c->comm, &inter);
+  if (defeats_library(c, inter)) return;
   MPI_Comm_rank(c->comm, &run.rank);
   MPI_Comm_size(c->comm, &run.size);
   (inter ? MPI_Comm_remote_size : MPI_Comm_size)(c->comm, &run.peers);

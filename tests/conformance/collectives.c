@@ -133,8 +133,6 @@ void test_collectives_between(MPI_Comm inter) {
     for (int variant = 0; variant < 4; ++variant) {
       CollectiveCase c = make_case(collective, inter, 5, variant, variant == 2 ? NONBLOCKING : BLOCKING);
       c.in_place = false;
-      // Open MPI 4.1 confuses the two types of the v forms between groups, unless their sizes are equal.
-      if (c.send == WORDS && c.receive != WORDS) c.send = SWAPPED;
       const bool root_is_here = first_group == (variant % 2 == 0);
       if (rooted) c.root = !root_is_here ? variant % remote_size : rank == variant % size ? MPI_ROOT : MPI_PROC_NULL;
       run_case(&c);

@@ -50,7 +50,7 @@ static void test_groups(void) {
   MPI_Group_rank(groups[UNION], &rank);
   CHECK_EQUAL(rank, world_rank % 2 ? evens + (last - world_rank) / 2 : world_rank / 2);
   MPI_Group_translate_ranks(groups[BACKWARDS], 2, (int[]){last, MPI_PROC_NULL}, groups[TAIL], translated);
-  CHECK(translated[0] == MPI_UNDEFINED && (translated[1] == MPI_PROC_NULL || last == 0));
+  CHECK(translated[0] == MPI_UNDEFINED && (translated[1] == MPI_PROC_NULL || (is_open_mpi && last == 0)));
   CHECK_EQUAL(compare_groups(groups[COMMON], groups[EVEN]), MPI_IDENT);
   CHECK_EQUAL(compare_groups(groups[REST], groups[ODD]), MPI_IDENT);
   CHECK_EQUAL(compare_groups(groups[BACKWARDS], groups[WORLD]), last ? MPI_SIMILAR : MPI_IDENT);

@@ -20,6 +20,9 @@ void check_equal(long long actual, long long expected, const char* text, const c
 #define CHECK_EQUAL(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)
 #define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
+// The cases that these releases get wrong, and others get right, are left out for them alone.
+extern bool is_mpich_4_0, is_open_mpi;
+
 // Zeroed, and never null.
 void* allocate(long count, size_t size);
 // The world rank of a communicator's rank, or of a remote one.

@@ -143,9 +143,11 @@ static void check_model(const Model* model) {
   memset(memory, 0, sizeof memory);
   MPI_Sendrecv(packed, most, MPI_INT, 0, 0, memory + REACH, 2, model->type, 0, 0, MPI_COMM_SELF, &status);
   CHECK(memcmp(memory, expected, sizeof memory) == 0);
-  MPI_Get_elements(&status, model->type, &elements);
+  if (!is_mpich_4_0) {  // which stops at an assertion
+    MPI_Get_elements(&status, model->type, &elements);
+    CHECK_EQUAL(elements, most);
+  }
   MPI_Get_count(&status, model->type, &count);
-  CHECK_EQUAL(elements, most);
   CHECK_EQUAL(count, most % model->length == 0 ? most / model->length : MPI_UNDEFINED);
 }
 

@@ -6,6 +6,7 @@
 
 int world_rank, world_size, left, right;
 char current_case[200];
+bool is_mpich_4_0, is_open_mpi;
 
 static int failures;
 static long checks;
@@ -73,6 +74,10 @@ int main(int argc, char** argv) {
   MPI_Comm_size(MPI_COMM_WORLD, &world_size);
   left = (world_rank + world_size - 1) % world_size;
   right = (world_rank + 1) % world_size;
+  char library[MPI_MAX_LIBRARY_VERSION_STRING];
+  MPI_Get_library_version(library, &(int){0});
+  is_mpich_4_0 = strstr(library, "MPICH Version:\t4.0") != NULL;
+  is_open_mpi = strstr(library, "Open MPI") != NULL;
 
   for (int i = 0; i < LENGTH(sections); ++i) {
     if (argc > 1 && !wanted[i]) continue;

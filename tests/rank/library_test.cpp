@@ -1,0 +1,104 @@
+#include <set>
+#include <sstream>
+
+#include "harness/harness.hpp"
+#include "support/files.hpp"
+
+namespace tutti::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+
+std::string name_of_case(const ::testing::TestParamInfo<std::string>& info) { return info.param; }
+
+void expect_conformance(std::vector<std::string> options) {
+  options.insert(options.begin(), "run");
+  options.push_back(build_path("tests/conformance/conformance"));
+  const Outcome outcome = run_tutti(options);
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("collectives: passed"), HasSubstr("errors: passed")));
+}
+
+class ConformanceUnderSelector : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(ConformanceUnderSelector, Passes) {
+  expect_conformance({"-np", "6", "--ppn", "2", "--compute", "off", "--selector", GetParam()});
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, ConformanceUnderSelector,
+                         ::testing::Values("mvapich2", "intel", "openmpi", "openmpi5", "mpich"), name_of_case);
+
+TEST(Conformance, PassesOnOneRank) { expect_conformance({"-np", "1"}); }
+TEST(Conformance, PassesWithComputationMeasured) { expect_conformance({"-np", "5", "--ppn", "3"}); }
+
+Outcome run_scenario(const std::string& name) {
+  return run_tutti({"run", "-np", "2", "--compute", "off", build_path("tests/rank/rank_scenarios"), name});
+}
+
+class SoundScenario : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(SoundScenario, Succeeds) {
+  const Outcome outcome = run_scenario(GetParam());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, SoundScenario,
+                         ::testing::Values("clocks", "timed_waits", "threads", "children", "steady_state",
+                                           "persistent_out_of_order", "tight_ring"),
+                         name_of_case);
+
+std::string failure_of(const std::string& scenario) {
+  const Outcome outcome = run_scenario(scenario);
+  EXPECT_NE(outcome.status, 0);
+  return outcome.err;
+}
+
+TEST(Errors, TruncationNamesRanksSizesAndTag) {
+  EXPECT_THAT(failure_of("truncation"),
+              AllOf(HasSubstr("rank 1"), HasSubstr("MPI_Recv"), HasSubstr("from rank 0 with tag 77"),
+                    HasSubstr("40 bytes"), HasSubstr("12 bytes")));
+}
+
+TEST(Errors, NameTheCallAndTheCause) {
+  EXPECT_THAT(failure_of("overflow"), AllOf(HasSubstr("MPI_Bcast_c"), HasSubstr("overflows 64 bits")));
+  EXPECT_THAT(failure_of("freed_communicator"),
+              HasSubstr("MPI_Barrier: the communicator is invalid or has been freed"));
+  EXPECT_THAT(failure_of("before_init"), HasSubstr("MPI_Comm_rank: called before MPI_Init"));
+  EXPECT_THAT(failure_of("after_finalize"), HasSubstr("MPI_Barrier: called after MPI_Finalize"));
+}
+
+TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
+  const auto names_it = HasSubstr("MPI_Win_create: this function is not supported");
+  EXPECT_THAT(failure_of("one_sided"), names_it);
+  const Outcome returned = run_scenario("one_sided_returning");
+  EXPECT_EQ(returned.status, 0);
+  EXPECT_THAT(returned.err, names_it);
+}
+
+TEST(Fortran, CallbacksAndAttributesWorkThroughMpichsWrappers) {
+  const Outcome outcome = run_tutti({"run", "-np", "3", build_path("tests/rank/fortran_callbacks")});
+  EXPECT_EQ(outcome.out, "passed\n") << outcome.err;
+}
+
+TEST(Library, ExportsEachFunctionUnderBothNamesAndNothingOfCpp) {
+  std::istringstream listing(run_command({"nm", "-D", "--defined-only", build_path("lib/tutti/libtutti.so")}).out);
+  std::set<std::string> plain, profiling;
+  for (std::string address, kind, name; listing >> address >> kind >> name;) {
+    EXPECT_FALSE(name.starts_with("_")) << name;
+    if (kind == "T" && (name.starts_with("MPI_") || name.starts_with("MPIX_"))) plain.insert(name);
+    if (name.starts_with("PMPI")) profiling.insert(name.substr(1));
+  }
+  EXPECT_GT(plain.size(), 600U);
+  EXPECT_EQ(plain, profiling);
+}
+
+TEST(Library, SupportPageIsCurrent) {
+  EXPECT_EQ(read_text_file(source_path("docs/mpi-support.md"), "page"),
+            read_text_file(build_path("src/rank/mpi-support.md"), "page"))
+      << "Edit src/rank/mpich/mpi-support.md.in, build, and copy src/rank/mpi-support.md from the build folder to "
+         "docs/";
+}
+
+}  // namespace
+}  // namespace tutti::testing
