@@ -15,6 +15,8 @@ inline constexpr std::int64_t most_levels = 16;      // of a fat tree; also the 
 inline constexpr std::int64_t deepest_zone = 32;
 inline constexpr std::int64_t longest_name = 255;
 inline constexpr Bytes largest_platform_file = 64 * MiB;  // also a hostfile
+// The TOML parser recurses once for each dot of a key, and only the length of the text bounds that.
+inline constexpr Bytes largest_machine_file = 32 * KiB;
 
 // Returns `count`, or throws InputError if it is past `limit`. `what` is a plural: "hosts".
 std::int32_t within_limit(std::int64_t count, std::int64_t limit, std::string_view what);

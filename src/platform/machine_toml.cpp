@@ -148,6 +148,10 @@ void for_each_key(AnyMachine& machine, Visit visit) {
 class MachineReader {
  public:
   MachineReader(std::string_view text, const std::string& file) : file_(file) {
+    if (std::ssize(text) > largest_machine_file) {
+      throw InputError(fmt::format("{}: it is not XML, and is past the limit of {} for a TOML platform", file,
+                                   exact_bytes(largest_machine_file)));
+    }
     try {
       root_ = toml::parse(text);
     } catch (const toml::parse_error& error) {
@@ -169,7 +173,7 @@ class MachineReader {
     Machine machine;
     std::vector<std::string> known = {"version"};
     std::string missing;
-    for_each_key(machine, [&](std::string table, const char* key, auto kind, auto& field, Presence presence) {
+    for_each_key(machine, [&](const std::string& table, const char* key, auto kind, auto& field, Presence presence) {
       const std::string& path = known.emplace_back(table.empty() ? key : table + '.' + key);
       const toml::node* node = root_.at_path(path).node();
       if (node == nullptr && presence == Presence::required && missing.empty()) missing = path;

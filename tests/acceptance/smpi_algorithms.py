@@ -23,7 +23,7 @@ CAPITALISED = {
     "reduce": "NTSL",
 }
 LAYOUTS = [(16, 1), (12, 1), (16, 4)]  # ranks, and ranks per host
-COLLECTIVES = "barrier bcast reduce allreduce reduce_scatter gather scatter allgather allgatherv alltoall alltoallv".split()
+COLLECTIVES = [*SIZES, *"reduce_scatter gather scatter allgather allgatherv alltoall alltoallv".split()]
 # SMPI makes local copies by sending to itself. With one rank on a host, a free loopback takes that out of the times.
 LOOPBACKS = {1: 'loopback_bw="1000TBps" loopback_lat="1ps"', 4: 'loopback_bw="8GBps" loopback_lat="100ns"'}
 
@@ -53,7 +53,7 @@ def explained() -> set[str]:
 
 def errors(peers: Peers, collective: str, name: str) -> dict[str, float]:
     """Tutti's time over SMPI's, less 1, wherever SMPI runs the algorithm."""
-    found = {}
+    found: dict[str, float] = {}
     sizes = SIZES.get(collective, BLOCK_SIZES)
     flags = ["--cfg=smpi/coll-selector:default", f"--cfg=smpi/{collective}:{name}"]
     for ranks, per_host in LAYOUTS:

@@ -63,14 +63,16 @@ def three_sites(*more: str) -> str:
         '<cabinet id="k0" prefix="k" suffix="" radical="0-3" speed="1Gf" bw="100MBps" lat="10us"/>',
         '<router id="gate"/>',
     )
-    sites = [cluster(4, f'bb_bw="300MBps" bb_lat="2us" {LIMITER}', "a"), cabinets, shaped(4, "TORUS", "4", LOOPBACK, "t")]
+    flat = cluster(4, f'bb_bw="300MBps" bb_lat="2us" {LIMITER}', "a")
+    sites = [flat, cabinets, shaped(4, "TORUS", "4", LOOPBACK, "t")]
     routes = [route("zoneRoute", "a", "k", "x", ("aa_router", "gate")), route("zoneRoute", "k", "t", "y", ("k1", "t2"))]
     return zone("all", "Floyd", *sites, link("x"), link("y", 50), link("z", 10), *routes, *more)
 
 
 def pair_with_bypass() -> str:
     hosts = [f'<host id="{name}" speed="1Gf"/>' for name in "ab"]
-    return zone("z", "Full", *hosts, link("x"), link("y", 10), route("route", "a", "b", "x"), route("bypassRoute", "a", "b", "y"))
+    routes = [route("route", "a", "b", "x"), route("bypassRoute", "a", "b", "y")]
+    return zone("z", "Full", *hosts, link("x"), link("y", 10), *routes)
 
 
 def two_trees() -> str:
@@ -126,7 +128,8 @@ def traffic_cases(folder: Path) -> Iterator[tuple[str, Path, list[str]]]:
     if reference is None:
         print("skipped: the public platforms, as TUTTI_REFERENCE_DATA is unset")
     else:
-        yield from ((path.stem, path, []) for path in sorted(Path(reference).resolve().glob("smpi/platforms/*.xml")))
+        for path in sorted(Path(reference).resolve().glob("smpi/platforms/*.xml")):
+            yield path.stem, path, []
     for name, body in PLATFORMS.items():
         yield name, write_platform(folder, name, body), []
     for name, settings in SETTINGS.items():

@@ -101,6 +101,16 @@ TEST(Machine, RefusesWithTheLineAndTheCause) {
   EXPECT_THAT([] { read_machine("", "m.toml"); }, refuses_with("version = 1"));
 }
 
+TEST(Machine, SurvivesTheDeepestKeys) {
+  const auto with_deep_key = [](Bytes length) {
+    std::string key;
+    while (std::ssize(key) < length) key += "a.";
+    return [key] { small_machine_with(key + "a = 1"); };
+  };
+  EXPECT_THAT(with_deep_key(largest_machine_file - KiB), refuses_with("unknown key"));
+  EXPECT_THAT(with_deep_key(MiB), refuses_with("limit of 32KiB"));
+}
+
 class PlacementTest : public ::testing::Test {
  protected:
   Placement listed(const std::string& hostfile, Rank ranks = 0) {

@@ -6,7 +6,7 @@
 
 namespace tutti {
 
-bool ListedZone::add_route(Member from, Member to, Hop hop) {
+bool ListedZone::add_route(Member from, Member to, Hop&& hop) {
   junctions_.resize(to_size(members()));
   for (const Member member : {from, to}) {
     if (std::int32_t& mention = junctions_[to_size(member)].mention; mention < 0) mention = mentions_++;
@@ -49,7 +49,7 @@ std::vector<ListedZone::Arrival> ListedZone::search_from(Member source) const {
       const std::size_t total = links + hop.links.size();
       if (best.settled || total > best.links) continue;
       Arrival& arrival = arrivals[to_size(next)];
-      if (total == best.links && !(routing_ == Routing::floyd && avoids_later_members(here, arrival.previous)))
+      if (total == best.links && (routing_ != Routing::floyd || !avoids_later_members(here, arrival.previous)))
         continue;
       best = {total, progress[to_size(here)].hops + 1};
       arrival = {here, &hop};

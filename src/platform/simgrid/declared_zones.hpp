@@ -21,7 +21,7 @@ class ListedZone final : public Zone {
   ListedZone(Routing routing, LinkId loopback) : routing_(routing), loopback_(loopback) {}
 
   // Returns false if that direction has a route already.
-  bool add_route(Member from, Member to, Hop hop);
+  bool add_route(Member from, Member to, Hop&& hop);
   bool connect(End from, End to, std::vector<LinkId>& links) const override;
 
  private:

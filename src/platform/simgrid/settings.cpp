@@ -202,6 +202,7 @@ class Configurer {
     const std::string name = in_lower_case(text);
     if (!selectors.contains(name)) {
       std::vector<std::string> names;
+      names.reserve(selectors.size());
       for (const auto& [known, ours] : selectors) names.push_back(known);
       throw InputError(unknown_name("selector", name, names));
     }

@@ -86,11 +86,11 @@ Wiring read_wiring(const Element& cluster) {
     return read_link(cluster, bandwidth, latency);
   };
   wiring.limiter = optional_link("limiter_link", "");
-  if ((wiring.loopback = optional_link("loopback_bw", "loopback_lat"))) wiring.loopback->sharing = Sharing::fatpipe;
+  wiring.loopback = optional_link("loopback_bw", "loopback_lat");
+  if (wiring.loopback) wiring.loopback->sharing = Sharing::fatpipe;
+  wiring.backbone = optional_link("bb_bw", "bb_lat");
   const bool backbone_is_fat = cluster.word("bb_sharing_policy", {"SHARED", "FATPIPE"}) == "FATPIPE";
-  if ((wiring.backbone = optional_link("bb_bw", "bb_lat")) && backbone_is_fat) {
-    wiring.backbone->sharing = Sharing::fatpipe;
-  }
+  if (wiring.backbone && backbone_is_fat) wiring.backbone->sharing = Sharing::fatpipe;
   return wiring;
 }
 
