@@ -1,1 +1,2 @@
-tutti_test(sim Tutti::sim)
+tutti_test(sim Tutti::sim nlohmann_json::nlohmann_json)
+add_dependencies(sim_test tutti)
