@@ -13,7 +13,8 @@ check() {
 }
 
 check '.*\.(c|h|cpp|hpp)' clang-format --dry-run --Werror
-check '.*\.py' mypy --strict --cache-dir build/mypy
+# Third-party modules count as untyped, so that the result does not depend on which are installed.
+check '.*\.py' mypy --strict --no-site-packages --ignore-missing-imports --cache-dir build/mypy
 check '.*\.sh|\.ci/run' shellcheck --external-sources
 
 # The release build has one translation unit for each target, so the heavy headers are parsed once for each folder.
