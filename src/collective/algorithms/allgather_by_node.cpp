@@ -70,11 +70,13 @@ Steps allgather_leader_ring(Call c) {
   const auto post = [&](Count step, Batch& batch) { c.post_recv(source, block(step + 1), batch); };
   ReceiveWindow arrivals(0, nodes.size - 1);
   arrivals.slide_to(0, post);
+  Batch sends;
   for (Node step = 0; step < nodes.size; ++step) {
     if (step > 0) co_await arrivals.wait(c, step - 1, post);
-    if (c.is_leader() && step + 1 < nodes.size) co_await c.send(layout.leader(nodes.ahead(1)), block(step));
-    if (step > 0 && !ends_chain) co_await c.send(c.rank + 1, block(step));
+    if (c.is_leader() && step + 1 < nodes.size) c.post_send(layout.leader(nodes.ahead(1)), block(step), sends);
+    if (step > 0 && !ends_chain) c.post_send(c.rank + 1, block(step), sends);
   }
+  co_await c.wait(sends);
 }
 
 Steps allgather_two_level_exchange(Call c) {
@@ -123,7 +125,7 @@ Family allgather_by_node_algorithms() {
        .body = allgather_leader_ring,
        .summary = "The leaders pass whole nodes' blocks round a ring, and each along a chain of its node",
        .origin = "SMPI",
-       .rounds = "intra + 2 N + L",
+       .rounds = "intra + N + L - 2",
        .bytes = "intra + 2 n (P - L)",
        .phases = {{"intra", allgather, "shifted"}},
        .needs = regular_nodes},

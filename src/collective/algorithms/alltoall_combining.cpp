@@ -83,7 +83,9 @@ Steps alltoall_recursive_doubling(Call c) {
 }
 
 Steps alltoall_mesh(Call c) {
-  Sides sides = mesh_sides(c.size, static_cast<int>(c.parameter("dimensions")));
+  const auto dimensions = static_cast<int>(c.parameter("dimensions"));
+  const Sending sending = mesh_sending(dimensions);
+  Sides sides = mesh_sides(c.size, dimensions);
   const Line across{c.rank, c.size / sides.back(), sides.back()};
   sides.pop_back();
   const Blocks buffers = Blocks::equal(c.input.count);
@@ -91,18 +93,19 @@ Steps alltoall_mesh(Call c) {
   const Slice all = c.scratch_for(plane);
   c.copy(c.input, buffers.of(all, c.rank));
   Steps sharing =
-      gather_along_grid(c, std::move(sides), all, {buffers, Fold(c.size, c.size, Fold::odd)}, Sending::at_once);
+      gather_along_grid(c, std::move(sides), all, {buffers, Fold(c.size, c.size, Fold::odd)}, sending);
   co_await sharing;
 
   const Blocks planes = Blocks::equal(across.stride * c.input_blocks.unit);
-  const Slice outbox = c.scratch(c.input.count);
+  const Slice outbox = c.scratch(planes.unit);
   Batch batch;
   for (Rank place = 0; place < across.length; ++place) {
-    const Rank peer = across.at(place);
-    pick_column(c, all.part(plane), peer, planes.of(peer == c.rank ? c.output : outbox, place));
-    if (peer == c.rank) continue;
-    c.post_recv(peer, planes.of(c.output, place), batch);
-    c.post_send(peer, planes.of(outbox, place), batch);
+    if (place != across.own_place()) c.post_recv(across.at(place), planes.of(c.output, place), batch);
+  }
+  for (Rank step = 0; step < across.length; ++step) {
+    const Rank peer = across.at(place_served(across, sending, step));
+    pick_column(c, all.part(plane), peer, peer == c.rank ? planes.of(c.output, across.own_place()) : outbox);
+    if (peer != c.rank) co_await c.send(peer, outbox);
   }
   co_await c.wait(batch);
 }
@@ -153,7 +156,7 @@ Family alltoall_combining_algorithms() {
        .body = alltoall_mesh,
        .summary = "Shares whole send buffers in each row or plane of a grid, then delivers along the last dimension",
        .origin = "SMPI",
-       .rounds = "dimensions",
+       .rounds = "dimensions (P^(1 / dimensions) - 1)",
        .bytes = "about n P^(2 - 1 / dimensions)",
        .parameters = {takes::dimensions()}},
       {.name = "node_aware",

@@ -25,6 +25,11 @@ Steps gather_by_doubling(Call c, const Halving& rounds, Slice whole);
 enum class Sending { at_once, from_next, from_first };
 inline Sending mesh_sending(int dimensions) { return dimensions == 2 ? Sending::from_first : Sending::from_next; }
 
+// The place that is served at a step from 0 to the line's length - 1. One of them is the rank's own.
+inline Rank place_served(const Line& line, Sending sending, Rank step) {
+  return sending == Sending::from_first ? step : (line.own_place() + step) % line.length;
+}
+
 // Completes `whole` among a fold's members: along each side of their grid in turn, all swap all that they hold.
 Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks, Sending sending);
 
