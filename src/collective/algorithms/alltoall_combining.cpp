@@ -92,8 +92,7 @@ Steps alltoall_mesh(Call c) {
   const Span plane = buffers.span(across.own_place() * across.stride, across.stride);
   const Slice all = c.scratch_for(plane);
   c.copy(c.input, buffers.of(all, c.rank));
-  Steps sharing =
-      gather_along_grid(c, std::move(sides), all, {buffers, Fold(c.size, c.size, Fold::odd)}, sending);
+  Steps sharing = gather_along_grid(c, std::move(sides), all, {buffers, Fold(c.size, c.size, Fold::odd)}, sending);
   co_await sharing;
 
   const Blocks planes = Blocks::equal(across.stride * c.input_blocks.unit);

@@ -52,8 +52,7 @@ Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks, S
       c.post_recv(blocks.fold.rank(from), held_by(from), batch);
     }
     for (Rank step = 0; step < side; ++step) {
-      const Rank to =
-          blocks.fold.rank(line.at(place_served(line, sending, step)));
+      const Rank to = blocks.fold.rank(line.at(place_served(line, sending, step)));
       if (to == c.rank) continue;
       if (sending == Sending::at_once) {
         c.post_send(to, held_by(me), batch);
