@@ -1,6 +1,7 @@
 // What is particular to Tutti's library, and so not in the conformance program. The argument names a scenario.
 #define _GNU_SOURCE
 #include <errno.h>
+#include <linux/futex.h>
 #include <math.h>
 #include <mpi.h>
 #include <pthread.h>
@@ -74,13 +75,15 @@ static void* time_out(void* unused) {
   sem_t semaphore;
   sem_init(&semaphore, 0, 0);
   pthread_mutex_lock(&mutex);
-  for (int way = 0; way < 3; ++way) {
-    const clockid_t clock = way == 1 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+  for (int way = 0; way < 4; ++way) {
+    const clockid_t clock = way % 2 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
     const double start = kernel_now();
     const struct timespec deadline = from_now(clock, 0.02);
     if (way == 0) REQUIRE(pthread_cond_timedwait(&condition, &mutex, &deadline) == ETIMEDOUT);
     if (way == 1) REQUIRE(pthread_cond_clockwait(&condition, &mutex, clock, &deadline) == ETIMEDOUT);
     if (way == 2) REQUIRE(sem_timedwait(&semaphore, &deadline) == -1 && errno == ETIMEDOUT);
+    if (way == 3)
+      REQUIRE(syscall(SYS_futex, &way, FUTEX_WAIT_BITSET, way, &deadline, NULL, ~0) == -1 && errno == ETIMEDOUT);
     REQUIRE(kernel_now() - start > 0.019 && now(clock) >= seconds_of(deadline));
   }
   return unused;

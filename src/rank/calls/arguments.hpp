@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <concepts>
+#include <memory>
 #include <string_view>
 
 #include "rank/mpich/handles.hpp"
@@ -85,6 +86,11 @@ class CountOut {
   int* narrow_ = nullptr;
   Count* wide_ = nullptr;
 };
+
+// What the program wants passed to a callback, and destroyed with it.
+inline std::shared_ptr<void> callback_state(void* state, void (*destructor)(void*)) {
+  return destructor ? std::shared_ptr<void>(state, destructor) : std::shared_ptr<void>(std::shared_ptr<void>(), state);
+}
 
 inline Rank to_rank(int rank) {
   if (rank == MPI_PROC_NULL) return no_process;

@@ -48,6 +48,12 @@ inline void Alloc_mem(Bytes size, Info* /*hints*/, void* result) {
 
 inline void Free_mem(void* memory) { std::free(memory); }
 
+// A buffer cannot be on a GPU.
+inline void GPU_query_support(int /*kind*/, int& supported) { supported = false; }
+inline int Query_cuda_support() { return false; }
+inline constexpr auto& Query_hip_support = Query_cuda_support;
+inline constexpr auto& Query_ze_support = Query_cuda_support;
+
 // No file can be opened, so the only one is the null file.
 inline MPI_File File_f2c(MPI_Fint /*file*/) { return MPI_FILE_NULL; }
 inline MPI_Fint File_c2f(MPI_File /*file*/) { return 0; }

@@ -60,6 +60,14 @@ inline void Comm_create_errhandler(MPI_Comm_errhandler_function* function, Handl
   }));
 }
 
+inline void Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,
+                                     void* state, Handles<ErrorHandler> result) {
+  result.set(make<ErrorHandler>(
+      false, [function, kept = callback_state(state, destructor)](Communicator& communicator, int code) {
+        function(handle_of(communicator), code, kept.get());
+      }));
+}
+
 inline void Comm_set_errhandler(Communicator& communicator, ErrorHandler& handler) {
   communicator.error_handler = &handler;
 }

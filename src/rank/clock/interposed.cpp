@@ -2,13 +2,17 @@
 // go straight through to the real ones.
 
 #include <dlfcn.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
+#include <cstdarg>
 
 #include "rank/clock/clock.hpp"
 
@@ -33,12 +37,12 @@ bool is_valid(const timespec* time) {
 // The kernel knows only real time, so a deadline becomes the same distance from the real present. A wait that times
 // out has taken until the deadline in simulated time as well, or the program would find itself early and wait again.
 template <class Wait>
-int wait_until(clockid_t clock, const timespec* deadline, Wait wait) {
+auto wait_until(clockid_t clock, const timespec* deadline, Wait wait) {
   const auto now = is_valid(deadline) ? shown_time(clock) : std::nullopt;
   if (!now) return wait(deadline);
   const Nanoseconds left = std::max(to_duration(*deadline) - *now, Nanoseconds(0));
   const timespec real_deadline = to_timespec(real_time(clock) + left);
-  const int result = wait(&real_deadline);
+  const auto result = wait(&real_deadline);
   const int error = errno;
   if (result == ETIMEDOUT || (result == -1 && error == ETIMEDOUT))
     sleep_in_simulation(to_duration(*deadline) - *shown_time(clock));
@@ -131,6 +135,21 @@ int pthread_timedjoin_np(pthread_t thread, void** result, const timespec* deadli
 
 int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock, const timespec* deadline) {
   return timed(TUTTI_REAL(pthread_clockjoin_np), clock, deadline, thread, result, clock);
+}
+
+// The C++ library's futures, and Rust's locks, take their deadlines to the kernel themselves.
+long syscall(long number, ...) noexcept {
+  std::array<long, 6> words{};
+  std::va_list arguments;
+  va_start(arguments, number);
+  for (long& word : words) word = va_arg(arguments, long);
+  va_end(arguments);
+  const auto call = [&](const timespec* fourth) {
+    return TUTTI_REAL(syscall)(number, words[0], words[1], words[2], fourth, words[4], words[5]);
+  };
+  const auto* deadline = reinterpret_cast<const timespec*>(words[3]);
+  if (number != SYS_futex || (static_cast<int>(words[1]) & FUTEX_CMD_MASK) != FUTEX_WAIT_BITSET) return call(deadline);
+  return wait_until(words[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC, deadline, call);
 }
 
 // Each way to take a lock or semaphore comes with a deadline on the wall clock, and with one on a given clock.

@@ -43,6 +43,7 @@ void Exchange::dispose() {
 Exchange::Leg& Exchange::add_leg(const Buffer& buffer, Rank world_peer, int tag) {
   if (used_ == legs_.size()) legs_.emplace_back();
   Leg& leg = legs_[used_++];
+  leg.exchange = this;
   leg.region.append(buffer);
   leg.peer = world_peer;
   leg.tag = tag;
@@ -64,6 +65,7 @@ void Exchange::add_receive(const Buffer& buffer, const Message& message) {
 }
 
 void Exchange::post(link::Context context, bool blocking) {
+  unfinished_ = used_ - to_size(std::ranges::count(legs(), no_process, &Leg::peer));
   for (Leg& leg : legs()) {
     leg.outcome = {};
     if (leg.peer == no_process) continue;
@@ -81,6 +83,7 @@ void Exchange::post(link::Context context, bool blocking) {
 
 void Exchange::Leg::on_done() {
   if (!send_mode && !outcome.cancelled) region.deliver(outcome.bytes);
+  if (--exchange->unfinished_ == 0 && exchange->epilogue) exchange->epilogue();
 }
 
 void Exchange::cancel() {
@@ -117,7 +120,6 @@ std::optional<Error> Exchange::conclude() {
                outcome.sender_rank, tag.c_str(), outcome.bytes, leg.region.bytes()),
         &communicator()};
   }
-  if (epilogue) epilogue();
   return std::nullopt;
 }
 

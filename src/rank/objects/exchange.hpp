@@ -37,12 +37,13 @@ class Exchange final : public Request {
   // That of the last receive.
   Status status() const override;
 
-  std::function<void()> epilogue;  // runs each time that it finishes
+  std::function<void()> epilogue;  // runs as the last message arrives, and must not use the link
 
  private:
   struct Leg final : link::Transfer {
     void on_done() override;
 
+    Exchange* exchange = nullptr;
     Region region;
     Rank peer = no_process;  // as a world rank
     int tag = 0;
@@ -59,6 +60,7 @@ class Exchange final : public Request {
 
   std::vector<Leg> legs_;
   std::size_t used_ = 0;
+  std::size_t unfinished_ = 0;
 };
 
 }  // namespace tutti::rank
