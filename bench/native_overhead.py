@@ -12,8 +12,9 @@ MPIRUN = ("mpirun.openmpi --allow-run-as-root -np 2 --bind-to hwthread --use-hwt
           "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo").split()
 OWN_RECURSIVE_DOUBLING = "--mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_allreduce_algorithm 3".split()
 # Name, options of mpirun, options of exec, largest ratio allowed.
-CASES = [("recursive doubling", OWN_RECURSIVE_DOUBLING, ["--algorithm", "allreduce=recursive_doubling"], 1.15),
-         ("pass-through", [], [], 1.05)]
+CASES: list[tuple[str, list[str], list[str], float]] = [
+    ("recursive doubling", OWN_RECURSIVE_DOUBLING, ["--algorithm", "allreduce=recursive_doubling"], 1.15),
+    ("pass-through", [], [], 1.05)]
 
 
 def main() -> int:
@@ -23,7 +24,7 @@ def main() -> int:
     missed = False
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/native_overhead"
-        subprocess.run(["mpicc.openmpi", "-O2", BENCH / "native_overhead.c", "-o", program], check=True)
+        subprocess.run(["mpicc.openmpi", "-O2", str(BENCH / "native_overhead.c"), "-o", program], check=True)
         for name, launch, options, target in CASES:
             text = subprocess.check_output([*MPIRUN, *launch, tutti, "exec", "--quiet", *options, program], text=True)
             rows = [[float(word) for word in line.split()] for line in text.splitlines()]

@@ -11,6 +11,7 @@ file(GLOB backend_sources CONFIGURE_DEPENDS backend/*.cpp)
 function(tutti_backend abi include_folders)
   add_library(tutti_${abi} MODULE ${backend_sources})
   target_include_directories(tutti_${abi} SYSTEM PRIVATE ${include_folders})
+  target_compile_options(tutti_${abi} PRIVATE -fno-plt)
   target_compile_definitions(tutti_${abi} PRIVATE MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
   target_link_libraries(tutti_${abi} PRIVATE Tutti::select Tutti::report absl::strings ${CMAKE_DL_LIBS})
   target_link_options(tutti_${abi} PRIVATE

@@ -113,9 +113,8 @@ class Checks:
         return out
 
     def conformance_programs(self, library: str) -> list[Path]:
-        suffix = "_openmpi" if library == "openmpi" else ""
-        return [self.build / f"tests/conformance/conformance{suffix}",
-                self.build / f"tests/native/against_library_{library}"]
+        conformance = "native/conformance_openmpi" if library == "openmpi" else "conformance/conformance"
+        return [self.build / "tests" / conformance, self.build / f"tests/native/against_library_{library}"]
 
     def selector(self, library: str, name: str) -> None:
         for program in self.conformance_programs(library):

@@ -12,6 +12,14 @@ foreach(abi mpich openmpi)
   endif()
 endforeach()
 
+if(TARGET Tutti::openmpi)
+  file(GLOB conformance_sources CONFIGURE_DEPENDS ../conformance/*.c)
+  add_executable(conformance_openmpi ${conformance_sources})
+  target_link_libraries(conformance_openmpi PRIVATE Tutti::openmpi m)
+  set_target_properties(conformance_openmpi PROPERTIES TUTTI_PRELOADED ON)
+  add_dependencies(tests conformance_openmpi)
+endif()
+
 if(TUTTI_SANITIZE)
   # The backends hold sanitized code, whose runtime must be first in the programs that load them.
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so

@@ -44,9 +44,9 @@ static void expect_same(const Case* c, const char* name, size_t bytes) {
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-// The arguments name the receive buffer as `out`.
+// The arguments name the receive buffer as `out`. Twice, because a repeated call takes a shorter path.
 #define COMPARE(name, twin, bytes, ...)         \
-  do {                                          \
+  for (int round = 0; round < 2; ++round) {     \
     MPI_Request request;                        \
     fill(c);                                    \
     void* out = c->ours;                        \
@@ -55,7 +55,7 @@ static void expect_same(const Case* c, const char* name, size_t bytes) {
     MPI_##twin(__VA_ARGS__, c->comm, &request); \
     MPI_Wait(&request, MPI_STATUS_IGNORE);      \
     expect_same(c, #name, bytes);               \
-  } while (0)
+  }
 
 static void compare_reductions(Case* c) {
   const size_t all = sizeof c->ours;

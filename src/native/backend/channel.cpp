@@ -62,6 +62,9 @@ class PackedView {
     cuts = Blocks::starting_at(starts.data());
   }
 
+  // Whether its count and type alone say that it needs no packing.
+  bool is_plain() const { return is_direct_ && !buffer_.counts; }
+
   // The user's own memory if that will do.
   std::byte* place(Count count, Scratch& scratch) {
     return data_ = is_direct_ ? offset_by(buffer_.address, 0) : scratch.take(count * element_bytes_);
@@ -129,9 +132,20 @@ MPI_Comm Channel::open(MPI_Comm comm, OwnedComm& twin) {
 
 Channel::Channel(MPI_Comm comm) : rank_(rank_in(comm)), executor_(open(comm, twin_), scratch_) {}
 
-void Channel::run(const Plan& plan, const UserCall& call, Datatypes& datatypes) {
+Routine::Buffers Channel::buffers_of(const UserCall& call) const {
+  return {call.send.count, call.receive.count, call.send.type, call.receive.type, call.root, call.in_place(rank_)};
+}
+
+void Channel::run(Routine& routine, const UserCall& call, Datatypes& datatypes) {
   try {
-    stage_and_run(plan, call, datatypes);
+    if (!routine.script.steps.empty() && routine.buffers == buffers_of(call)) {
+      routine.data.input = offset_by(call.send.address, 0);
+      routine.data.output = offset_by(call.receive.address, 0);
+      routine.data.op = call.op;
+      executor_.run(routine.script, routine.plan.shape().element_bytes, routine.data);
+    } else {
+      stage_and_run(routine, call, datatypes);
+    }
   } catch (...) {
     scratch_.end_call();
     throw;
@@ -139,7 +153,8 @@ void Channel::run(const Plan& plan, const UserCall& call, Datatypes& datatypes) 
   scratch_.end_call();
 }
 
-void Channel::stage_and_run(const Plan& plan, const UserCall& call, Datatypes& datatypes) {
+void Channel::stage_and_run(Routine& routine, const UserCall& call, Datatypes& datatypes) {
+  const Plan& plan = routine.plan;
   const Shape& shape = plan.shape();
   const bool in_place = call.in_place(rank_);
   const BlockCounts blocks = block_counts(call.collective, shape.size(), rank_ == call.root, in_place);
@@ -170,6 +185,12 @@ void Channel::stage_and_run(const Plan& plan, const UserCall& call, Datatypes& d
   if (has_input) (operands.input.buffer == Buffer::input ? send : receive).pack(operands.input, twin_.get());
   executor_.run(plan, arguments, data);
   if (has_output && operands.output.buffer == Buffer::output) receive.unpack(operands.output, twin_.get());
+
+  if (has_private_counts(call.collective)) return;
+  if (std::exchange(routine.has_run, true) || !send.is_plain() || !receive.is_plain()) return;
+  routine.script = Script::of(plan, arguments);
+  routine.buffers = buffers_of(call);
+  routine.data = data;
 }
 
 }  // namespace tutti

@@ -43,8 +43,8 @@ int Communicator::reporting_errors(Work work) noexcept {
   return code;
 }
 
-int Communicator::run_plan(const Plan& plan, const UserCall& call) noexcept {
-  return reporting_errors([&] { channel_->run(plan, call, datatypes_); });
+int Communicator::run_routine(Routine& routine, const UserCall& call) noexcept {
+  return reporting_errors([&] { channel_->run(routine, call, datatypes_); });
 }
 
 int Communicator::choose(const UserCall& call) noexcept {
@@ -53,10 +53,12 @@ int Communicator::choose(const UserCall& call) noexcept {
   return reporting_errors([&] {
     const std::optional<CallSize> size = size_up(call, nodes_.layout(), rank_, datatypes_);
     if (!size) return;
+    const std::int64_t start = ticks_now();
     const Choice& choice = choice_for(size->shape, size->bytes);
+    choice.tally->ticks += ticks_now() - start;  // opening the channel waits for the other ranks
     const Signature signature = signature_of(call);
     // Only some ranks would find out, and the others would wait for them.
-    const bool checks_operation = choice.plan && reduces(call.collective) && size->shape.count > 0;
+    const bool checks_operation = choice.routine && reduces(call.collective) && size->shape.count > 0;
     if (checks_operation && size->shape.builtin_operation) {
       std::array<std::byte, 2> unused{};
       if (PMPI_Reduce_local(&unused[0], &unused[1], 0, signature.type, call.op) != MPI_SUCCESS) return;
@@ -76,17 +78,17 @@ const Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
   }
 
   TallyKey key{shape.collective, size_class, shape.size(), shape.layout.most_per_node(), "native"};
-  std::unique_ptr<Plan> plan = selector_ ? std::make_unique<Plan>(*selector_, shape) : nullptr;
-  if (!plan || plan->is_native()) {
-    plan.reset();
+  std::unique_ptr<Routine> routine = selector_ ? std::make_unique<Routine>(*selector_, shape) : nullptr;
+  if (!routine || routine->plan.is_native()) {
+    routine.reset();
   } else if (open_channel()) {
-    key.algorithm = plan->full_spec().text();
-    key.fallback = fallback_note(*plan);
+    key.algorithm = routine->plan.full_spec().text();
+    key.fallback = fallback_note(routine->plan);
   } else {
     key.fallback = fmt::format("Tutti serves at most {} communicators of a rank at a time", most_channels);
-    plan.reset();
+    routine.reset();
   }
-  return choices_[shape] = {std::move(plan), &tallies_[key]};
+  return choices_[shape] = {std::move(routine), &tallies_[key]};
 }
 
 // Every rank comes here in the same call: the first on this communicator that is not native.

@@ -14,7 +14,7 @@ class Communicator {
  public:
   // How calls of one shape are run and counted.
   struct Choice {
-    std::unique_ptr<Plan> plan;  // null for the library
+    std::unique_ptr<Routine> routine;  // null for the library
     Tally* tally = nullptr;
   };
 
@@ -27,17 +27,13 @@ class Communicator {
     // The library may build its own functions from public collectives.
     if (busy_) return library();
     busy_ = true;
-    const std::int64_t start = ticks_now();
     const Recent& recent = recent_[index_of(call.collective)];
     int code = recent.reusable && recent.signature == signature_of(call) ? MPI_SUCCESS : choose(call);
-    if (code == MPI_SUCCESS) {
-      const Choice* choice = recent.choice;
-      code = choice && choice->plan ? run_plan(*choice->plan, call) : library();
-      if (choice) {
-        ++choice->tally->calls;
-        choice->tally->bytes += recent.bytes;
-        choice->tally->time += ticks_now() - start;
-      }
+    if (const Choice* choice = recent.choice) {
+      code = choice->tally->count(recent.bytes,
+                                  [&] { return choice->routine ? run_routine(*choice->routine, call) : library(); });
+    } else if (code == MPI_SUCCESS) {
+      code = library();
     }
     busy_ = false;
     return code;
@@ -78,7 +74,7 @@ class Communicator {
 
   // These return an MPI error code, having called the communicator's error handler.
   int choose(const UserCall& call) noexcept;
-  int run_plan(const Plan& plan, const UserCall& call) noexcept;
+  int run_routine(Routine& routine, const UserCall& call) noexcept;
   template <typename Work>
   int reporting_errors(Work work) noexcept;
 

@@ -9,6 +9,7 @@ namespace tutti {
 namespace {
 
 constexpr int step_tag = 0;
+constexpr Bytes short_message = 2 * KiB;
 constexpr Bytes workbench_bytes = 128 * KiB;  // stays in the cache
 
 // Calls post(address, bytes) for each piece, and once for an empty message.
@@ -22,19 +23,53 @@ void in_message_pieces(std::byte* address, Bytes bytes, Post post) {
 
 }  // namespace
 
-void MpiExecutor::run(const Plan& plan, const Arguments& arguments, const CallData& data) {
+template <typename Work>
+void MpiExecutor::in_call(Bytes element_bytes, const CallData& data, Work work) {
   data_ = &data;
-  element_bytes_ = plan.shape().element_bytes;
+  element_bytes_ = element_bytes;
   buffers_.resize(2);
   buffers_[0] = data.input;
   buffers_[1] = data.output;
   workbench_ = {};
   try {
-    plan.start(*this, arguments).begin();
+    work();
   } catch (...) {
     abandon_requests();
     throw;
   }
+}
+
+void MpiExecutor::run(const Plan& plan, const Arguments& arguments, const CallData& data) {
+  in_call(plan.shape().element_bytes, data, [&] { plan.start(*this, arguments).begin(); });
+}
+
+[[gnu::flatten]] void MpiExecutor::run(const Script& script, Bytes element_bytes, const CallData& data) {
+  in_call(element_bytes, data, [&] {
+    std::array<Batch, Script::most_batches> batches;
+    for (const Script::Step& step : script.steps) {
+      Batch& batch = step.batch == 0 ? immediate : batches[step.batch];
+      switch (step.action) {
+        case Script::Action::send:
+          post_send(step.peer, step.first, batch);
+          break;
+        case Script::Action::receive:
+          post_receive(step.peer, step.first, batch);
+          break;
+        case Script::Action::wait:
+          suspend_for(batch, {});
+          break;
+        case Script::Action::copy:
+          copy(step.first, step.into);
+          break;
+        case Script::Action::reduce:
+          reduce(step.first, step.second, step.into);
+          break;
+        case Script::Action::allocate:
+          allocate(step.first.count);
+          break;
+      }
+    }
+  });
 }
 
 MPI_Request* MpiExecutor::new_request(Batch& batch) {
@@ -57,23 +92,33 @@ void MpiExecutor::abandon_requests() {
   pending_.assign(1, {});
   first_free_ = 0;
   immediate = {};
+  put_off_ = {};
 }
 
 void MpiExecutor::post_send(Rank to, Slice data, Batch& batch) {
   in_message_pieces(address_of(data), data.count * element_bytes_, [&](const std::byte* address, int bytes) {
     // Nothing more is posted before this batch is waited for, and a blocking send needs no request.
-    if (&batch == &immediate) return PMPI_Send(address, bytes, MPI_BYTE, to, step_tag, channel_);
+    const bool may_block = &batch == &immediate && put_off_.from == MPI_PROC_NULL;
+    if (may_block) return PMPI_Send(address, bytes, MPI_BYTE, to, step_tag, channel_);
     return PMPI_Isend(address, bytes, MPI_BYTE, to, step_tag, channel_, new_request(batch));
   });
 }
 
 void MpiExecutor::post_receive(Rank from, Slice into, Batch& batch) {
+  if (const Bytes bytes = into.count * element_bytes_; &batch == &immediate && bytes <= short_message) {
+    put_off_ = {from, static_cast<int>(bytes), address_of(into)};
+    return;
+  }
   in_message_pieces(address_of(into), into.count * element_bytes_, [&](std::byte* address, int bytes) {
     return PMPI_Irecv(address, bytes, MPI_BYTE, from, step_tag, channel_, new_request(batch));
   });
 }
 
 bool MpiExecutor::suspend_for(Batch& batch, std::coroutine_handle<> /*waiter*/) {
+  if (put_off_.from != MPI_PROC_NULL) {
+    const Rank from = std::exchange(put_off_.from, MPI_PROC_NULL);
+    check_mpi(PMPI_Recv(put_off_.address, put_off_.bytes, MPI_BYTE, from, step_tag, channel_, MPI_STATUS_IGNORE));
+  }
   while (batch.unfinished != 0) {
     Pending& pending = pending_[to_size(batch.unfinished)];
     check_mpi(PMPI_Wait(&pending.request, MPI_STATUS_IGNORE));
@@ -94,7 +139,8 @@ void MpiExecutor::reduce(Slice left, Slice right, Slice into) {
     return reduce_through_copies(address_of(left), address_of(right), address_of(into), into.count);
   }
   // In short pieces, so that what has just been copied is still in the cache.
-  const Count most = (into == right ? largest_piece : workbench_bytes) / element_bytes_;
+  const Bytes piece = into == right ? largest_piece : workbench_bytes;
+  const Count most = into.count * element_bytes_ <= piece ? into.count : piece / element_bytes_;
   for (Count done = 0; done < into.count; done += most) {
     const Count count = std::min(most, into.count - done);
     if (into != right) copy(right.part(done, count), into.part(done, count));

@@ -5,6 +5,7 @@
 #include "collective/plan.hpp"
 #include "native/backend/datatypes.hpp"
 #include "native/backend/scratch.hpp"
+#include "native/backend/script.hpp"
 
 namespace tutti {
 
@@ -24,6 +25,7 @@ class MpiExecutor final : public Executor {
 
   // Throws MpiError.
   void run(const Plan& plan, const Arguments& arguments, const CallData& data);
+  void run(const Script& script, Bytes element_bytes, const CallData& data);
 
   void post_send(Rank to, Slice data, Batch& batch) override;
   void post_receive(Rank from, Slice into, Batch& batch) override;
@@ -42,6 +44,8 @@ class MpiExecutor final : public Executor {
   std::byte* address_of(Slice slice) const {
     return offset_by(buffers_[static_cast<std::size_t>(slice.buffer)], slice.offset * element_bytes_);
   }
+  template <typename Work>
+  void in_call(Bytes element_bytes, const CallData& data, Work work);
   MPI_Request* new_request(Batch& batch);
   void abandon_requests();
   void reduce_through_copies(const std::byte* left, const std::byte* right, std::byte* into, Count count);
@@ -50,6 +54,13 @@ class MpiExecutor final : public Executor {
   Scratch* scratch_;
   std::vector<Pending> pending_{1};
   std::int32_t first_free_ = 0;
+
+  // The short receive of an exchange is made last, so that the send is on its way sooner.
+  struct {
+    Rank from = MPI_PROC_NULL;
+    int bytes = 0;
+    std::byte* address = nullptr;
+  } put_off_;
 
   const CallData* data_ = nullptr;
   Bytes element_bytes_ = 1;

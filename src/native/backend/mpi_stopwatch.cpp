@@ -104,11 +104,11 @@ class MpiStopwatch final : public Stopwatch {
       return time_checked(workload, budget, [&] { check_mpi(workload.call_library(forcing.comm())); });
     }
     const PlainSelector selector;
-    const Plan plan(selector, shape, parse_spec(trial.collective, trial.spec));
+    Routine routine(selector, shape, parse_spec(trial.collective, trial.spec));
     const UserCall call = workload.user_call(comm);
     Channel channel(comm);
     Datatypes datatypes;
-    return time_checked(workload, budget, [&] { channel.run(plan, call, datatypes); });
+    return time_checked(workload, budget, [&] { channel.run(routine, call, datatypes); });
   }
 
   // The first call makes the connections and touches the memory.

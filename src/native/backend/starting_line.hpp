@@ -32,7 +32,7 @@ class StartingLine {
   Channel channel_;
   Datatypes datatypes_;
   PlainSelector selector_;
-  Plan allreduce_;
+  Routine allreduce_;
   Seconds offset_ = 0;  // from this rank's clock to rank 0's
 };
 

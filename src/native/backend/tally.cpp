@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iomanip>
 #include <sstream>
+#include <utility>
 
 namespace tutti {
 namespace {
@@ -13,7 +14,7 @@ void send_tallies(const Tallies& tallies, Rank to, MPI_Comm comm) {
   for (const auto& [key, tally] : tallies) {
     out << index_of(key.collective) << ' ' << key.size_class << ' ' << key.ranks << ' ' << key.ranks_per_node << ' '
         << std::quoted(key.algorithm) << std::quoted(key.fallback) << tally.calls << ' ' << tally.bytes << ' '
-        << tally.time << '\n';
+        << tally.nanoseconds << '\n';
   }
   check_mpi(PMPI_Send(out.view().data(), static_cast<int>(out.view().size()), MPI_CHAR, to, 0, comm));
 }
@@ -33,7 +34,7 @@ Tallies receive_tallies(Rank from, MPI_Comm comm) {
   Tally tally;
   for (std::size_t collective = 0; in >> collective >> key.size_class >> key.ranks >> key.ranks_per_node >>
                                    std::quoted(key.algorithm) >> std::quoted(key.fallback) >> tally.calls >>
-                                   tally.bytes >> tally.time;) {
+                                   tally.bytes >> tally.nanoseconds;) {
     key.collective = all_collectives.at(collective);
     tallies[key] = tally;
   }
@@ -45,13 +46,16 @@ Tallies receive_tallies(Rank from, MPI_Comm comm) {
 void add_tallies(const Tallies& more, Tallies& total) {
   for (const auto& [key, tally] : more) {
     Tally& sum = total[key];
-    sum = {sum.calls + tally.calls, sum.bytes + tally.bytes, sum.time + tally.time};
+    sum = {sum.calls + tally.calls, sum.bytes + tally.bytes, sum.ticks + tally.ticks,
+           sum.nanoseconds + tally.nanoseconds};
   }
 }
 
 Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm) {
   constexpr double nanoseconds = 1e9;
-  for (auto& [key, tally] : own) tally.time = std::llround(static_cast<double>(tally.time) * per_tick * nanoseconds);
+  for (auto& [key, tally] : own) {
+    tally.nanoseconds += std::llround(static_cast<double>(std::exchange(tally.ticks, 0)) * per_tick * nanoseconds);
+  }
   const Rank rank = rank_in(comm);
   Profile profile{.ranks = size_of(comm)};
   Rank distance = 1;
@@ -62,7 +66,7 @@ Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm) {
   for (const auto& [key, tally] : own) {
     if (tally.calls < key.ranks) continue;
     profile.add({key.collective, key.algorithm, key.fallback, key.ranks, key.ranks_per_node, tally.calls / key.ranks,
-                 tally.bytes / key.ranks, static_cast<double>(tally.time) / nanoseconds});
+                 tally.bytes / key.ranks, static_cast<double>(tally.nanoseconds) / nanoseconds});
   }
   return profile;
 }

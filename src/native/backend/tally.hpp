@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <map>
 #include <string>
 
@@ -9,13 +10,19 @@
 
 namespace tutti {
 
-// The cheapest clock there is. Its rate is found from the length of the whole run.
+// The cheapest exact clock. Its rate is found from the length of the whole run.
 inline std::int64_t ticks_now() {
 #ifdef __x86_64__
   return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
 #else
   return std::chrono::steady_clock::now().time_since_epoch().count();
 #endif
+}
+
+inline std::int64_t coarse_nanoseconds_now() {
+  timespec now;
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
 // What all ranks of a call agree on.
@@ -34,7 +41,28 @@ struct TallyKey {
 struct Tally {
   std::int64_t calls = 0;
   Bytes bytes = 0;
-  std::int64_t time = 0;  // ticks, until the ranks are gathered in nanoseconds
+  // The time is the sum of the two.
+  std::int64_t ticks = 0;
+  std::int64_t nanoseconds = 0;
+
+  // Two readings of the exact clock add a tenth to the shortest calls. Once there have been many such calls, the
+  // kernel's coarse clock takes over: it steps during a call as often as the call's length makes likely, so its sum
+  // has no bias, and it still sees every long wait.
+  template <typename Work>
+  int count(Bytes size, Work work) {
+    constexpr std::int64_t many = 10'000;
+    constexpr std::int64_t brief = 2'000;  // ticks or nanoseconds, which are near enough
+    const bool coarse = ++calls > many && ticks + nanoseconds < brief * calls;
+    bytes += size;
+    const std::int64_t start = coarse ? coarse_nanoseconds_now() : ticks_now();
+    const int code = work();
+    if (coarse) {
+      nanoseconds += coarse_nanoseconds_now() - start;
+    } else {
+      ticks += ticks_now() - start;
+    }
+    return code;
+  }
 };
 
 using Tallies = std::map<TallyKey, Tally>;

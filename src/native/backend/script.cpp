@@ -1,0 +1,58 @@
+#include "native/backend/script.hpp"
+
+#include <algorithm>
+
+namespace tutti {
+namespace {
+
+constexpr std::size_t most_scripted_steps = 48;
+constexpr Bytes largest_scripted_call = 8 * KiB;
+
+class Scribe final : public Executor {
+ public:
+  using Action = Script::Action;
+
+  void post_send(Rank to, Slice data, Batch& batch) override { note({Action::send, number_of(batch), to, data}); }
+  void post_receive(Rank from, Slice into, Batch& batch) override {
+    note({Action::receive, number_of(batch), from, into});
+  }
+  // Gives up by suspending for good.
+  bool suspend_for(Batch& batch, std::coroutine_handle<> /*waiter*/) override {
+    note({Action::wait, number_of(batch)});
+    return too_long;
+  }
+  void copy(Slice from, Slice to) override { note({Action::copy, 0, 0, from, {}, to}); }
+  void reduce(Slice left, Slice right, Slice into) override { note({Action::reduce, 0, 0, left, right, into}); }
+  Buffer allocate(Count count) override {
+    note({Action::allocate, 0, 0, {.count = count}});
+    return Buffer{next_buffer_++};
+  }
+
+  Script script;
+  bool too_long = false;
+
+ private:
+  void note(const Script::Step& step) {
+    too_long |= script.steps.size() == most_scripted_steps || batches_.size() > Script::most_batches;
+    if (!too_long) script.steps.push_back(step);
+  }
+
+  std::uint8_t number_of(const Batch& batch) {
+    if (!too_long && std::ranges::count(batches_, &batch) == 0) batches_.push_back(&batch);
+    return static_cast<std::uint8_t>(std::ranges::find(batches_, &batch) - batches_.begin());
+  }
+
+  std::vector<const Batch*> batches_{&immediate};
+  std::int32_t next_buffer_ = static_cast<std::int32_t>(Buffer::first_scratch);
+};
+
+}  // namespace
+
+Script Script::of(const Plan& plan, const Arguments& arguments) {
+  if (plan.shape().bytes() > largest_scripted_call) return {};
+  Scribe scribe;
+  plan.start(scribe, arguments).begin();
+  return scribe.too_long ? Script() : std::move(scribe.script);
+}
+
+}  // namespace tutti
