@@ -1,4 +1,5 @@
 #include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -30,12 +31,17 @@ Lineup take_lineup(BenchOptions& options) {
   lineup.sizes = parse_byte_list(options.bytes);
   if (lineup.collective == Collective::barrier) lineup.sizes = {0};
   for (const std::string& word : std::exchange(options.selection.forced, {})) {
+    if (word.empty()) throw InputError("--algorithm needs a SPEC, or all");
+    if (absl::EqualsIgnoreCase(word, fmt::format("{}=all", name_of(lineup.collective)))) {
+      lineup.whole_catalogue = true;
+      continue;
+    }
     if (word.find('=') < word.find('(')) {
       options.selection.forced.push_back(word);
       continue;
     }
     for (const std::string& text : split_spec_list(word)) {
-      if (absl::AsciiStrToLower(absl::StripAsciiWhitespace(text)) == "all") {
+      if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), "all")) {
         lineup.whole_catalogue = true;
       } else if (lineup.algorithms.emplace_back(parse_spec(lineup.collective, text)).is_native) {
         throw InputError("'native' is a real MPI library's own choice, and cannot be simulated; use --selector");
@@ -90,10 +96,12 @@ void print_bench_times(const std::vector<TimedCall>& calls, bool compares, const
     std::vector<std::string> cells = {is_best ? exact_bytes(call.bytes) : "", readable_seconds(seconds),
                                       std::to_string(call.prediction.messages), call.algorithm};
     if (compares) {
-      cells.insert(cells.begin() + 2, fmt::format("{:.2f}", seconds > 0 ? seconds / best->prediction.seconds : 1));
+      const Seconds least = best->prediction.seconds;
+      cells.insert(cells.begin() + 2, least > 0 ? fmt::format("{:.2f}", seconds / least) : "-");
       if (call.is_selected) cells.back() += fmt::format("  <- {}", selector);
     }
     table.add_row(cells);
+    if (const std::string text = call.plan->decision().spec.substitution(); !text.empty()) note("note: " + text);
     if (const std::string why = fallback_note(*call.plan); !why.empty()) {
       note(fmt::format("fallback: {}, {}", call.algorithm, why));
     }
