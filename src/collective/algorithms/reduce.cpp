@@ -45,7 +45,9 @@ Steps reduce_linear(Call c) {
 
 Steps reduce_chain(Call c) {
   const Count chains = std::clamp<Count>(c.size / c.parameter("length"), 1, c.parameter("fanout"));
-  return combine_up(c, rooted(c, chain_tree, chains), pipelined(c));
+  Tree tree = rooted(c, chain_tree, chains);
+  std::ranges::reverse(tree.children);  // the root takes the first chain first
+  return combine_up(c, std::move(tree), pipelined(c));
 }
 
 Steps reduce_knomial(Call c) {
