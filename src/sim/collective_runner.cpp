@@ -24,7 +24,7 @@ struct CollectiveRunner::State {
     Slice into;
   };
 
-  explicit State(Simulation& simulation) : simulation(simulation), model(simulation.platform().model) {}
+  explicit State(Simulation& simulation);
 
   Cargo& cargo_of(Index message) {
     if (message >= cargo.size()) cargo.resize(channels.messages.extent());
@@ -189,6 +189,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   Index self_ = 0;
   Callback on_done_;
 };
+
+CollectiveRunner::State::State(Simulation& simulation) : simulation(simulation), model(simulation.platform().model) {}
 
 // With many ranks, fetching a message, then its ranks, then their frames from memory would be most of the work. So
 // each is asked for a few messages ahead.
