@@ -35,7 +35,8 @@ def main() -> None:
     hosts = comm.gather(MPI.Get_processor_name())
     assert np.allclose(centres, TRUE_CENTRES, atol=0.3)
     if comm.rank == 0:
-        print(f"found all {len(centres)} centres on {comm.size} ranks and {len(set(hosts))} hosts in {seconds * 1e3:.2f} ms")
+        where = f"{comm.size} ranks and {len(set(hosts))} hosts"
+        print(f"found all {len(centres)} centres on {where} in {seconds * 1e3:.2f} ms")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ file(GLOB calls CONFIGURE_DEPENDS calls/*.hpp)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/entry_points.cpp ${CMAKE_CURRENT_BINARY_DIR}/unsupported_calls.cpp)
 list(TRANSFORM MPICH_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpich_includes)
 add_custom_command(OUTPUT ${generated} ${CMAKE_CURRENT_BINARY_DIR}/mpi-support.md VERBATIM
-  COMMAND ${CMAKE_C_COMPILER} -E -P -x c ${mpich_includes} ${CMAKE_CURRENT_SOURCE_DIR}/mpich/prototypes.h -o prototypes.i
+  COMMAND ${CMAKE_C_COMPILER} -E -P ${mpich_includes} ${CMAKE_CURRENT_SOURCE_DIR}/mpich/prototypes.h -o prototypes.i
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/mpich/generate.py prototypes.i .
   DEPENDS ${calls} mpich/generate.py mpich/prototypes.h mpich/newer_names.txt mpich/mpi-support.md.in)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/unsupported_calls.cpp clock/interposed.cpp

@@ -19,12 +19,13 @@ CLUSTER = '<cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" core="
 
 
 def placements(folder: Path) -> dict[str, list[str]]:
-    (folder / "cluster.xml").write_text(f'<platform version="4.1">{CLUSTER}</platform>')
-    (folder / "cyclic").write_text("".join(f"n{rank % 4}\n" for rank in range(13)))
+    platform, hostfile = folder / "cluster.xml", folder / "cyclic"
+    platform.write_text(f'<platform version="4.1">{CLUSTER}</platform>')
+    hostfile.write_text("".join(f"n{rank % 4}\n" for rank in range(13)))
     return {
         "7 ranks, one a node": ["-np", "7", "--ppn", "1"],
         "16 ranks in blocks": ["-np", "16", "--ppn", "4"],
-        "13 ranks, cyclic": ["-np", "13", "--platform", str(folder / "cluster.xml"), "--hostfile", str(folder / "cyclic")],
+        "13 ranks, cyclic": ["-np", "13", "--platform", str(platform), "--hostfile", str(hostfile)],
     }
 
 
@@ -47,7 +48,8 @@ def main() -> int:
         report = Path(folder, "report.json")
         for (place, where), (choice, how) in itertools.product(placements(Path(folder)).items(), choices.items()):
             command = [tutti, "run", "-q", "--compute", "off", "--report", report, *where, *how]
-            result = subprocess.run([*command, build / "tests/conformance/conformance", "collectives"], text=True, capture_output=True)
+            command += [build / "tests/conformance/conformance", "collectives"]
+            result = subprocess.run(command, text=True, capture_output=True)
             passed = result.returncode == 0 and "collectives: passed" in result.stdout
             print(f"{'passed' if passed else 'FAILED'}  {place}, {choice}", flush=True)
             if passed:

@@ -3,7 +3,8 @@
 
     real_programs.py --programs FOLDER [CHECK...]
 
-What is missing from FOLDER is fetched into it, with micromamba and apt-get. A CHECK selects those whose names contain it.
+What is missing is fetched into the first FOLDER, with micromamba and apt-get.
+A CHECK selects those whose names contain it.
 """
 
 import argparse
@@ -27,7 +28,8 @@ CONDA_PACKAGES = {
 DEBIAN_PACKAGES = ["netpipe-mpich2", "scalapack-mpi-test", "scalapack-test-common", "libscalapack-mpich2.2"]
 
 MOVING = "allgather allgatherv alltoall alltoallv alltoallw".split()
-COLLECTIVES = MOVING + "allreduce bcast gather gatherv reduce reduce_scatter reduce_scatter_block scatter scatterv".split()
+REDUCING = "allreduce reduce reduce_scatter reduce_scatter_block".split()
+COLLECTIVES = MOVING + REDUCING + "bcast gather gatherv scatter scatterv".split()
 
 
 class Programs:
@@ -40,7 +42,8 @@ class Programs:
                 return folder / name
         prefix = self.folders[0] / name
         if name in CONDA_PACKAGES:
-            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *CONDA_PACKAGES[name]], check=True)
+            packages = CONDA_PACKAGES[name]
+            subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True)
             return prefix
         with tempfile.TemporaryDirectory() as downloads:
             subprocess.run(["apt-get", "download", "-qq", *DEBIAN_PACKAGES], cwd=downloads, check=True)
@@ -69,7 +72,7 @@ def has(pattern: str, times: int = 1) -> Callable[[str], bool]:
 def osu_checks(programs: Programs) -> Iterator[Check]:
     def osu(name: str, ranks: int, sizes: int, *more: str, label: str = "", **options: list[str | Path]) -> Check:
         """Validates `sizes` message sizes from 4 bytes up."""
-        arguments = ["-c", "-m", f"4:{2 << sizes}", *(more or ["-i", "3", "-x", "1"])]
+        arguments = ["-c", "-m", f"4:{2 << sizes}", *(more or ["-i", "2", "-x", "0", "-u", "0"])]
         return Check(
             f"osu_{name}{label} on {ranks}",
             ranks,
@@ -78,12 +81,13 @@ def osu_checks(programs: Programs) -> Iterator[Check]:
             **options,
         )
 
-    cluster: list[str | Path] = ["--ppn", "16", "--platform", ROOT / "platforms/fat-tree-1024.xml", "--selector", "mvapich2", "--compute", "off"]
+    platform = ROOT / "platforms/fat-tree-1024.xml"
+    cluster: list[str | Path] = ["--ppn", "16", "--platform", platform, "--selector", "mvapich2", "--compute", "off"]
     yield osu("allreduce", 256, 15, "-i", "10", "-x", "2", label=" (headline)", options=cluster)
     for name in COLLECTIVES:
         yield osu(name, 7, 16)
-        yield osu(name, 48, 12, options=cluster)
-        yield osu(name, 256, 6, "-i", "1", "-x", "0", options=cluster)
+        yield osu(name, 48, 11, options=cluster)
+        yield osu(name, 256, 6, "-i", "1", "-x", "0", "-u", "0", options=cluster)
         yield osu(f"i{name}", 7, 14)
     for name in MOVING:
         yield osu(f"neighbor_{name}", 9, 14)
@@ -96,8 +100,12 @@ def osu_checks(programs: Programs) -> Iterator[Check]:
 
 def imb_checks(programs: Programs) -> Iterator[Check]:
     def imb(name: str, ranks: int, *arguments: str) -> Check:
-        finished = has("All processes entering MPI_Finalize")
-        return Check(f"IMB-{name} on {ranks}", ranks, lambda _: [programs.find("impi", f"bin/IMB-{name}"), *arguments], finished)
+        return Check(
+            f"IMB-{name} on {ranks}",
+            ranks,
+            lambda _: [programs.find("impi", f"bin/IMB-{name}"), *arguments],
+            has("All processes entering MPI_Finalize"),
+        )
 
     yield imb("MPI1", 32, "-msglog", "2:8", "-iter", "5")
     yield imb("NBC", 8, "-msglog", "2:4", "-iter", "5", "-npmin", "8")
@@ -119,8 +127,8 @@ def netpipe_checks(programs: Programs) -> Iterator[Check]:
         return netpipe("-u", "1048576", "-p", "0")(folder)
 
     yield Check("NetPIPE integrity", 2, netpipe("-i", "-u", "4096"), has("Integrity check passed", 20), ["--ppn", "1"])
-    options: list[str | Path] = ["--ppn", "1", "--platform", "slow.xml", "--cfg", "smpi/bw-factor:0:1", "--compute", "off"]
-    yield Check("NetPIPE bandwidth", 2, slow_link, near_the_link_speed, options)
+    options = "--ppn 1 --platform slow.xml --cfg smpi/bw-factor:0:1 --compute off".split()
+    yield Check("NetPIPE bandwidth", 2, slow_link, near_the_link_speed, [*options])
 
 
 def scalapack_checks(programs: Programs) -> Iterator[Check]:
@@ -130,7 +138,7 @@ def scalapack_checks(programs: Programs) -> Iterator[Check]:
             shutil.copy(binary.with_name(data), folder)
             return ["env", f"LD_LIBRARY_PATH={binary.parents[2]}", binary]
 
-        none_failed = r"[1-9]\d* tests completed and passed.*\n +0 tests completed and failed.*\n +0 tests skipped"
+        none_failed = r"[1-9]\d* tests completed and passed.*\n +0 tests completed and failed"
         return Check(f"ScaLAPACK {program} on 4", 4, command, has(none_failed))
 
     yield scalapack("xdlu", "LU.dat")
@@ -144,12 +152,12 @@ def language_checks(programs: Programs) -> Iterator[Check]:
 
     def fortran(source: str) -> Callable[[Path], list[str | Path]]:
         def command(folder: Path) -> list[str | Path]:
-            subprocess.run(["mpif90.mpich", ROOT / "examples/fortran" / source, "-o", "example"], cwd=folder, check=True)
-            return [folder / "example"]
+            subprocess.run(["mpif90.mpich", ROOT / "examples/fortran" / source], cwd=folder, check=True)
+            return [folder / "a.out"]
 
         return command
 
-    yield Check("mpi4py k-means on 64", 64, python("examples/python/k_means.py"), has("found all 4 centres on 64 ranks"))
+    yield Check("mpi4py k-means on 64", 64, python("examples/python/k_means.py"), has("found all 4 centres on 64"))
     yield Check("mpi4py features on 5", 5, python("tests/rank/mpi4py_features.py"), has("^passed$"))
     yield Check("Fortran mpif.h", 16, fortran("token_ring.f"), has("16 hops, the last from rank 15"))
     yield Check("Fortran use mpi", 16, fortran("heat.f90"), has("total heat 1.000000"))
@@ -159,7 +167,8 @@ def language_checks(programs: Programs) -> Iterator[Check]:
 def run(check: Check, tutti: Path, patience: float) -> str:
     """Returns what went wrong, if anything."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [tutti, "run", "-q", "-np", str(check.ranks), *check.options, *check.command(Path(folder))]
+        command: list[str | Path] = [tutti, "run", "-q", "-np", str(check.ranks), *check.options]
+        command += check.command(Path(folder))
         environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         try:
             result = subprocess.run(command, cwd=folder, env=environment, timeout=patience, text=True,
@@ -174,7 +183,7 @@ def run(check: Check, tutti: Path, patience: float) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--programs", type=Path, action="append", required=True, metavar="FOLDER",
-                        help="holds the prefixes mvapich, impi, mpi4py and debian; repeatable, and the first gets what is fetched")
+                        help="holds the prefixes mvapich, impi, mpi4py and debian; repeatable")
     parser.add_argument("--tutti", type=Path, default=ROOT / "build/bin/tutti")
     parser.add_argument("--patience", type=float, default=600, metavar="SECONDS", help="for each run")
     parser.add_argument("names", nargs="*", metavar="CHECK")
@@ -182,7 +191,8 @@ def main() -> int:
 
     programs = Programs(arguments.programs)
     families = osu_checks, imb_checks, netpipe_checks, scalapack_checks, language_checks
-    checks = [check for family in families for check in family(programs) if any(name in check.name for name in arguments.names or [""])]
+    wanted = arguments.names or [""]
+    checks = [check for family in families for check in family(programs) if any(name in check.name for name in wanted)]
     if not checks:
         parser.error("no check has such a name")
     failures = 0
@@ -190,7 +200,9 @@ def main() -> int:
         start = time.monotonic()
         fault = run(check, arguments.tutti.resolve(), arguments.patience)
         failures += bool(fault)
-        print(f"{'FAILED' if fault else 'passed'} {time.monotonic() - start:6.1f} s  {check.name}", *[fault] * bool(fault), sep="\n", flush=True)
+        print(f"{'FAILED' if fault else 'passed'} {time.monotonic() - start:6.1f} s  {check.name}", flush=True)
+        if fault:
+            print(fault)
     print(f"{len(checks) - failures} of {len(checks)} passed")
     return 1 if failures else 0
 

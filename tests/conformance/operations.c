@@ -42,17 +42,17 @@ static int contribution(int rank, int index) { return rank < 4 ? (rank + index) 
   CHECK_REDUCTION(Type, datatype, MPI_LXOR, !a != !b)
 
 // Ties go to the lower index.
-#define CHECK_LOCATIONS(Type, datatype)                                                                    \
-  do {                                                                                                     \
-    struct {                                                                                               \
-      Type value;                                                                                          \
-      int index;                                                                                           \
-    } own[2] = {{(Type)(world_rank / 2), world_rank}, {(Type)(-world_rank), world_rank}}, high[2], low[2]; \
-    MPI_Allreduce(own, high, 2, datatype, MPI_MAXLOC, MPI_COMM_WORLD);                                     \
-    MPI_Allreduce(own, low, 2, datatype, MPI_MINLOC, MPI_COMM_WORLD);                                      \
-    const int last = world_size - 1;                                                                       \
-    CHECK(high[0].index == last - last % 2 && high[1].index == 0 && low[0].index == 0);                    \
-    CHECK(low[1].index == last && low[1].value == (Type)(-last));                                          \
+#define CHECK_LOCATIONS(Type, datatype)                                                                     \
+  do {                                                                                                      \
+    struct {                                                                                                \
+      Type value;                                                                                           \
+      int index;                                                                                            \
+    } own[2] = {{(Type)(world_rank >> 1), world_rank}, {(Type)(-world_rank), world_rank}}, high[2], low[2]; \
+    MPI_Allreduce(own, high, 2, datatype, MPI_MAXLOC, MPI_COMM_WORLD);                                      \
+    MPI_Allreduce(own, low, 2, datatype, MPI_MINLOC, MPI_COMM_WORLD);                                       \
+    const int last = world_size - 1;                                                                        \
+    CHECK(high[0].index == last - last % 2 && high[1].index == 0 && low[0].index == 0);                     \
+    CHECK(low[1].index == last && low[1].value == (Type)(-last));                                           \
   } while (0)
 
 static void subtract(void* in, void* inout, int* count, MPI_Datatype* type) {

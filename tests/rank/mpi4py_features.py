@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 
 import numpy as np
 from mpi4py import MPI
@@ -38,13 +39,17 @@ status = MPI.Status()
 comm.Sendrecv_replace(values, right, 3, status=status)
 assert (status.source, status.tag, status.Get_count(MPI.DOUBLE)) == (left, 3, 1)
 
-for error_class, call in (MPI.ERR_RANK, lambda: comm.Send(values, size)), (MPI.ERR_UNSUPPORTED_OPERATION, lambda: MPI.Win.Create(values)):
+
+def error_class_of(call: Callable[..., object], *arguments: object) -> object:
     try:
-        call()
+        call(*arguments)
     except MPI.Exception as error:
-        assert error.Get_error_class() == error_class, error
-    else:
-        raise AssertionError("no error")
+        return error.Get_error_class()
+    return MPI.SUCCESS
+
+
+assert error_class_of(comm.Send, values, size) == MPI.ERR_RANK
+assert error_class_of(MPI.Win.Create, values) == MPI.ERR_UNSUPPORTED_OPERATION
 
 start = time.perf_counter(), MPI.Wtime()
 time.sleep(3600)

@@ -153,6 +153,7 @@ long syscall(long number, ...) noexcept {
 }
 
 // Each way to take a lock or semaphore comes with a deadline on the wall clock, and with one on a given clock.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define TUTTI_TIMED_PAIR(Object, timed_function, clock_function, exceptions)                 \
   int timed_function(Object* object, const timespec* deadline) exceptions {                  \
     return timed(TUTTI_REAL(timed_function), CLOCK_REALTIME, deadline, object);              \
@@ -161,7 +162,6 @@ long syscall(long number, ...) noexcept {
     return timed(TUTTI_REAL(clock_function), clock, deadline, object, clock);                \
   }
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 TUTTI_TIMED_PAIR(sem_t, sem_timedwait, sem_clockwait, noexcept(false))
 TUTTI_TIMED_PAIR(pthread_mutex_t, pthread_mutex_timedlock, pthread_mutex_clocklock, noexcept)
 TUTTI_TIMED_PAIR(pthread_rwlock_t, pthread_rwlock_timedrdlock, pthread_rwlock_clockrdlock, noexcept)

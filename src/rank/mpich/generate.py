@@ -92,7 +92,7 @@ def read_functions(header: str) -> list[Function]:
 def read_bodies() -> dict[str, Body]:
     bodies = {}
     for file in sorted(CALLS.glob("*.hpp")):
-        for scope, text in re.findall(r"^namespace (\w+) \{$(.*?)^\}  // namespace \1$", file.read_text(), re.M | re.S):
+        for scope, text in re.findall(r"(?ms)^namespace (\w+) \{$(.*?)^\}  // namespace \1$", file.read_text()):
             for name in re.findall(r"^inline [^(=\n]*?\b([A-Z]\w*)(?:\(| =)", text, re.M):
                 bodies[name] = Body(name, scope, file)
     return bodies
@@ -123,31 +123,31 @@ def entry_point(function: Function, body: Body, form: str) -> str:
     if function.result == "int":
         communicators = [p.name for p in function.parameters if (p.type, p.indirections) == ("MPI_Comm", 0)]
         scope = "communicating" if body.scope == "described" else body.scope
-        call = f'enter<Scope::{scope}>("{function.name}", {(communicators + ["MPI_COMM_NULL"])[0]}, [&] {{ return {call}; }})'
+        communicator = communicators[0] if communicators else "MPI_COMM_NULL"
+        call = f'enter<Scope::{scope}>("{function.name}", {communicator}, [&] {{ return {call}; }})'
+    return definition(function.result, function.name, function.declared, call)
+
+
+def definition(result: str, name: str, parameters: str, value: str) -> str:
+    """A function under its profiling name, and under its own."""
+    exported = 'gnu::visibility("default")'
     return (
-        f'[[gnu::visibility("default")]] {function.result} P{function.name}({function.declared}) {{\n'
-        f"  return {call};\n}}\n"
-        f'[[gnu::visibility("default"), gnu::alias("P{function.name}")]] {function.result} {function.name}({function.declared});\n'
+        f"[[{exported}]] {result} P{name}({parameters}) {{\n  return {value};\n}}\n"
+        f'[[{exported}, gnu::alias("P{name}")]] {result} {name}({parameters});\n'
     )
 
 
-def untyped_entry_point(name: str, parameter: str, result: str) -> str:
-    return (
-        f"int P{name}({parameter}) {{ return {result}; }}\n"
-        f'[[gnu::alias("P{name}")]] int {name}({parameter});\n'
-    )
-
-
-def source_file(includes: list[str], preamble: str, definitions: list[str]) -> str:
+def source_file(includes: list[str], definitions: list[str]) -> str:
     lines = ["// Written by mpich/generate.py."] + [f'#include "{path}"' for path in includes]
-    return "\n".join(lines + [preamble, 'extern "C" {'] + definitions + ["}", ""])
+    return "\n".join(lines + ["using namespace tutti::rank;",  'extern "C" {'] + definitions + ["}", ""])
 
 
 def table(rows: dict[str, list[str]]) -> str:
     lines = ["| Topic | Functions, without `MPI_` |", "| --- | --- |"]
     for topic, names in rows.items():
         large = {name for name in names if name.endswith("_c") and name[:-2] in names}
-        shown = [name.removeprefix("MPI_") + ("(_c)" if name + "_c" in large else "") for name in sorted(set(names) - large)]
+        plain = sorted(set(names) - large)
+        shown = [name.removeprefix("MPI_") + ("(_c)" if name + "_c" in large else "") for name in plain]
         lines.append(f"| {topic} | {', '.join(f'`{name}`' for name in shown)} |")
     return "\n".join(lines)
 
@@ -167,14 +167,14 @@ def main(header: Path, output: Path) -> None:
             definitions.append(entry_point(function, *match))
             supported[match[0].file].append(function.name)
     includes = ["rank/calls/entry.hpp"] + [f"rank/calls/{file.name}" for file in files]
-    (output / "entry_points.cpp").write_text(source_file(includes, "using namespace tutti::rank;", definitions))
+    (output / "entry_points.cpp").write_text(source_file(includes, definitions))
 
     conversions = {f"MPI_{kind}_{way}" for kind in INTEGER_HANDLES for way in ("c2f", "f2c", "toint", "fromint")}
     newer = re.findall(r"\bMPIX?_\w+", (HERE / "newer_names.txt").read_text())
     unsupported = sorted(name for name in {*found, *newer} - conversions if not found.get(name))
-    definitions = [untyped_entry_point(name, "int handle", "handle") for name in sorted(conversions)]
-    definitions += [untyped_entry_point(name, "", f'tutti::rank::refuse("{name}")') for name in unsupported]
-    text = source_file(["rank/calls/refusal.hpp"], "#pragma GCC visibility push(default)", definitions)
+    definitions = [definition("int", name, "int handle", "handle") for name in sorted(conversions)]
+    definitions += [definition("int", name, "", f'refuse("{name}")') for name in unsupported]
+    text = source_file(["rank/calls/refusal.hpp"], definitions)
     (output / "unsupported_calls.cpp").write_text(text)
 
     refused: dict[str, list[str]] = {topic: [] for topic in TOPICS}

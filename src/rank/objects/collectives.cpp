@@ -70,7 +70,7 @@ void EngineCollective::describe_reduction(const CollectiveArguments& arguments, 
   };
   input_.append(vector_in(call_.in_place ? receive : arguments.send));
   whole.count = share.count;
-  if (at_root && !(call_.collective == Collective::exscan && call_.rank == 0)) output_.append(vector_in(receive));
+  if (at_root && (call_.collective != Collective::exscan || call_.rank > 0)) output_.append(vector_in(receive));
 
   const Count per_element = reduction_.elements_in(receive.type->size());
   call_.count = (receive.counts ? share.total : share.count) * per_element;
