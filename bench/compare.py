@@ -188,7 +188,7 @@ class Suite:
         floors = json.loads(time_once([self.build / "bench/floors"]).output)
         costs = [
             ("8-byte message, over a lone process switch", 2, "pingpong 8", 100_000, 2, "lone_switch"),
-            ("barrier call per rank, over a batched switch", 256, "barrier 4", 300, 256, "batched_switch"),
+            ("barrier call per rank, over a batched switch", 1024, "barrier 4", 50, 1024, "batched_switch"),
             ("1 MiB message, over one memcpy", 2, "pingpong 1048576", 1000, 2, "copy_mebibyte"),
         ]
         for label, ranks, pattern, repeats, per_repeat, floor in costs:

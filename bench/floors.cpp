@@ -19,33 +19,30 @@ Seconds seconds_each(int repeats, const auto& work) {
 
 // Waking a sleeping process and letting it block again, when `processes` are woken together.
 Seconds process_switch(int processes, int rounds) {
-  struct alignas(64) Word {
-    std::atomic<int> value;
-  };
-  const std::size_t bytes = to_size(processes + 1) * sizeof(Word);
-  auto* words = static_cast<Word*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  std::atomic<int>& awake = words[processes].value;
+  const std::size_t bytes = to_size(processes + 2) * sizeof(wire::Bell);
+  auto* bells = static_cast<wire::Bell*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  wire::Bell& all_done = bells[processes];
+  std::atomic<std::uint32_t>& awake = bells[processes + 1];
   for (int process = 0; process < processes; ++process) {
     if (fork() != 0) continue;
-    for (int round = 0; round <= rounds; ++round) {
-      while (words[process].value == round) wire::sleep_while_equal(words[process].value, round);
-      if (--awake == 0) wire::wake_sleeper(awake);
+    for (std::uint32_t round = 0; round <= static_cast<std::uint32_t>(rounds) + 1; ++round) {
+      while (bells[process] == round) wire::await_ring(bells[process], round, 1U);
+      if (--awake == 0) wire::ring(all_done);
     }
     _exit(0);
   }
   const auto one_round = [&] {
-    awake = processes;
-    for (int process = 0; process < processes; ++process) {
-      ++words[process].value;
-      wire::wake_sleeper(words[process].value);
-    }
-    for (int left = awake; left > 0; left = awake) wire::sleep_while_equal(awake, left);
+    const std::uint32_t heard = all_done;
+    awake = static_cast<std::uint32_t>(processes);
+    for (int process = 0; process < processes; ++process) wire::ring(bells[process]);
+    while (all_done == heard) wire::await_ring(all_done, heard, 1U);
   };
+  one_round();
   const Seconds each = seconds_each(rounds, one_round) / processes;
   one_round();
   while (wait(nullptr) > 0) {
   }
-  munmap(words, bytes);
+  munmap(bells, bytes);
   return each;
 }
 
@@ -63,5 +60,5 @@ Seconds copy_of_a_mebibyte() {
 
 int main() {
   fmt::print("{{\"lone_switch\": {}, \"batched_switch\": {}, \"copy_mebibyte\": {}}}\n",
-             tutti::process_switch(1, 20000), tutti::process_switch(256, 300), tutti::copy_of_a_mebibyte());
+             tutti::process_switch(1, 20000), tutti::process_switch(1024, 50), tutti::copy_of_a_mebibyte());
 }

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 
 #include "cli/command.hpp"
 #include "support/error.hpp"
@@ -36,7 +35,10 @@ void double_the_dashes(const CLI::App& command, std::vector<std::string>& words)
     const std::string name = word.substr(0, word.find('='));
     const bool has_value = name != word;
     const CLI::Option* option = command.get_option_no_throw(name);
-    if (option == nullptr && (option = command.get_option_no_throw('-' + name)) != nullptr) word.insert(0, "-");
+    if (option == nullptr) {
+      option = command.get_option_no_throw('-' + name);
+      if (option != nullptr) word.insert(0, "-");
+    }
     if (option != nullptr && !has_value) i += static_cast<std::size_t>(option->get_items_expected_min());
   }
 }
@@ -47,12 +49,12 @@ int dispatch(int argc, char** argv) {
   app.require_subcommand(1);
   app.footer("Example:\n  tutti run -np 64 ./my_mpi_program\n\nEach command has its own --help.");
   std::ranges::sort(Command::all(), {}, &Command::name);
-  std::map<const CLI::App*, Command::Action> actions;
+  Command::Action action;
   std::vector<std::string> names;
   for (const Command* command : Command::all()) {
     CLI::App* options = app.add_subcommand(names.emplace_back(command->name), std::string(command->summary));
     options->footer(fmt::format("Example:\n  {}", command->example));
-    actions[options] = command->define(*options);
+    if (argc > 1 && command->name == argv[1]) action = command->define(*options);
   }
 
   std::vector<std::string> words(argv + 1, argv + argc);
@@ -60,9 +62,10 @@ int dispatch(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return bad_usage;
   }
-  if (!words[0].starts_with('-')) {
-    if (std::ranges::count(names, words[0]) == 0) throw InputError(unknown_name("command", words[0], names));
+  if (action) {
     double_the_dashes(*app.get_subcommand(words[0]), words);
+  } else if (words[0] != "--help" && words[0] != "-h" && words[0] != "--version") {
+    throw InputError(unknown_name("command", words[0], names));
   }
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
@@ -71,7 +74,7 @@ int dispatch(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{}; see --help", error.what()));
   }
-  return actions.at(app.get_subcommands().front())();
+  return action();
 }
 
 }  // namespace

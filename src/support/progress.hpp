@@ -11,7 +11,10 @@ namespace tutti {
 // A status line on standard error, drawn only on a terminal and only once the work has proved long. Thread-safe.
 class Progress {
  public:
-  explicit Progress(std::string activity, std::size_t total = 0);
+  // At the right margin it stays out of the way of another program's output on the same terminal.
+  enum class Place : bool { whole_line, right_margin };
+
+  explicit Progress(std::string activity, std::size_t total = 0, Place place = Place::whole_line);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -27,6 +30,7 @@ class Progress {
   std::mutex mutex_;
   std::string activity_;
   std::size_t total_;
+  Place place_;
   std::size_t done_ = 0;
   bool on_terminal_;
   bool drawn_ = false;

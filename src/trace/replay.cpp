@@ -220,7 +220,7 @@ Profile replay(const Trace& trace, Simulation& simulation, const Selector& selec
   for (const std::vector<Action>& actions : trace) {
     players.emplace_back(static_cast<Rank>(players.size()), world, heap, simulation).start(actions);
   }
-  Progress progress("simulated time:");
+  Progress progress("simulated");
   for (std::uint64_t instants = 1; simulation.advance(); ++instants) {
     for (const Rank rank : world.ledger().ready) players[to_size(rank)].resume(simulation.now());
     world.ledger().ready.clear();

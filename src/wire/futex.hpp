@@ -1,36 +1,63 @@
 #pragma once
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <chrono>
 
 #include "wire/shared_memory.hpp"
 
-// std::atomic::wait works only within one process.
+// Waiting between processes, which std::atomic::wait does not offer.
 namespace tutti::wire {
 
-template <typename Word>
-void sleep_while_equal(std::atomic<Word>& word, Word value, const timespec* longest = nullptr) {
-  static_assert(sizeof word == 4);
-  syscall(SYS_futex, &word, FUTEX_WAIT, value, longest);
+using Bell = std::atomic<std::uint32_t>;
+
+// Sleeps unless the bell has been rung since it read `heard`. Only a ring that has one of `bits` wakes it.
+inline void await_ring(Bell& bell, std::uint32_t heard, std::uint32_t bits) {
+  syscall(SYS_futex, &bell, FUTEX_WAIT_BITSET, heard, nullptr, nullptr, bits);
 }
 
-template <typename Word>
-void wake_sleeper(std::atomic<Word>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE, 1);
+// Returns false if the time ran out.
+inline bool await_ring(Bell& bell, std::uint32_t heard, std::chrono::nanoseconds under_a_second) {
+  const timespec longest{0, under_a_second.count()};
+  return syscall(SYS_futex, &bell, FUTEX_WAIT, heard, &longest) == 0 || errno != ETIMEDOUT;
 }
 
-inline void ring_bell(Header& header) {
-  ++header.bell;
-  wake_sleeper(header.bell);
+inline void ring(Bell& bell, std::uint32_t bits = FUTEX_BITSET_MATCH_ANY) {
+  ++bell;
+  syscall(SYS_futex, &bell, FUTEX_WAKE_BITSET, std::numeric_limits<int>::max(), nullptr, nullptr, bits);
 }
 
 inline void raise_alarm(Header& header) {
   ++header.alarms;
-  ring_bell(header);
+  ring(header.engine_bell);
 }
+
+// Waits briefly without sleeping, which saves the kernel's costly wake-up. On a busy machine each yield would give
+// away a whole time slice, so after a long wait it gives up spinning for a while.
+class Spinner {
+ public:
+  bool spin_until(const auto& done) {
+    using namespace std::chrono_literals;
+    if (done()) return true;
+    if (rest_ > 0) return --rest_, false;
+    const auto start = std::chrono::steady_clock::now();
+    std::chrono::nanoseconds spent{};
+    for (; spent < 100us && !done(); spent = std::chrono::steady_clock::now() - start) sched_yield();
+    constexpr int longest_rest = 4096;
+    next_rest_ = spent < 500us ? next_rest_ * 15 / 16 : std::min(2 * next_rest_ + 8, longest_rest);
+    if (spent >= 500us) rest_ = next_rest_;
+    return done();
+  }
+
+ private:
+  int rest_ = 0;  // waits to sit out
+  int next_rest_ = 0;
+};
 
 }  // namespace tutti::wire

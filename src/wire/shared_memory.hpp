@@ -50,17 +50,24 @@ struct Header {
   int heap_file;
   int lifeline;  // a pipe that the engine holds open as long as it lives
   Flag ranks_spin;
+  Flag ranks_keep_to_a_core;
   Flag reports_collects;
   LocalCosts costs;
   std::atomic<LaunchFault> launch_fault;
 
-  // The engine sleeps on `bell`. It is rung when `running` falls to `ring_at`, and at any alarm.
+  // The engine sleeps on its bell, which is rung when `running` falls to `ring_at`, and at any alarm.
   alignas(64) std::atomic<std::int32_t> running;
   std::atomic<std::int32_t> ring_at;
-  std::atomic<std::uint32_t> bell;
+  std::atomic<std::uint32_t> engine_bell;
   std::atomic<std::uint32_t> alarms;  // counts aborts and untimely deaths
   std::atomic<Rank> finalized;
+
+  // Ranks share bells, each with a bit of its own, so that one system call wakes many.
+  alignas(64) std::array<std::atomic<std::uint32_t>, 512> rank_bells;
 };
+
+constexpr std::size_t bell_of(Rank rank) { return to_size(rank) / 32 % std::tuple_size_v<decltype(Header::rank_bells)>; }
+constexpr std::uint32_t bell_bit_of(Rank rank) { return std::uint32_t{1} << rank % 32; }
 
 struct ProcessRecord {
   std::int32_t host;
@@ -80,6 +87,7 @@ enum class Errand : std::uint32_t { resume, take_replies, apply_operation, flush
 struct Fragment {
   Bytes length;
   Bytes heap_offset;  // or follows_inline
+  Bytes length_of_all;  // in the first fragment of a batch: with those that follow it
 };
 inline constexpr Bytes follows_inline = -1;
 

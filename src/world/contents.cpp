@@ -7,7 +7,7 @@ namespace {
 
 constexpr Bytes tiny_write = 512;
 constexpr int most_tiny_writes = 12;
-constexpr Bytes short_piece = 1 * KiB;
+constexpr Bytes short_piece = 4 * KiB;
 
 }  // namespace
 

@@ -91,6 +91,7 @@ Piece::Chunk* Heap::carve(std::uint32_t size_class) {
   const Bytes offset = (carved_ + alignment - 1) / alignment * alignment;
   carved_ = offset + size_in_class(size_class);
   if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
+  for (; gathered_ < carved_; gathered_ += SharedFile::huge_page) file_.use_huge_page(gathered_);
   return &chunks_.emplace_back(Piece::Chunk{this, offset, size_class});
 }
 

@@ -17,6 +17,7 @@ void Ledger::finish(Rank rank, wire::Result result, Rope data) {
   Account& own = account(rank);
   Operation& operation = own.operations[result.ticket];
   operation.unfinished = false;
+  if (!result.cancelled) futile_polls = 0;
   result.finished = simulation_.now();
   if (!own.finalized) own.completions.push_back({result, std::move(data)});
   if (operation.awaited && own.still_needed > 0 && --own.still_needed == 0) ready.push_back(rank);

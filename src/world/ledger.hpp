@@ -47,6 +47,8 @@ class Ledger {
 
   // The ranks whose waits have ended, in that order. Whoever resumes them clears it, and their completions.
   std::vector<Rank> ready;
+  // How many polls in a row have failed with nothing else happening anywhere.
+  std::int64_t futile_polls = 0;
 
  private:
   void finish_numbered(std::uint64_t rank_and_ticket);

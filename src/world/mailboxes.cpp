@@ -55,7 +55,8 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
     : heap_(heap),
       ranks_(static_cast<Rank>(placement.size())),
       file_("tutti-mailboxes", wire::mailbox_offset(ranks_, ranks_)),
-      private_(placement.size()) {
+      private_(placement.size()),
+      sleepers_(header().rank_bells.size()) {
   const CostModel& model = platform.model;
   wire::Header& shared = header();
   shared.signature = wire::signature;
@@ -63,6 +64,9 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
   shared.wrapped_rank = shared.ring_at = -1;
   shared.heap_file = heap.descriptor();
   shared.ranks_spin = ranks_ <= 2 * usable_cores();
+  // The kernel wakes a batch onto whichever cores it last ran on, and leaves others idle. Many ranks dealt out evenly do
+  // better, unless their computation matters enough to be measured.
+  shared.ranks_keep_to_a_core = ranks_ >= 16 * usable_cores() && !settings.measure_computation;
   shared.costs = local_costs(model, settings.measure_computation);
   shared.reports_collects = settings.reports_collects;
 
@@ -115,10 +119,11 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
   box.reply_bytes = 0;
   for (; !completions.empty(); completions = completions.subspan(1)) {
     auto& [result, data] = completions.front();
-    const bool is_inline = length_of(data) <= largest_inline_reply;
+    Bytes length = length_of(data);
+    const bool is_inline = length <= largest_inline_reply;
     auto piece = data.begin();
     for (; piece != data.end(); ++piece) {
-      const wire::Fragment fragment{piece->size(), is_inline ? wire::follows_inline : heap_.offset_of(*piece)};
+      const wire::Fragment fragment{piece->size(), is_inline ? wire::follows_inline : heap_.offset_of(*piece), std::exchange(length, 0)};
       if (!append({.ticket = result.ticket, .fragment = fragment},
                   piece->as<std::byte>().first(is_inline ? to_size(piece->size()) : 0)))
         break;
@@ -134,7 +139,15 @@ void Mailboxes::give_turn(Rank rank, wire::Errand errand) {
   wire::Mailbox& box = mailbox(rank);
   box.errand = errand;
   ++header().running;
-  if (box.turn.exchange(wire::Turn::rank) != wire::Turn::engine) wire::wake_sleeper(box.turn);
+  if (box.turn.exchange(wire::Turn::rank) == wire::Turn::engine) return;  // it is still spinning
+  std::uint32_t& sleepers = sleepers_[wire::bell_of(rank)];
+  if (sleepers == 0) bells_to_ring_.push_back(wire::bell_of(rank));
+  sleepers |= wire::bell_bit_of(rank);
+}
+
+void Mailboxes::wake_those_with_the_turn() {
+  for (const std::size_t bell : bells_to_ring_) wire::ring(header().rank_bells[bell], std::exchange(sleepers_[bell], 0));
+  bells_to_ring_.clear();
 }
 
 void Mailboxes::resume(Rank rank, Seconds now) {
@@ -149,22 +162,17 @@ void Mailboxes::resume(Rank rank, Seconds now) {
   give_turn(rank, wire::Errand::resume);
 }
 
-void Mailboxes::wake_again(Rank rank) const { wire::wake_sleeper(mailbox(rank).turn); }
+void Mailboxes::wake_again(Rank rank) const { wire::ring(header().rank_bells[wire::bell_of(rank)], wire::bell_bit_of(rank)); }
 
 bool Mailboxes::sleep_until(Rank running, std::chrono::microseconds longest) {
   wire::Header& shared = header();
-  const std::uint32_t bell = shared.bell;
+  const std::uint32_t heard = shared.engine_bell;
   shared.ring_at = running;
-  bool timed_out = false;
-  if (shared.running > running && shared.alarms == alarms_heard_) {
-    const timespec limit{0, std::chrono::nanoseconds(longest).count()};
-    errno = 0;
-    wire::sleep_while_equal(shared.bell, bell, &limit);
-    timed_out = errno == ETIMEDOUT;
-  }
+  const bool is_due = shared.running <= running || shared.alarms != alarms_heard_;
+  const bool in_time = is_due || wire::await_ring(shared.engine_bell, heard, longest);
   shared.ring_at = -1;
   alarms_heard_ = shared.alarms;
-  return !timed_out;
+  return in_time;
 }
 
 }  // namespace tutti

@@ -15,7 +15,6 @@ class Processes {
   Processes& operator=(const Processes&) = delete;
   ~Processes();
 
-  bool supervised() const { return supervisor_ > 0; }
   // Cheap. Whether check() may have something to say.
   bool needs_check() const;
   // Throws Interrupted. Otherwise says whether a rank has failed, or the launch.

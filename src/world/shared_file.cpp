@@ -39,6 +39,13 @@ SharedFile::SharedFile(const char* label, Bytes size)
 
 SharedFile::~SharedFile() { munmap(data_, to_size(size_)); }
 
+void SharedFile::use_huge_page(Bytes offset) const {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which needs one page there already
+  if (offset + huge_page > size_) return;
+  fallocate(descriptor(), 0, offset, 1);
+  madvise(data_ + offset, huge_page, collapse);
+}
+
 void SharedFile::discard(Bytes offset, Bytes length) const {
   fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);
 }

@@ -29,6 +29,8 @@ Descriptor inheritable(Descriptor original);
 // A mapped file in memory, with no name, so that nothing can be left behind. Only the pages in use take memory.
 class SharedFile {
  public:
+  static constexpr Bytes huge_page = 2 * MiB;
+
   SharedFile(const char* label, Bytes size);
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;
@@ -37,6 +39,8 @@ class SharedFile {
   int descriptor() const { return file_.number(); }
   std::byte* data() const { return data_; }
   Bytes size() const { return size_; }
+  // Has the kernel back an unused, aligned stretch with one page, if it can: far cheaper to fill, map and free.
+  void use_huge_page(Bytes offset) const;
   // Returns the pages to the system.
   void discard(Bytes offset, Bytes length) const;
 

@@ -55,9 +55,9 @@ void World::execute(Rank rank, const wire::Command& command, Piece payload) {
   require_sane(!ledger_.account(rank).finalized, rank);
   for (RunObserver* observer : observers_) observer->on_command(rank, command);
   if (command.kind == wait && command.wait.futile_poll) {
-    ++futile_polls_;
+    ++ledger_.futile_polls;
   } else if (command.kind != probe) {
-    futile_polls_ = 0;
+    ledger_.futile_polls = 0;
   }
   switch (command.kind) {
     case send:

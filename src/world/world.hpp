@@ -21,8 +21,6 @@ class World final : MessageObserver {
 
   Ledger& ledger() { return ledger_; }
   bool all_finalized() const { return finalized_ == ledger_.ranks(); }
-  // How many polls in a row have failed with nothing else happening anywhere.
-  std::int64_t futile_polls() const { return futile_polls_; }
 
   // Who waits in which call for whom, a line for each group of ranks.
   std::string describe_waits() const;
@@ -53,7 +51,6 @@ class World final : MessageObserver {
   std::vector<Queue> queues_;
   Rank finalized_ = 0;
   Seconds last_finalize_ = 0;
-  std::int64_t futile_polls_ = 0;
 };
 
 }  // namespace tutti

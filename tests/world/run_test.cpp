@@ -71,6 +71,15 @@ TEST(Run, PollingCrossesALongWaitInFewSteps) {
   EXPECT_NEAR(json_file(folder.path("report.json"))["simulated_seconds"], 1.0, 1e-3);
 }
 
+TEST(Run, PollingForWhatWillComeIsNoDeadlock) {
+  EXPECT_NEAR(scenario_report(2, {"poll_for_a_second"}, {"--poll-limit", "100"})["simulated_seconds"], 1.0, 1e-3);
+}
+
+TEST(Run, ASleepingRankLetsTheOthersGoOn) {
+  const TemporaryFolder folder;
+  EXPECT_NEAR(scenario_report(3, {"await_file", folder.path("flag")})["simulated_seconds"], 6e-3, 1e-4);
+}
+
 TEST(Run, GivesStandardInputToRankZero) {
   EXPECT_EQ(run_scenario(3, {"read_input"}, {}, "typed\n").out, "0: typed\n1: nothing\n2: nothing\n");
 }

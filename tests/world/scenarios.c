@@ -1,4 +1,4 @@
-/* Small MPI programs for testing the engine, most of them wrong on purpose: scenarios NAME [NUMBER] */
+/* Small MPI programs for testing the engine, most of them wrong on purpose: scenarios NAME [NUMBER or WORD] */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <signal.h>
@@ -10,6 +10,7 @@
 
 #define WORLD MPI_COMM_WORLD
 static int rank, size, number;
+static const char* word;
 static int data[1 << 19], more[1 << 19];
 
 static int next(void) { return (rank + 1) % size; }
@@ -91,6 +92,18 @@ static void poll_for_a_second(void) {
   MPI_Irecv(more, 1, MPI_INT, 0, 0, WORLD, &request);
   for (; !done; polls++) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
   printf("%d\n", polls);
+}
+
+static void await_file(void) {
+  if (rank == 2) {
+    usleep(5000);
+    MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
+  }
+  if (rank == 0) {
+    receive(1, 2, 0);
+    fclose(fopen(word, "w"));
+  }
+  while (rank == 1 && access(word, F_OK) != 0) usleep(1000);
 }
 
 static void mixed(void) {
@@ -217,7 +230,7 @@ static const struct {
                  SCENARIO(wildcards),
                  SCENARIO(flood),
                  SCENARIO(poll_for_a_second),
-                 SCENARIO(mixed),
+                 SCENARIO(await_file), SCENARIO(mixed),
                  SCENARIO(read_input),
                  SCENARIO(show_variable),
                  SCENARIO(forever),
@@ -243,7 +256,8 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
-  number = argc > 2 ? atoi(argv[2]) : 0;
+  word = argc > 2 ? argv[2] : "";
+  number = atoi(word);
   for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
     if (strcmp(argv[1], scenarios[i].name) != 0) continue;
     scenarios[i].run();

@@ -1,21 +1,20 @@
 #include "rank/link/channel.hpp"
 
-#include <sched.h>
-#include <stdio_ext.h>
 #include <sys/mman.h>
 
 #include <bit>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <utility>
 
-#include "wire/futex.hpp"
-
 namespace tutti::link {
 
-bool has_buffered_lines() { return __fpending(stdout) > 0 && stdout->_mode < 0 && stdout->_IO_write_ptr[-1] == '\n'; }
+bool has_buffered_lines() { return stdout->_IO_write_ptr > stdout->_IO_write_base && stdout->_IO_write_ptr[-1] == '\n'; }
 
-void Channel::open(wire::Header& header, wire::Mailbox& mailbox) {
+void Channel::open(wire::Header& header, wire::Mailbox& mailbox, Rank rank) {
+  rank_ = rank;
+  spins_ = header.ranks_spin != 0;
   header_ = &header;
   mailbox_ = &mailbox;
 }
@@ -50,7 +49,7 @@ void Channel::append(const wire::Command& command, std::span<const std::byte> in
   stamped->time = clock;
   stamped->computed = std::exchange(computed, 0);
   stamped->slept = std::exchange(slept, 0);
-  std::memcpy(stamped->call.data(), call, strnlen(call, stamped->call.size()));
+  for (std::size_t i = 0; i < stamped->call.size() && call[i] != '\0'; ++i) stamped->call[i] = call[i];
   if (!inline_payload.empty())
     std::memcpy(static_cast<void*>(stamped + 1), inline_payload.data(), inline_payload.size());
   command_bytes_ += sizeof command + to_size(wire::padded(std::ssize(inline_payload)));
@@ -108,19 +107,20 @@ void Channel::close() {
 
 void Channel::hand_over() {
   mailbox_->turn.store(wire::Turn::engine);
-  if (--header_->running == header_->ring_at) wire::ring_bell(*header_);
+  if (--header_->running == header_->ring_at) wire::ring(header_->engine_bell);
 }
 
 void Channel::await_turn() {
-  constexpr int spins_before_sleep = 200;
-  for (int spin = 0; header_->ranks_spin && spin < spins_before_sleep; ++spin) {
-    if (mailbox_->turn.load(std::memory_order_acquire) == wire::Turn::rank) return;
-    sched_yield();
-  }
+  const auto has_turn = [&] { return mailbox_->turn.load() == wire::Turn::rank; };
+  if (spins_ && spinner_.spin_until(has_turn)) return;
   wire::Turn awake = wire::Turn::engine;
   mailbox_->turn.compare_exchange_strong(awake, wire::Turn::engine_and_rank_asleep);
-  for (wire::Turn turn = mailbox_->turn; turn != wire::Turn::rank; turn = mailbox_->turn) {
-    wire::sleep_while_equal(mailbox_->turn, turn);
+  wire::Bell& bell = header_->rank_bells[wire::bell_of(rank_)];
+  for (;;) {
+    const std::uint32_t heard = bell;
+    if (has_turn()) return;
+    wire::await_ring(bell, heard, wire::bell_bit_of(rank_));
+    if (has_turn()) return;
   }
 }
 
@@ -132,13 +132,24 @@ void Channel::take_replies() {
       finish(reply.result);
       continue;
     }
-    const auto [length, heap_offset] = reply.fragment;
+    const auto [length, heap_offset, length_of_all] = reply.fragment;
     const bool is_inline = heap_offset == wire::follows_inline;
     std::span<std::byte>& unfilled = entries_[reply.ticket].unfilled;
+    if (length_of_all > 0) fault_in(unfilled.first(to_size(length_of_all)));
     std::memcpy(unfilled.data(), is_inline ? &mailbox_->data[at] : heap_at(heap_offset, length), to_size(length));
     unfilled = unfilled.subspan(to_size(length));
     if (is_inline) at += to_size(wire::padded(length));
   }
+}
+
+// A fresh buffer would take a page fault for every page copied, and asking for them all at once costs far less.
+void Channel::fault_in(std::span<std::byte> buffer) {
+  constexpr std::uintptr_t page = 4 * KiB;
+  constexpr int populate_for_writing = 23;  // MADV_POPULATE_WRITE, which older kernels refuse
+  const auto start = reinterpret_cast<std::uintptr_t>(buffer.data());
+  std::uintptr_t& known = faulted_in_[start / page % faulted_in_.size()];
+  if (buffer.size() < 16 * page || std::exchange(known, start ^ buffer.size()) == (start ^ buffer.size())) return;
+  madvise(reinterpret_cast<void*>(start / page * page), buffer.size() + start % page, populate_for_writing);
 }
 
 void Channel::finish(const wire::Result& result) {

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "rank/link/link.hpp"
-#include "wire/shared_memory.hpp"
+#include "wire/futex.hpp"
 
 namespace tutti::link {
 
 // The rank's end of its mailbox: queues commands, hands the turn to the engine, and files the replies.
 class Channel {
  public:
-  void open(wire::Header& header, wire::Mailbox& mailbox);
+  void open(wire::Header& header, wire::Mailbox& mailbox, Rank rank);
 
   // Enters an operation whose data goes `into`, and returns its ticket.
   wire::Ticket track(Transfer& transfer, std::span<std::byte> into = {}, UserOperation* operation = nullptr);
@@ -46,6 +46,7 @@ class Channel {
   void hand_over();
   void await_turn();
   void take_replies();
+  void fault_in(std::span<std::byte> buffer);
   void finish(const wire::Result& result);
   void apply_operation(const wire::Operands& operands);
   const std::byte* heap_at(Bytes offset, Bytes length);
@@ -53,11 +54,15 @@ class Channel {
 
   wire::Header* header_ = nullptr;
   wire::Mailbox* mailbox_ = nullptr;
+  Rank rank_ = 0;
+  bool spins_ = false;
+  wire::Spinner spinner_;
   std::size_t command_bytes_ = 0;
   std::vector<Entry> entries_;  // by ticket
   std::vector<wire::Ticket> free_tickets_;
   std::vector<wire::Ticket> awaited_;
   std::span<std::byte> heap_;  // mapped only as far as it has been needed
+  std::array<std::uintptr_t, 7> faulted_in_{};  // marks of recent buffers
 };
 
 // Whether standard output holds finished lines that it has not written yet.

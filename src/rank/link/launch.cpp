@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -53,27 +52,21 @@ wire::Header* map_header(int file) {
   _exit(1);
 }
 
-struct Child {
-  pid_t pid;
-  Rank rank;
-};
-
-[[noreturn]] void reap(std::span<Child> children) {
+// Waiting for whichever child ends next takes the kernel a scan of them all, so this goes round them instead.
+[[noreturn]] void reap(std::span<pid_t> children) {
   wire::Header& header = *this_launch.header;
-  std::ranges::sort(children, {}, &Child::pid);
-  for (const Child& awaited : children) {
-    // Waiting for any child scans them all, so once the ranks are ending, ask for them one by one.
-    wire::ProcessRecord& awaited_record = wire::process_records(header)[awaited.rank];
-    while (awaited.pid > 0 && !awaited_record.ended) {
+  for (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT) == 0;) {
+    for (Rank rank = 0; pid_t& child : children) {
+      wire::ProcessRecord& record = wire::process_records(header)[rank++];
       int status = 0;
-      const pid_t pid = waitpid(header.finalized == header.ranks ? awaited.pid : -1, &status, 0);
-      if (pid < 0) _exit(1);
-      wire::ProcessRecord& record =
-          wire::process_records(header)[std::ranges::lower_bound(children, pid, {}, &Child::pid)->rank];
+      if (child == 0 || waitpid(child, &status, header.finalized == header.ranks ? 0 : WNOHANG) <= 0) continue;
+      child = 0;
       record.wait_status = status;
       record.ended = 1;
       if (!record.finalized) wire::raise_alarm(header);
     }
+    const timespec pause{0, std::min(5'000L * header.ranks, 50'000'000L)};
+    if (header.finalized != header.ranks) syscall(SYS_nanosleep, &pause, nullptr);
   }
   _exit(0);
 }
@@ -82,11 +75,11 @@ struct Child {
 Rank fork_ranks() {
   const Rank ranks = this_launch.header->ranks;
   const Rank wrapped_rank = this_launch.header->wrapped_rank;
-  const std::size_t bytes = to_size(ranks) * sizeof(Child);
+  const std::size_t bytes = to_size(ranks) * sizeof(pid_t);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) give_up(wire::LaunchFault::fork_failed);
   madvise(memory, bytes, MADV_DONTFORK);
-  const std::span children(static_cast<Child*>(memory), to_size(ranks));
+  const std::span children(static_cast<pid_t*>(memory), to_size(ranks));
 
   const pid_t supervisor = getpid();
   for (Rank rank = 0; rank < ranks; ++rank) {
@@ -102,7 +95,7 @@ Rank fork_ranks() {
       if (getppid() != supervisor) _exit(1);
       return rank;
     }
-    children[to_size(rank)] = {pid, rank};
+    children[to_size(rank)] = pid;
   }
   reap(children);
 }
@@ -133,6 +126,19 @@ void refuse_open_mpi() {
     return std::strstr(library->dlpi_name, "/libopen-pal.so") != nullptr ? 1 : 0;
   };
   if (dl_iterate_phdr(is_open_mpi, nullptr) != 0) give_up(wire::LaunchFault::open_mpi);
+}
+
+void settle_among_ranks() {
+  if (this_launch.header->ranks_spin) return;
+  const sched_param none{};
+  sched_setscheduler(0, SCHED_BATCH, &none);  // so that waking it does not interrupt the engine or another rank
+  cpu_set_t cores;
+  if (!this_launch.header->ranks_keep_to_a_core || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  std::size_t core = 0;
+  for (int skipped = this_launch.rank % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
+  CPU_ZERO(&cores);
+  CPU_SET(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
 }
 
 void tie_to_engine() {

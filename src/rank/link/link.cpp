@@ -130,7 +130,8 @@ void attach() {
   if (memory == MAP_FAILED) abort(1, "the program closed the file that joins it to `tutti run`");
   self.mailbox = static_cast<wire::Mailbox*>(memory);
   self.mailbox->pid = getpid();
-  self.channel.open(header, *self.mailbox);
+  self.channel.open(header, *self.mailbox, world_rank());
+  settle_among_ranks();
   self.stopwatch.open(*self.mailbox, header.costs);
   adopt_costs(header.costs);
   self.reports_collects = header.reports_collects != 0;
@@ -185,6 +186,7 @@ Seconds peek_clock() { return self.channel.clock; }
 void sleep(Seconds duration) {
   self.channel.clock += duration;
   self.channel.slept += duration;
+  self.channel.await({}, 0, self.polls.futile);  // it may be sleeping until another rank has done something
 }
 
 Context derive_context(Context parent, std::uint64_t salt) { return Context{wire::derive_context(raw(parent), salt)}; }
