@@ -1,0 +1,181 @@
+#include <absl/strings/str_join.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "cli/command.hpp"
+#include "platform/limits.hpp"
+#include "platform/values.hpp"
+#include "report/profile_json.hpp"
+#include "select/text.hpp"
+#include "support/files.hpp"
+#include "support/quantity.hpp"
+#include "tune/page.hpp"
+#include "tune/summary.hpp"
+
+namespace tutti {
+namespace {
+
+struct TuneOptions {
+  tuner::TuneRequest request;
+  std::vector<std::string> collectives;
+  std::string ranks;
+  std::string ranks_per_node;
+  std::string bytes;
+  std::string profile;
+  std::vector<std::string> measurements;
+  std::string candidates;
+  double tolerance_percent = 100 * tuner::TuneRequest().tolerance;
+  std::string output;
+  std::string report;
+  bool json = false;
+};
+
+// "8", or "8..64", which doubles.
+std::vector<Rank> rank_counts(const std::string& text) {
+  const std::vector<std::string> ends = trimmed_parts(text, "..");
+  if (ends.size() > 2) throw InputError(fmt::format("write '{}' as FIRST..LAST", text));
+  const std::int64_t first = parse_whole(ends.front(), 1, most_ranks);
+  const std::int64_t last = parse_whole(ends.back(), first, most_ranks);
+  std::vector<Rank> counts;
+  for (std::int64_t count = first; count <= last; count *= 2) counts.push_back(static_cast<Rank>(count));
+  return counts;
+}
+
+// Each rank count with each number per node, unless it brings its own, as in "64/4".
+std::vector<tuner::Job> listed_jobs(const TuneOptions& options) {
+  std::vector<Rank> usual;
+  for (const std::string& item : split_fields(options.ranks_per_node, ",")) {
+    std::ranges::copy(located("--ppn", [&] { return rank_counts(item); }), std::back_inserter(usual));
+  }
+  std::vector<tuner::Job> jobs;
+  for (const Rank per_node : options.ranks.empty() ? usual : std::vector<Rank>()) jobs.push_back({0, per_node});
+  if (usual.empty()) usual = {0};
+  for (const std::string& item : split_fields(options.ranks, ",")) {
+    located("-np", [&] {
+      const std::size_t slash = item.find('/');
+      for (const Rank ranks : rank_counts(item.substr(0, slash))) {
+        for (const Rank per_node : slash == std::string::npos ? usual : rank_counts(item.substr(slash + 1))) {
+          jobs.push_back({ranks, per_node});
+        }
+      }
+    });
+  }
+  return jobs;
+}
+
+tuner::TuneRequest tune_request(TuneOptions& options) {
+  tuner::TuneRequest request = options.request;
+  for (const std::string& word : options.collectives) {
+    if (word.ends_with(".json") && options.profile.empty()) {
+      options.profile = word;
+      continue;
+    }
+    for (const std::string& name : split_fields(word, ",")) request.collectives.push_back(parse_collective(name));
+  }
+  request.jobs = listed_jobs(options);
+  if (!options.bytes.empty()) request.sizes = parse_byte_list(options.bytes);
+  if (!options.profile.empty()) request.profile = read_profile(options.profile);
+  for (const std::string& path : options.measurements) {
+    std::ranges::move(read_measurements(path), std::back_inserter(request.measurements));
+  }
+  request.candidates = split_spec_list(options.candidates);
+  request.tolerance = options.tolerance_percent / 100;
+  request.wants_vendors = !options.report.empty();
+  request.wants_rules = !options.json || !options.output.empty() || request.wants_vendors;
+  request.wants_gains = !options.json || request.wants_vendors;
+  return request;
+}
+
+// With the options in their declared order.
+std::string command_line(const CLI::App& command) {
+  std::vector<std::string> words = {"tutti tune"};
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& value : option->results()) {
+      if (!option->get_positional()) words.push_back(option->get_name() == "--np" ? "-np" : option->get_name());
+      if (option->get_items_expected_max() > 0) words.push_back(tuner::shell_word(value));
+    }
+  }
+  return absl::StrJoin(words, " ");
+}
+
+void check_outputs(const TuneOptions& options) {
+  std::vector<std::string> taken = options.measurements;
+  taken.insert(taken.end(), {options.profile, options.request.cluster.platform, options.request.cluster.hostfile});
+  for (const std::string& path : {options.output, options.report}) {
+    if (path.empty()) continue;
+    check_writable(path);
+    for (const std::string& other : taken) {
+      std::error_code ignored;
+      if (path == other || std::filesystem::equivalent(path, other, ignored)) {
+        throw InputError(fmt::format("'{}' is named twice, and would be overwritten", path));
+      }
+    }
+    taken.push_back(path);
+  }
+}
+
+int run_tune(TuneOptions& options, const std::string& command) {
+  const tuner::TuneRequest request = tune_request(options);
+  check_outputs(options);
+  tuner::Tuning tuning = tune(request);
+
+  std::string usage;
+  if (request.wants_rules) {
+    const std::string path =
+        options.output.empty() ? "" : std::filesystem::absolute(options.output).lexically_normal().string();
+    const tuner::Export exported =
+        tuner::make_target(request.target, request.promises)
+            ->write(tuning.outcomes, {path, "Tuned for " + tuning.cluster, command, request.everywhere});
+    if (!path.empty()) write_file(path, exported.file);
+    if (!path.empty() || lower_trimmed(request.target) == "intel") usage = exported.usage;
+    std::ranges::copy(exported.notes, std::back_inserter(tuning.notes));
+  }
+  if (!options.report.empty()) write_file(options.report, tuning_page(tuning, command, usage));
+
+  fmt::print("{}", options.json ? tuning_json(tuning) : tuning_table(tuning));
+  std::FILE* const advice = options.json ? stderr : stdout;
+  for (const std::string& note : tuning.notes) fmt::print(advice, "Note: {}.\n", note);
+  if (!usage.empty()) fmt::print(advice, "\nTo use the rules:\n{}\n", usage);
+  if (usage.empty() && !options.json) fmt::print("Give -o FILE to write the rules.\n");
+  return 0;
+}
+
+Command::Action define_tune(CLI::App& command) {
+  auto options = std::make_shared<TuneOptions>();
+  tuner::TuneRequest& request = options->request;
+  const auto add = [&](const char* names, auto& value, const char* type, const char* help) {
+    return command.add_option(names, value, help)->type_name(type)->allow_extra_args(false);
+  };
+  command.add_option("COLLECTIVE", options->collectives, "What to tune (default: all, or those profiled or measured)");
+  add("-n,--np", options->ranks, "N,...", "Rank counts (also spelled -np); 8..64 doubles, and 64/4 has its own --ppn");
+  add("--ppn", options->ranks_per_node, "K,...", "Ranks per node (default: a node's cores)");
+  add("--hostfile", request.cluster.hostfile, "FILE", "Place the ranks by host name, in place of --ppn");
+  add("--platform", request.cluster.platform, "P",
+      "A platform file or built-in name (default: fitted to any measurements)");
+  add("--cfg", request.cluster.cfg, "KEY:VALUE", "One of SimGrid's settings; repeatable");
+  add("--bytes", options->bytes, "B,...", "Sizes (default: 4..4MiB, or those profiled or measured)");
+  add("--profile", options->profile, "F.json", "Tune just the calls in this report of run or exec");
+  add("--measurements", options->measurements, "F.csv", "Real timings, which correct the simulated ones; repeatable");
+  add("--confirm", request.launcher, "'mpirun ...'", "Time the best few and the default on the real machine");
+  add("--candidates", options->candidates, "SPEC,...", "Let only these compete; native is the library's own choice");
+  add("--target", request.target, "T", "Whose rules to make: tutti (default), openmpi, mpich or intel");
+  add("--selector", request.selector, "S", "The default to compare with (default: the target's, or else openmpi)");
+  command.add_flag("--commutative", request.promises.commutative, "Promise that every reduction's operation commutes");
+  command.add_flag("--same-types", request.promises.same_types,
+                   "Promise that all ranks of a call pass the same datatype and count, even where MPI ignores them");
+  command.add_flag("--everywhere", request.everywhere, "Stretch the rules over sizes and jobs beyond those tuned");
+  add("--tolerance", options->tolerance_percent, "PERCENT", "Time that may be given up for fewer rules (default: 2)")
+      ->check(CLI::Range(0.0, 20.0).description(""));
+  add("-o,--output", options->output, "FILE", "Write the rules in the target's format");
+  add("--report", options->report, "F.html", "Write a page with maps and curves");
+  command.add_flag("--json", options->json, "Print JSON");
+  return [options, &command] { return run_tune(*options, command_line(command)); };
+}
+
+const Command tune_command("tune",
+                           "Find the best algorithms for a cluster, and write rules for Tutti or an MPI library",
+                           "tutti tune -np 64 --platform cluster.toml --target openmpi -o tuned.rules", define_tune);
+
+}  // namespace
+}  // namespace tutti

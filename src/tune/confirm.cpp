@@ -1,0 +1,95 @@
+#include "tune/confirm.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "support/error.hpp"
+#include "support/files.hpp"
+#include "tune/library.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+constexpr std::size_t confirmed_finalists = 3;
+constexpr int confirming_rounds = 3;
+
+// In the working folder, which the ranks can see on most clusters, unlike /tmp.
+class ExchangeFolder {
+ public:
+  ExchangeFolder() : path_(std::filesystem::absolute(".tutti-confirm-XXXXXX")) {
+    if (mkdtemp(path_.data()) == nullptr) throw InputError("--confirm needs a working folder that it can write in");
+  }
+  ExchangeFolder(const ExchangeFolder&) = delete;
+  ExchangeFolder& operator=(const ExchangeFolder&) = delete;
+  ~ExchangeFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string file(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
+
+ private:
+  std::string path_;
+};
+
+std::string name_to_measure(const Candidate& candidate, const Target& target) {
+  if (candidate.is_default()) return "native";
+  const std::string label = candidate_of(target.library(), candidate.choice).label;
+  return target.library().empty() ? label : "native:" + label;
+}
+
+}  // namespace
+
+std::vector<Measurement> measure_finalists(std::span<const Outcome> outcomes, const Target& target,
+                                           const std::string& launcher) {
+  std::vector<Measurement> wanted;
+  for (const auto& [subject, findings, bands] : outcomes) {
+    if (!subject.commutative) continue;
+    for (const Finding& finding : findings) {
+      std::set<std::string> names = {"native", name_to_measure(finding.pick.candidate, target)};
+      for (const Timed& finalist : finding.finalists) {
+        if (names.size() <= confirmed_finalists) names.insert(name_to_measure(finalist.candidate, target));
+      }
+      // Round by round, so that a passing disturbance hits all alike.
+      for (int round = 0; round < confirming_rounds; ++round) {
+        for (const std::string& name : names) {
+          wanted.push_back({subject.collective, name, subject.job.ranks, subject.job.ranks_per_node, finding.bytes,
+                            finding.pick.seconds});
+        }
+      }
+    }
+  }
+  const ExchangeFolder folder;
+  write_file(folder.file("wanted.csv"), measurements_csv(wanted));
+  const std::string command = fmt::format("{} {} measure --like {} -o {} </dev/null >&2", launcher,
+                                          shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+                                          shell_word(folder.file("wanted.csv")), shell_word(folder.file("timed.csv")));
+  if (std::system(command.c_str()) != 0 || !std::filesystem::exists(folder.file("timed.csv"))) {
+    throw InputError(fmt::format("--confirm: '{} tutti measure' did not finish", launcher));
+  }
+  return read_measurements(folder.file("timed.csv"));
+}
+
+std::vector<Assignment> assignments_to_confirm(const std::vector<Assignment>& first_round, const Evidence& evidence) {
+  std::vector<Assignment> assignments;
+  for (const Assignment& first : first_round) {
+    Assignment& second = assignments.emplace_back(first);
+    if (!first.subject.commutative) continue;
+    second = {.subject = first.subject, .sizes = first.sizes, .needs_measurement = true};
+    for (const Series& series : evidence.of(first.subject)) {
+      const auto given = std::ranges::find(first.field, series.candidate);
+      Candidate& candidate = second.field.emplace_back(given == first.field.end() ? series.candidate : *given);
+      if (given == first.field.end() && series.in_library)
+        candidate = candidate_of(candidate.library, candidate.choice);
+    }
+    if (second.field.empty()) {
+      throw InputError(fmt::format("--confirm: the launcher's job cannot hold {}", first.subject.job.text()));
+    }
+  }
+  return assignments;
+}
+
+}  // namespace tutti::tuner

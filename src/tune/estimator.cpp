@@ -1,0 +1,137 @@
+#include "tune/estimator.hpp"
+
+#include <algorithm>
+
+#include "tune/library.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+// Keeps ratios finite for calls that move nothing.
+constexpr Seconds shortest_time = 1e-9;
+
+// The entries at or next to a size, from below and from above. Past either end they are the same.
+template <typename Value>
+auto around(const std::map<Bytes, Value>& by_size, Bytes bytes) {
+  auto above = by_size.lower_bound(bytes);
+  if (above == by_size.end()) --above;
+  return std::pair(above->first > bytes && above != by_size.begin() ? std::prev(above) : above, above);
+}
+
+// Moves from one ratio to another as the size moves from `low` to `high`, all on logarithmic scales.
+double blend(double at_low, double at_high, Bytes low, Bytes bytes, Bytes high) {
+  return low == high ? at_low : at_low * std::pow(at_high / at_low, log_distance(low, bytes) / log_distance(low, high));
+}
+
+const Series* series_of(std::span<const Series> all, const Candidate& candidate) {
+  const auto found = std::ranges::find(all, candidate, &Series::candidate);
+  return found == all.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+Seconds Estimator::simulated(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) const {
+  return std::max(shortest_time, timers_.at(subject.job)->time(subject, candidate, bytes, limit));
+}
+
+Spec Estimator::what_runs(const Subject& subject, const Candidate& candidate, Bytes bytes) const {
+  const std::unique_ptr<Plan> plan = plan_of(candidate, timers_.at(subject.job)->shape(subject, bytes));
+  Spec spec = plan ? plan->decision().spec : Spec();
+  if (parameter_of(spec, "segment") >= bytes) set_parameter(spec, "segment", 0);
+  return spec;
+}
+
+// Rows count for the algorithm that ran, whatever was asked for: a library's default changes with the size, and a
+// forced algorithm may fall back. What a default ran is only a guess, so its rows count for nothing else.
+Estimator::Samples Estimator::like_calls(const Subject& subject, const Candidate& candidate, Bytes bytes) const {
+  const Spec running = what_runs(subject, candidate, bytes);
+  std::array<Samples, 3> by_trust;
+  for (const auto& [other, in_library, times] : evidence_.of(subject)) {
+    if (other.is_default() && other != candidate) continue;
+    for (const auto& [size, seconds] : times) {
+      const bool is_same = other == candidate && other.choice.spec.algorithm == running.algorithm;
+      const Spec ran = what_runs(subject, other, size);
+      if (ran != running && !(is_same && ran.algorithm == running.algorithm)) continue;
+      const std::size_t trust = other.is_default() ? 1 : other.library == candidate.library ? 0 : 2;
+      by_trust[trust][size].push_back({&other, seconds});
+    }
+  }
+  const auto* best = std::ranges::find_if(by_trust, [](const Samples& samples) { return !samples.empty(); });
+  return best == by_trust.end() ? Samples() : *best;
+}
+
+// A candidate that nobody has timed is given little credit, lest it win by the model's error alone.
+double Estimator::factor_of_others(const Subject& subject, const Candidate& candidate, Bytes bytes) const {
+  std::vector<double> of_all;
+  std::vector<double> of_relatives;
+  for (const auto& [other, in_library, times] : evidence_.of(subject)) {
+    const auto [low, high] = around(times, bytes);
+    const auto& [size, seconds] = *(log_distance(low->first, bytes) < log_distance(high->first, bytes) ? low : high);
+    const Seconds model = simulated(subject, other, size);
+    if (model == never) continue;
+    of_all.push_back(seconds / model);
+    if (other.choice.spec.algorithm == candidate.choice.spec.algorithm) of_relatives.push_back(of_all.back());
+  }
+  if (of_all.empty()) return 1;
+  if (candidate.is_default()) return quantile(of_all, 0.5);
+  return of_relatives.empty() ? quantile(of_all, 0.75) : std::ranges::max(of_relatives);
+}
+
+Seconds Estimator::from_like_calls(const Subject& subject, const Candidate& candidate, Bytes bytes,
+                                   Seconds limit) const {
+  const Samples samples = like_calls(subject, candidate, bytes);
+  if (samples.empty()) {
+    const double factor = factor_of_others(subject, candidate, bytes);
+    return factor * simulated(subject, candidate, bytes, limit / factor);
+  }
+  const auto measured = [](const std::vector<Sample>& same_size) {
+    std::vector<double> times;
+    for (const Sample& sample : same_size) times.push_back(sample.seconds);
+    return geometric_mean(times);
+  };
+  const auto [low, high] = around(samples, bytes);
+  const Seconds real_low = measured(low->second);
+  const Seconds real_high = measured(high->second);
+  if (low->first == bytes) return real_low;
+  if (bytes > low->first && std::min(real_low, real_high) > limit) return never;  // more bytes take no less time
+
+  const Seconds model = simulated(subject, candidate, bytes);
+  const Seconds model_low = simulated(subject, *low->second.front().candidate, low->first);
+  const Seconds model_high = simulated(subject, *high->second.front().candidate, high->first);
+  if (std::max({model, model_low, model_high}) == never) return never;
+  // This is exact if the model has the latency wrong by one factor and the bandwidth by another.
+  if (model_low <= model && model < model_high) {
+    return std::lerp(real_low, real_high, (model - model_low) / (model_high - model_low));
+  }
+  return model * blend(real_low / model_low, real_high / model_high, low->first, bytes, high->first);
+}
+
+// What like calls leave unexplained at the candidate's own rows is carried over to the sizes near them.
+Seconds Estimator::at_measured_job(const Subject& subject, const Candidate& candidate, Bytes bytes,
+                                   Seconds limit) const {
+  const Series* own = series_of(evidence_.of(subject), candidate);
+  if (!own) return from_like_calls(subject, candidate, bytes, limit);
+  const auto [low, high] = around(own->seconds, bytes);
+  if (low->first == bytes) return low->second;
+  const auto rest = [&](const auto& row) {
+    const Seconds explained = from_like_calls(subject, candidate, row->first, never);
+    return explained == never ? 1 : row->second / explained;
+  };
+  const double factor = blend(rest(low), rest(high), low->first, bytes, high->first);
+  return factor * from_like_calls(subject, candidate, bytes, limit / factor);
+}
+
+Seconds Estimator::seconds(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) const {
+  const std::vector<Subject> near = evidence_.near(subject);
+  if (near.empty()) return simulated(subject, candidate, bytes, limit);
+  const auto has_rows = [&](const Subject& other) { return series_of(evidence_.of(other), candidate) != nullptr; };
+  const auto with_rows = std::ranges::find_if(near, has_rows);
+  const Subject& witness = with_rows == near.end() ? near.front() : *with_rows;
+  if (witness == subject) return at_measured_job(subject, candidate, bytes, limit);
+  const Seconds model_there = simulated(witness, candidate, bytes);
+  const double factor = model_there == never ? factor_of_others(witness, candidate, bytes)
+                                             : at_measured_job(witness, candidate, bytes, never) / model_there;
+  return factor * simulated(subject, candidate, bytes, limit / factor);
+}
+
+}  // namespace tutti::tuner

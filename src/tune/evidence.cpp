@@ -1,0 +1,91 @@
+#include "tune/evidence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "calibrate/contender.hpp"
+#include "support/error.hpp"
+#include "tune/library.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+std::string vendor_named_in(std::span<const Measurement> rows) {
+  for (const char* prefix : {"native:", ""}) {
+    for (const std::string_view vendor : vendor_selectors) {
+      const std::string start = fmt::format("{}{}:", prefix, vendor);
+      const auto names_it = [&](const Measurement& row) { return row.algorithm.starts_with(start); };
+      if (std::ranges::any_of(rows, names_it)) return std::string(vendor);
+    }
+  }
+  return "openmpi";
+}
+
+}  // namespace
+
+std::span<const Series> Evidence::of(const Subject& subject) const {
+  const auto found = series.find(subject);
+  return found == series.end() ? std::span<const Series>() : found->second;
+}
+
+std::vector<Subject> Evidence::near(const Subject& subject) const {
+  std::vector<Subject> subjects;
+  for (const auto& [measured, all] : series) {
+    if (measured.collective == subject.collective && subject.commutative) subjects.push_back(measured);
+  }
+  std::ranges::stable_sort(subjects, {}, [&](const Subject& other) {
+    return log_distance(other.job.ranks, subject.job.ranks) +
+           log_distance(other.job.ranks_per_node, subject.job.ranks_per_node);
+  });
+  return subjects;
+}
+
+// Beside rows such as native:openmpi:4, a plain openmpi:4 is Tutti's implementation. Without them it is the library's.
+Candidate Evidence::candidate_named(Collective collective, const std::string& name) const {
+  const Contender contender = parse_contender(collective, name);
+  if (contender.spec.is_native) return default_of(library, name);
+  if (contender.spec.is_auto()) throw InputError(fmt::format("Tutti has no model of '{}'", name));
+  const bool is_vendor = std::ranges::count(vendor_selectors, contender.vendor) != 0;
+  if (is_vendor && (contender.in_library || !has_library_rows)) {
+    if (const auto choice = vendor_choice(contender.vendor, contender.spec, name)) {
+      return {name, *choice, contender.vendor};
+    }
+  }
+  return {.label = name, .choice = {contender.spec}};
+}
+
+Evidence gather_evidence(std::span<const Measurement> rows, const std::string& library) {
+  const auto is_forced = [](const Measurement& row) { return row.algorithm.starts_with("native:"); };
+  Evidence evidence{.library = library.empty() ? vendor_named_in(rows) : library,
+                    .has_library_rows = std::ranges::any_of(rows, is_forced)};
+  std::map<std::tuple<Subject, std::size_t, Bytes>, std::vector<Seconds>> repeats;
+  std::set<std::string> refusals;
+  for (const Measurement& row : rows) {
+    if (row.ranks < 2 || row.seconds <= 0) continue;
+    try {
+      const Candidate candidate = evidence.candidate_named(row.collective, row.algorithm);
+      const Subject subject{row.collective, {row.ranks, std::min(row.ranks, row.ranks_per_node)}};
+      std::vector<Series>& all = evidence.series[subject];
+      const auto index = to_size(std::ranges::find(all, candidate, &Series::candidate) - all.begin());
+      if (index == all.size()) all.push_back({candidate, is_forced(row)});
+      repeats[{subject, index, row.collective == Collective::barrier ? 0 : row.bytes}].push_back(row.seconds);
+    } catch (const InputError& error) {
+      refusals.insert(
+          fmt::format("rows of {} {} are left out: {}", name_of(row.collective), row.algorithm, error.what()));
+    }
+  }
+  evidence.notes.assign(refusals.begin(), refusals.end());
+
+  std::vector<double> spreads;
+  for (const auto& [place, times] : repeats) {
+    const auto& [subject, index, bytes] = place;
+    const Seconds median = evidence.series[subject][index].seconds[bytes] = quantile(times, 0.5);
+    if (times.size() > 1) spreads.push_back((quantile(times, 0.9) - quantile(times, 0.1)) / median);
+  }
+  if (!spreads.empty()) evidence.noise = quantile(spreads, 0.5);
+  return evidence;
+}
+
+}  // namespace tutti::tuner

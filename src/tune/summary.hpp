@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tune/tuner.hpp"
+
+namespace tutti::tuner {
+
+std::string tuning_json(const Tuning& tuning);
+
+// The rest need the gains.
+std::vector<std::string> call_headings(const Tuning& tuning);
+std::vector<std::string> call_cells(const Tuning& tuning, const TunedCall& call);
+// Every call, and the gain in all.
+std::string tuning_table(const Tuning& tuning);
+
+// Over all calls that a selector's default can run.
+std::vector<double> gains_over(const std::string& selector, std::span<const TunedCall> calls);
+
+}  // namespace tutti::tuner

@@ -1,0 +1,163 @@
+#include "tune/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+#include "support/progress.hpp"
+#include "support/quantity.hpp"
+#include "tune/bands.hpp"
+#include "tune/search.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+constexpr std::size_t most_finalists = 4;
+// The whole search runs at sizes at most this factor apart; between them, only its finalists are timed.
+constexpr Bytes widest_gap = 4;
+constexpr Bytes smallest_distinct_size = 8;
+
+// The work on one assignment. Its steps for different sizes may run at the same time.
+class Curve {
+ public:
+  Curve(const Assignment& assignment, const Estimator& estimator, const Evidence& evidence, bool fills_gaps)
+      : assignment(assignment), estimator_(estimator), measured_(evidence.of(assignment.subject)) {
+    for (const Bytes bytes : assignment.sizes) {
+      while (fills_gaps && !findings.empty() && bytes > widest_gap * std::max(findings.back().bytes, widest_gap)) {
+        const auto rounded = static_cast<Bytes>(std::bit_floor(to_size(findings.back().bytes)));
+        findings.push_back({widest_gap * std::max(rounded, widest_gap)});
+      }
+      findings.push_back({bytes});
+    }
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      const bool is_end = i == 0 || i + 1 == findings.size();
+      if (is_end || !assignment.searches || findings[i + 1].bytes > widest_gap * findings[anchors.back()].bytes) {
+        anchors.push_back(i);
+      }
+    }
+    searched_.resize(findings.size());
+  }
+
+  Seconds seconds(const Candidate& candidate, Bytes bytes, Seconds limit) const {
+    const auto has_size = [&](const Series& series) { return series.seconds.contains(bytes); };
+    const auto has_row = [&](const Series& series) { return series.candidate == candidate && has_size(series); };
+    const bool is_unconfirmed = assignment.needs_measurement && !candidate.is_default() &&
+                                std::ranges::any_of(measured_, has_size) && std::ranges::none_of(measured_, has_row);
+    return is_unconfirmed ? never : estimator_.seconds(assignment.subject, candidate, bytes, limit);
+  }
+
+  void search_at(std::size_t at, Search& search, const Timer& timer) {
+    const Bytes bytes = findings[at].bytes;
+    Race race = race_at(bytes);
+    if (assignment.searches) search.run(race, timer.shape(assignment.subject, bytes), bytes);
+    for (const Candidate& candidate : assignment.field) race.enter(candidate);
+    searched_[at] = race.leaders(most_finalists);
+  }
+
+  // Among the finalists of the searches at this size, or next to it.
+  void settle_at(std::size_t at) {
+    const auto above = std::ranges::lower_bound(anchors, at);
+    const std::size_t below = *above == at ? at : *std::prev(above);
+    Race race = race_at(findings[at].bytes);
+    for (const std::size_t anchor : {below, *above}) {
+      for (const Timed& finalist : searched_[anchor]) race.enter(finalist.candidate);
+    }
+    for (const Candidate& candidate : assignment.field) race.enter(candidate);
+    findings[at].finalists = race.leaders(most_finalists);
+    if (!findings[at].finalists.empty()) return;
+    throw InputError(fmt::format("no candidate can run {} of {} on {}", name_of(assignment.subject.collective),
+                                 readable_bytes(findings[at].bytes), assignment.subject.job.text()));
+  }
+
+  Outcome conclude(const Target& target, const SweepSettings& settings) {
+    Preferences preferences{settings.tolerance, settings.noise};
+    preferences.seconds = std::bind_front(&Curve::seconds, this);
+    const auto incumbent = std::ranges::find_if(assignment.field, &Candidate::is_default);
+    if (incumbent != assignment.field.end()) preferences.incumbent = *incumbent;
+    const bool by_size = target.chooses_by_size(assignment.subject.collective);
+    (by_size ? pick_by_size : pick_for_all_sizes)(findings, preferences);
+
+    Outcome outcome{assignment.subject};
+    if (settings.makes_bands) outcome.bands = bands_of(findings, preferences);
+    if (settings.makes_bands && by_size && !settings.covers_all_sizes) {
+      const Bytes smallest = findings.front().bytes;
+      outcome.bands = confined(outcome.bands, smallest <= smallest_distinct_size ? 0 : smallest / 2 + 1,
+                               std::max(smallest, 2 * findings.back().bytes - 1),
+                               preferences.incumbent.value_or(settings.baseline));
+    }
+    const auto was_asked = [&](const Finding& finding) { return assignment.sizes.contains(finding.bytes); };
+    std::ranges::copy_if(findings, std::back_inserter(outcome.findings), was_asked);
+    return outcome;
+  }
+
+  const Assignment& assignment;
+  std::vector<Finding> findings;
+  std::vector<std::size_t> anchors;  // the findings at which the whole search runs
+
+ private:
+  Race race_at(Bytes bytes) const {
+    return Race([this, bytes](const Candidate& candidate, Seconds limit) { return seconds(candidate, bytes, limit); });
+  }
+
+  const Estimator& estimator_;
+  std::span<const Series> measured_;
+  std::vector<std::vector<Timed>> searched_;
+};
+
+// Twins come last, when their elders' times are known; large jobs come first, so that no core is left alone with one.
+std::vector<std::size_t> working_order(const std::vector<Assignment>& assignments) {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < assignments.size(); ++i) order.push_back(i);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+    const Subject& subject = assignments[i].subject;
+    return std::pair(elder_twin(subject.collective) != subject.collective, -subject.job.ranks);
+  });
+  return order;
+}
+
+}  // namespace
+
+std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Target& target, const Timers& timers,
+                           const Evidence& evidence, const SweepSettings& settings) {
+  const Estimator estimator(timers, evidence);
+  std::map<Job, Search> searches;
+  for (const auto& [job, timer] : timers) searches.try_emplace(job, target, *timer);
+  std::vector<Curve> curves;
+  curves.reserve(assignments.size());
+  for (const Assignment& assignment : assignments) {
+    const bool fills_gaps = settings.makes_bands && target.chooses_by_size(assignment.subject.collective);
+    curves.emplace_back(assignment, estimator, evidence, fills_gaps);
+  }
+
+  using Steps = std::vector<std::pair<std::size_t, std::size_t>>;  // a curve, and one of its findings
+  Steps anchors;
+  Steps sizes;
+  Steps wholes;
+  for (const std::size_t i : working_order(assignments)) {
+    for (const std::size_t at : curves[i].anchors) anchors.emplace_back(i, at);
+    for (std::size_t at = 0; at < curves[i].findings.size(); ++at) sizes.emplace_back(i, at);
+    wholes.emplace_back(i, 0);
+  }
+  Progress progress("tuning", anchors.size() + sizes.size() + wholes.size());
+  const auto on_all_cores = [&](const Steps& steps, const std::function<void(std::size_t, std::size_t)>& work) {
+    parallel_for(steps.size(), [&](std::size_t step) {
+      const auto [i, at] = steps[step];
+      work(i, at);
+      progress.advance(
+          fmt::format("{}, {}", name_of(assignments[i].subject.collective), assignments[i].subject.job.text()));
+    });
+  };
+  std::vector<Outcome> outcomes(curves.size());
+  on_all_cores(anchors, [&](std::size_t i, std::size_t at) {
+    const Job& job = assignments[i].subject.job;
+    curves[i].search_at(at, searches.at(job), *timers.at(job));
+  });
+  on_all_cores(sizes, [&](std::size_t i, std::size_t at) { curves[i].settle_at(at); });
+  on_all_cores(wholes, [&](std::size_t i, std::size_t /*at*/) { outcomes[i] = curves[i].conclude(target, settings); });
+  return outcomes;
+}
+
+}  // namespace tutti::tuner

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <set>
+
+#include "tune/estimator.hpp"
+#include "tune/targets/target.hpp"
+
+namespace tutti::tuner {
+
+// What to tune for one subject, and among which candidates.
+struct Assignment {
+  Subject subject;
+  std::set<Bytes> sizes;
+  std::vector<Candidate> field;    // those that compete at every size; may hold the default
+  bool searches = false;           // whether the target's other algorithms compete too
+  bool needs_measurement = false;  // at a size with measurements, only measured candidates compete
+};
+
+struct SweepSettings {
+  double tolerance = 0;
+  double noise = 0;
+  bool makes_bands = false;
+  bool covers_all_sizes = false;  // otherwise, sizes far from those tuned are left to the default
+  Candidate baseline;
+};
+
+// Works on all cores, and gives one outcome for each assignment. Throws InputError if no candidate can run a call.
+std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Target& target, const Timers& timers,
+                           const Evidence& evidence, const SweepSettings& settings);
+
+}  // namespace tutti::tuner

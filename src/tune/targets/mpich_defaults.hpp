@@ -1,0 +1,21 @@
+#pragma once
+
+#include "tune/targets/mpich_tree.hpp"
+
+// A selection file replaces MPICH's whole tree, so it must repeat the defaults for everything that is not tuned.
+// These are those of MPICH 4.0.2 (Argonne National Laboratory), under names that 5.0 still has.
+namespace tutti::tuner {
+
+struct MpichDefaults {
+  std::string collective;
+  std::vector<MpichLeaf> intra;
+  std::vector<MpichLeaf> inter;  // none if the same tree serves both
+};
+
+// All 44 collectives, the blocking ones first and in the order of all_collectives.
+std::vector<MpichDefaults> mpich_defaults();
+
+// The leaf for one of mpich_algorithms().
+std::string mpich_leaf_name(Collective collective, const std::string& algorithm);
+
+}  // namespace tutti::tuner

@@ -1,0 +1,82 @@
+#include "tune/timer.hpp"
+
+#include <fmt/core.h>
+
+#include "sim/lower_bound.hpp"
+#include "sim/pool.hpp"
+#include "tune/library.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+constexpr std::int64_t messages_at_a_glance = 500;
+// A longer walk through the steps seldom spares the simulation.
+constexpr std::int64_t messages_of_a_bound = 40'000;
+
+}  // namespace
+
+Collective elder_twin(Collective collective) {
+  using enum Collective;
+  if (collective == alltoallv || collective == alltoallw) return alltoall;
+  if (collective == reduce_scatter_block) return reduce_scatter;
+  return collective == allgatherv ? allgather : collective;
+}
+
+Timer::Timer(std::shared_ptr<const Platform> platform, Placement placement)
+    : platform_(std::move(platform)), placement_(std::move(placement)), nodes_(placement_) {}
+
+Shape Timer::shape(const Subject& subject, Bytes bytes) const {
+  Shape shape = regular_shape(subject.collective, layout(), bytes);
+  shape.commutative = shape.builtin_operation = subject.commutative;
+  return shape;
+}
+
+Placement Timer::placement_of(Layout part) const {
+  if (part.size() == layout().size()) return placement_;
+  Placement hosts;
+  for (Rank rank = 0; rank < part.size(); ++rank) {
+    hosts.push_back(placement_[to_size(layout().leader(part.node_of(rank) % layout().nodes()))]);
+  }
+  return hosts;
+}
+
+Prediction Timer::glance(const Plan& plan, Bytes bytes) const {
+  return lower_bound(*platform_, placement_of(plan.shape().layout), plan, bytes,
+                     {.most_messages = messages_at_a_glance});
+}
+
+Seconds Timer::simulate(const Plan& plan, Bytes bytes, Seconds limit) const {
+  const Placement placement = placement_of(plan.shape().layout);
+  const PredictOptions walk{.limit = limit, .most_messages = messages_of_a_bound};
+  if (limit != never && lower_bound(*platform_, placement, plan, bytes, walk).seconds > limit) return never;
+  try {
+    return predict(*platform_, placement, plan, bytes, {.limit = limit}).seconds;
+  } catch (const TooManyMessages&) {
+    return never;
+  }
+}
+
+Seconds Timer::time(const Plan& plan, Bytes bytes, Seconds limit) {
+  const Shape& shape = plan.shape();
+  const Spec spec = plan.full_spec();
+  const Collective kind = spec.phases.empty() ? elder_twin(shape.collective) : shape.collective;
+  const std::string key = fmt::format("{} {} {} {} {} {}", name_of(kind), spec.text(), shape.size(),
+                                      shape.layout.most_per_node(), bytes, shape.commutative);
+  std::unique_lock lock(mutex_);
+  Knowledge& known = known_[key];
+  if (known.seconds == never && known.exceeds < limit) {
+    lock.unlock();
+    const Seconds seconds = simulate(plan, bytes, limit);
+    lock.lock();
+    known.seconds = std::min(known.seconds, seconds);
+    known.exceeds = std::max(known.exceeds, limit);
+  }
+  return known.seconds <= limit ? known.seconds : never;
+}
+
+Seconds Timer::time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) {
+  const std::unique_ptr<Plan> plan = plan_of(candidate, shape(subject, bytes));
+  return plan ? time(*plan, bytes, limit) : never;
+}
+
+}  // namespace tutti::tuner

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "collective/plan.hpp"
+#include "sim/predict.hpp"
+#include "tune/outcome.hpp"
+
+namespace tutti::tuner {
+
+// The collective whose algorithms of the same name send the same messages when all blocks are equal.
+Collective elder_twin(Collective collective);
+
+// Simulates the calls of one job, or of a part of it, and remembers the times. An answer depends only on the question,
+// never on what was asked before, so threads may share it.
+class Timer {
+ public:
+  Timer(std::shared_ptr<const Platform> platform, Placement placement);
+
+  Job job() const { return {layout().size(), layout().most_per_node()}; }
+  Layout layout() const { return nodes_.layout(); }
+  Shape shape(const Subject& subject, Bytes bytes) const;
+
+  // `never` if it takes longer than `limit`. The plan's layout is the job's, or blocks of ranks on its first nodes.
+  Seconds time(const Plan& plan, Bytes bytes, Seconds limit = never);
+  // The same for a call of the whole job; `never` also if the candidate does not fit.
+  Seconds time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit = never);
+  // A lower bound from the steps of the first few ranks, and the number of their messages.
+  Prediction glance(const Plan& plan, Bytes bytes) const;
+
+ private:
+  struct Knowledge {
+    Seconds seconds = never;  // once it is known
+    Seconds exceeds = -1;
+  };
+  Placement placement_of(Layout part) const;
+  Seconds simulate(const Plan& plan, Bytes bytes, Seconds limit) const;
+
+  std::shared_ptr<const Platform> platform_;
+  Placement placement_;
+  NodeTable nodes_;
+  std::mutex mutex_;
+  std::map<std::string, Knowledge> known_;
+};
+
+using Timers = std::map<Job, std::unique_ptr<Timer>>;
+
+}  // namespace tutti::tuner

@@ -1,0 +1,195 @@
+#include "tune/tuner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "calibrate/fit.hpp"
+#include "platform/machine.hpp"
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+#include "support/progress.hpp"
+#include "tune/assignments.hpp"
+#include "tune/confirm.hpp"
+#include "tune/library.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+// The least that a default must be beaten by. A model is less sure than a measurement.
+constexpr double noise_of_a_model = 0.05;
+constexpr double noise_of_a_measurement = 0.02;
+constexpr double gain_worth_a_note = 1.05;
+
+std::string baseline_of(const TuneRequest& request, const Target& target) {
+  if (target.library().empty()) return request.selector;
+  if (!request.selector.empty() && !request.selector.starts_with(target.library())) {
+    throw InputError(
+        fmt::format("with --target {} the default is that library's own; leave out --selector", request.target));
+  }
+  return target.library();
+}
+
+class Tuner {
+ public:
+  explicit Tuner(const TuneRequest& request)
+      : request_(request),
+        target_(make_target(request.target, request.promises)),
+        evidence_(gather_evidence(request.measurements, baseline_of(request, *target_))),
+        result_{.baseline = evidence_.library, .notes = evidence_.notes} {}
+
+  Tuning run() {
+    if (!request_.measurements.empty() && evidence_.series.empty()) {
+      throw InputError("no row of the measurements can be used" +
+                       (result_.notes.empty() ? "" : "; " + result_.notes[0]));
+    }
+    if (!evidence_.series.empty() && request_.cluster.platform.empty()) fit_machine();
+    std::set<Job> jobs;
+    for (const Job& job : jobs_to_tune(request_, evidence_)) jobs.insert(place(job, request_.cluster.hostfile));
+    std::erase_if(jobs, [](const Job& job) { return job.ranks < 2; });
+    if (jobs.empty()) throw InputError("there is nothing to tune on one rank; give -np 2 or more");
+    std::erase_if(evidence_.series, [&](const auto& measured) { return !can_place(measured.first.job); });
+
+    const std::vector<Assignment> assignments = make_assignments(request_, jobs, *target_, evidence_, result_.notes);
+    const bool confirms = !request_.launcher.empty();
+    result_.outcomes = sweep(assignments, *target_, timers_, evidence_, settings(request_.wants_rules && !confirms));
+    if (request_.wants_gains && request_.candidates.empty()) {
+      weigh_promise(jobs, &Promises::commutative, "--commutative");
+      weigh_promise(jobs, &Promises::same_types, "--same-types");
+    }
+    if (confirms) {
+      evidence_ = gather_evidence(measure_finalists(result_.outcomes, *target_, request_.launcher), evidence_.library);
+      result_.outcomes = sweep(assignments_to_confirm(assignments, evidence_), *target_, timers_, evidence_,
+                               settings(request_.wants_rules));
+    }
+    compare_with_defaults();
+    if (request_.wants_vendors) check_measurements();
+    std::set<std::string> seen;
+    std::erase_if(result_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
+    return std::move(result_);
+  }
+
+ private:
+  void fit_machine() {
+    try {
+      fitted_ = fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false}).machine;
+      fitted_->node.count = 0;
+      result_.cluster = "a cluster fitted to the measurements";
+    } catch (const InputError&) {
+      result_.notes.emplace_back("no platform can be fitted to these rows, so they correct the default one");
+    }
+  }
+
+  // Makes the job's timer, and gives the job with its numbers filled in.
+  Job place(const Job& job, const std::string& hostfile) {
+    if (timers_.contains(job)) return job;
+    ClusterRequest wish = request_.cluster;
+    wish.ranks = job.ranks;
+    wish.ranks_per_node = job.ranks_per_node;
+    wish.hostfile = hostfile;
+    Cluster cluster = load_cluster(wish);
+    if (fitted_) {
+      cluster.platform = make_platform(*fitted_, std::ranges::max(cluster.placement) + 1);
+    } else {
+      result_.cluster = "the platform " + cluster.platform->name;
+      result_.notes.insert(result_.notes.end(), cluster.notes.begin(), cluster.notes.end());
+    }
+    auto timer = std::make_unique<Timer>(std::move(cluster.platform), std::move(cluster.placement));
+    const Job placed = timer->job();
+    return timers_.try_emplace(placed, std::move(timer)).first->first;
+  }
+
+  bool can_place(const Job& job) {
+    try {
+      return place(job, "") == job;
+    } catch (const InputError& error) {
+      result_.notes.push_back(fmt::format("measurements on {} are left out: {}", job.text(), error.what()));
+      return false;
+    }
+  }
+
+  SweepSettings settings(bool makes_bands) const {
+    const double noise =
+        evidence_.series.empty() ? noise_of_a_model : std::max(noise_of_a_measurement, evidence_.noise);
+    return {request_.tolerance, noise, makes_bands, request_.everywhere, default_of(evidence_.library, "native")};
+  }
+
+  // Tunes again as if the user had made a promise, and notes what that would gain.
+  void weigh_promise(const std::set<Job>& jobs, bool Promises::*promise, std::string_view option) {
+    Promises promises = request_.promises;
+    promises.*promise = true;
+    const std::unique_ptr<Target> bolder = make_target(request_.target, promises);
+    std::vector<std::string> no_notes;
+    std::vector<Assignment> assignments = make_assignments(request_, jobs, *bolder, evidence_, no_notes);
+    std::erase_if(assignments, [&](const Assignment& assignment) {
+      const Collective collective = assignment.subject.collective;
+      return bolder->algorithms(collective).size() == target_->algorithms(collective).size() &&
+             bolder->chooses_by_size(collective) == target_->chooses_by_size(collective);
+    });
+    std::map<Collective, std::vector<double>> gains;
+    for (const Outcome& bold : sweep(assignments, *bolder, timers_, evidence_, settings(false))) {
+      const Outcome& safe = *std::ranges::find(result_.outcomes, bold.subject, &Outcome::subject);
+      for (std::size_t i = 0; i < bold.findings.size(); ++i) {
+        gains[bold.subject.collective].push_back(safe.findings[i].pick.seconds / bold.findings[i].pick.seconds);
+      }
+    }
+    for (const auto& [collective, ratios] : gains) {
+      if (std::ranges::max(ratios) < gain_worth_a_note) continue;
+      result_.notes.push_back(
+          fmt::format("{} would make {} another {:.2f} times faster in geometric mean, and up to {:.2f}", option,
+                      name_of(collective), geometric_mean(ratios), std::ranges::max(ratios)));
+    }
+  }
+
+  void compare_with_defaults() {
+    for (const auto& [subject, findings, bands] : result_.outcomes) {
+      for (const Finding& finding : findings) {
+        if (subject.commutative) result_.calls.push_back({subject, finding.bytes, finding.pick});
+      }
+    }
+    std::set<std::string> selectors;
+    if (request_.wants_gains) selectors.insert(result_.baseline);
+    if (request_.wants_vendors) selectors.insert(vendor_selectors.begin(), vendor_selectors.end());
+    const Estimator estimator(timers_, evidence_);
+    Progress progress("timing the defaults", result_.calls.size());
+    parallel_for(result_.calls.size(), [&](std::size_t i) {
+      TunedCall& call = result_.calls[i];
+      for (const std::string& selector : selectors) {
+        call.defaults[selector] = estimator.seconds(call.subject, default_of(selector, "native"), call.bytes);
+      }
+      progress.advance(name_of(call.subject.collective));
+    });
+  }
+
+  void check_measurements() {
+    std::vector<const Candidate*> candidates;
+    for (const Outcome& outcome : result_.outcomes) {
+      const auto& [collective, job, commutative] = outcome.subject;
+      for (const auto& [candidate, in_library, times] : evidence_.of(outcome.subject)) {
+        for (const auto& [bytes, seconds] : times) {
+          result_.checked.push_back({{collective, candidate.label, job.ranks, job.ranks_per_node, bytes, seconds}});
+          candidates.push_back(&candidate);
+        }
+      }
+    }
+    const Estimator estimator(timers_, evidence_);
+    parallel_for(candidates.size(), [&](std::size_t i) {
+      auto& [row, simulated] = result_.checked[i];
+      simulated = estimator.simulated({row.collective, {row.ranks, row.ranks_per_node}}, *candidates[i], row.bytes);
+    });
+    std::erase_if(result_.checked, [](const CheckedRow& row) { return row.simulated == never; });
+  }
+
+  const TuneRequest& request_;
+  std::unique_ptr<Target> target_;
+  Evidence evidence_;
+  Tuning result_;
+  std::optional<Machine> fitted_;
+  Timers timers_;
+};
+
+}  // namespace
+
+Tuning tune(const TuneRequest& request) { return Tuner(request).run(); }
+
+}  // namespace tutti::tuner

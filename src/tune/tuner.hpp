@@ -1,0 +1,32 @@
+#pragma once
+
+#include "tune/request.hpp"
+
+namespace tutti::tuner {
+
+// One row of the result.
+struct TunedCall {
+  Subject subject;
+  Bytes bytes = 0;
+  Timed pick;
+  std::map<std::string, Seconds> defaults;  // by selector; those that the request wanted
+};
+
+struct CheckedRow {
+  Measurement measurement;
+  Seconds simulated = 0;  // before any correction
+};
+
+struct Tuning {
+  std::string cluster;   // in a few words
+  std::string baseline;  // the selector that stands for the default
+  std::vector<Outcome> outcomes;
+  std::vector<TunedCall> calls;  // with commutative operations
+  std::vector<CheckedRow> checked;
+  std::vector<std::string> notes;
+};
+
+// The result depends on the request alone, and on the real machine if it has a launcher. Throws InputError.
+Tuning tune(const TuneRequest& request);
+
+}  // namespace tutti::tuner
