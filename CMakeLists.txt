@@ -10,16 +10,10 @@ include(cmake/Targets.cmake)
 
 # A folder depends only on folders before it.
 foreach(folder support collective select verify platform sim report wire world trace rank calibrate native tune cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
-
-foreach(folder examples bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
-endforeach()
+add_subdirectory(examples)
+add_subdirectory(bench)
 
 include(cmake/Install.cmake)
 

@@ -17,7 +17,7 @@ test: build/build.ninja
 	ctest --preset release --parallel $$(nproc)
 
 bench: all
-	@$(NEEDS) libsimgrid-dev
+	@$(NEEDS) libsimgrid-dev time
 	python3 bench/compare.py
 
 lint: all

@@ -13,6 +13,8 @@ set(TUTTI_PRIVATE_LIBDIR lib/tutti)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${TUTTI_PRIVATE_LIBDIR})
 
 add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers $<$<BOOL:${TUTTI_WERROR}>:-Werror>)
+# GCC 12 raises these in error: the first in unity builds, the second inside std::string.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-restrict>")
 
 if(TUTTI_SANITIZE)
   # The address sanitizer must be first in a process, which a library loaded into other people's programs is not.

@@ -16,6 +16,7 @@ add_library(tutti_rank SHARED ${sources} ${generated})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tutti_rank PROPERTIES OUTPUT_NAME tutti TUTTI_PRELOADED ON LINK_DEPENDS ${exports})
 target_link_libraries(tutti_rank PRIVATE Tutti::wire Tutti::mpich_header)
+set_target_properties(tutti_wire PROPERTIES TUTTI_PRELOADED ON)  # it ends up in other programs too
 target_compile_definitions(tutti_rank PRIVATE HAVE_VISIBILITY TUTTI_RANK_VERSION="${PROJECT_VERSION}")
 target_compile_options(tutti_rank PRIVATE -ftls-model=initial-exec)
 # The ranks are forked from this library's constructor: before any other has run, and with every symbol bound.

@@ -17,7 +17,7 @@ std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, 
     return call;
   };
   std::vector<TimedCall> calls;
-  for (const Spec& wanted : lineup.algorithms) calls.push_back(planned(wanted));
+  std::ranges::transform(lineup.algorithms, std::back_inserter(calls), planned);
   const auto add_if_new = [&](TimedCall call) {
     if (std::ranges::count(calls, call.algorithm, &TimedCall::algorithm) == 0) calls.push_back(std::move(call));
   };

@@ -38,6 +38,7 @@ Axis size_axis(TunedCalls calls) {
   axis.least /= 1.5;
   axis.most *= 1.5;
   axis.title = "bytes";
+  if (most->bytes == 0) return {.least = axis.least, .most = axis.most};
   return axis;
 }
 
@@ -64,7 +65,8 @@ std::string winners_map(const Tuning& tuning, TunedCalls calls) {
       const auto place = [&](Bytes bytes) { return std::clamp(static_cast<double>(bytes), sizes.least, sizes.most); };
       const Bytes start = std::exchange(from, up_to);
       if (place(start) == place(up_to)) continue;
-      const std::string label = candidate.is_default() ? "the default" : candidate.label;
+      std::string label = candidate.is_default() ? "the default" : candidate.label;
+      if (candidate.choice.number != 0) label += ", " + candidate.choice.listed;
       auto entry = std::ranges::find(legend, label, &LegendEntry::label);
       if (entry == legend.end()) {
         const std::string colour =
@@ -111,13 +113,15 @@ std::string time_curves(TunedCalls calls, int width) {
 std::string collective_section(const Tuning& tuning, TunedCalls calls) {
   const std::vector<TunedCalls> jobs = runs_of(calls, [](const TunedCall& call) { return call.subject; });
   std::string curves;
-  for (const TunedCalls job : jobs) curves += time_curves(job, jobs.size() == 1 ? 1080 : 535);
+  for (const TunedCalls job : jobs) {
+    if (job.size() > 1) curves += time_curves(job, jobs.size() == 1 ? 1080 : 535);
+  }
+  if (!curves.empty()) curves = "<div class=\"charts\">\n" + curves + "</div>\n" + html_legend(curve_legend(calls[0]));
   std::vector<std::vector<std::string>> rows;
   for (const TunedCall& call : calls) rows.push_back(call_cells(tuning, call));
   return fmt::format(
-      "<section id=\"{0}\"><h2>{0}</h2>\n{1}<div class=\"charts\">\n{2}</div>\n{3}"
-      "<details><summary>All figures</summary>\n{4}</details></section>\n",
-      name_of(calls[0].subject.collective), winners_map(tuning, calls), curves, html_legend(curve_legend(calls[0])),
+      "<section id=\"{0}\"><h2>{0}</h2>\n{1}{2}<details{3}><summary>All figures</summary>\n{4}</details></section>\n",
+      name_of(calls[0].subject.collective), winners_map(tuning, calls), curves, curves.empty() ? " open" : "",
       html_table(call_headings(tuning), rows));
 }
 
@@ -190,7 +194,7 @@ std::string tuning_page(const Tuning& tuning, std::string_view command, std::str
     sections += collective_section(tuning, calls);
   }
   std::string advice = usage.empty() ? "" : fmt::format("<pre>{}</pre>\n", escape_html(usage));
-  for (const std::string& note : tuning.notes) advice += fmt::format("<p>{}</p>\n", escape_html(note));
+  for (const std::string& note : tuning.notes) advice += fmt::format("<p>Note: {}.</p>\n", escape_html(note));
   if (!advice.empty()) advice = fmt::format("<section><h2>Using the result</h2>\n{}</section>\n", advice);
   return html_page("Collectives tuned for " + tuning.cluster, command,
                    fmt::format("{}<nav>{}</nav>\n{}{}{}{}", tuning_headlines(tuning), links, advice,

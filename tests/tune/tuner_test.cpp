@@ -1,0 +1,261 @@
+#include "tune/tuner.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "harness/harness.hpp"
+#include "select/load.hpp"
+#include "select/vendors/mpich.hpp"
+#include "support/files.hpp"
+#include "tune/bands.hpp"
+#include "tune/library.hpp"
+#include "tune/page.hpp"
+#include "tune/timer.hpp"
+
+namespace tutti::tuner {
+namespace {
+
+using enum Collective;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Timer timer_for(Job job, const std::string& platform = "") {
+  Cluster cluster = load_cluster({.ranks = job.ranks, .ranks_per_node = job.ranks_per_node, .platform = platform});
+  return {std::move(cluster.platform), cluster.placement};
+}
+
+Candidate own(Collective collective, const std::string& spec) {
+  return candidate_of("", {parse_spec(collective, spec)});
+}
+
+TEST(Search, ComesCloseToTryingEverything) {
+  const Job job{12, 4};
+  Timer timer = timer_for(job);
+  const Tuning tuning = tune({.collectives = {allreduce, bcast, alltoall}, .jobs = {job}, .sizes = {8, 4 * KiB, MiB}});
+  ASSERT_EQ(tuning.calls.size(), 9U);
+  for (const auto& [subject, bytes, pick, defaults] : tuning.calls) {
+    EXPECT_DOUBLE_EQ(pick.seconds, timer.time(subject, own(subject.collective, pick.candidate.label), bytes));
+    for (const Algorithm& entry : algorithms_of(subject.collective)) {
+      EXPECT_LE(pick.seconds, 1.03 * timer.time(subject, candidate_of("", {Spec(entry)}), bytes))
+          << entry.name << bytes;
+    }
+  }
+}
+
+TEST(Search, TwinsTakeTheSameTime) {
+  for (const Collective collective : all_collectives) {
+    for (const Algorithm& entry : algorithms_of(collective)) {
+      const Collective elder = elder_twin(collective);
+      if (elder == collective || !entry.phases.empty()) continue;
+      const auto alone = [&](Collective kind) {
+        return timer_for({6, 2}).time({kind, {6, 2}}, own(kind, std::string(entry.name)), 20 * KiB);
+      };
+      EXPECT_DOUBLE_EQ(alone(collective), alone(elder)) << name_of(collective) << ' ' << entry.name;
+    }
+  }
+}
+
+// Two straight lines that cross at 1000 bytes, and a third that is best by a hair at one size.
+TEST(Bands, LocateTheCrossoverAndIgnoreABlip) {
+  const std::vector<Candidate> field = {own(bcast, "binomial"), own(bcast, "chain"), own(bcast, "linear")};
+  Preferences preferences{.tolerance = 0.02};
+  preferences.seconds = [&](const Candidate& candidate, Bytes bytes, Seconds) {
+    const auto size = static_cast<double>(bytes);
+    return candidate == field[0] ? 100 + size : candidate == field[1] ? 600 + size / 2 : bytes == 256 ? 355 : 1e9;
+  };
+  std::vector<Finding> findings;
+  for (Bytes bytes = 64; bytes <= 4096; bytes *= 2) {
+    std::vector<Timed>& finalists = findings.emplace_back(bytes).finalists;
+    for (const Candidate& candidate : field)
+      finalists.push_back({candidate, preferences.seconds(candidate, bytes, never)});
+    std::ranges::sort(finalists, {}, &Timed::seconds);
+  }
+  pick_by_size(findings, preferences);
+  const std::vector<Band> bands = bands_of(findings, preferences);
+  ASSERT_EQ(bands.size(), 2U);
+  EXPECT_EQ(bands[0].candidate.label, "binomial");
+  EXPECT_NEAR(static_cast<double>(bands[0].up_to), 1000, 64);
+}
+
+// The "real" machine is the Ethernet platform, and the tuner is given the InfiniBand one or none.
+TEST(Measurements, CorrectTheModelBetweenAndBeyondTheirSizes) {
+  const Job job{8, 1};
+  const std::vector<std::string> names = {"recursive_doubling", "ring", "rabenseifner"};
+  Timer truth = timer_for(job, "ethernet");
+  const auto real = [&](const std::string& name, Bytes bytes) {
+    return truth.time({allreduce, job}, own(allreduce, name), bytes) * (name == "rabenseifner" ? 3 : 1);
+  };
+  TuneRequest request{.sizes = {256, 64 * KiB, 2 * MiB, 16 * MiB}};
+  for (const std::string& name : names) {
+    for (const Bytes bytes : {Bytes{32}, 8 * KiB, 4 * MiB}) {
+      if (name != "ring" || bytes > 32)
+        request.measurements.push_back({allreduce, name, 8, 1, bytes, real(name, bytes)});
+    }
+  }
+  for (const char* platform : {"", "infiniband"}) {
+    request.cluster.platform = platform;
+    request.candidates = names;
+    for (const auto& [subject, bytes, pick, defaults] : tune(request).calls) {
+      for (const std::string& name : names) EXPECT_LE(real(pick.candidate.label, bytes), 1.1 * real(name, bytes));
+      EXPECT_NEAR(pick.seconds / real(pick.candidate.label, bytes), 1, 0.3) << platform << bytes;
+    }
+  }
+}
+
+TEST(Measurements, TheDefaultStaysUnlessBeatenByMoreThanTheNoise) {
+  const auto pick_with = [](const std::vector<Seconds>& rival) {
+    TuneRequest request{.cluster = {.platform = "ethernet"}, .candidates = {"native", "native:openmpi:6"}};
+    for (const Seconds seconds : rival) {
+      request.measurements.push_back({bcast, "native", 4, 1, KiB, seconds / 0.9});
+      request.measurements.push_back({bcast, "native:openmpi:6", 4, 1, KiB, seconds});
+    }
+    return tune(request).calls.at(0).pick.candidate.label;
+  };
+  EXPECT_EQ(pick_with({1e-3, 1.01e-3, 0.99e-3}), "native:openmpi:6");
+  EXPECT_EQ(pick_with({1e-3, 1.2e-3, 0.8e-3}), "native");
+}
+
+// A target's export, as the readers of its format understand it.
+class ReadBack {
+ public:
+  explicit ReadBack(TuneRequest request) {
+    request.wants_rules = true;
+    tuning = tune(request);
+    const std::string path = folder_.path("rules");
+    exported =
+        make_target(request.target, request.promises)->write(tuning.outcomes, {path, "test", "", request.everywhere});
+    write_file(path, exported.file);
+    SelectorSettings settings{.selector = request.target == "intel" ? "intel" : path};
+    settings.warn = [](const std::string& warning) { ADD_FAILURE() << warning; };
+    if (request.target == "intel") {
+      std::istringstream variables(testing::run_command({"env", "-i", "sh", "-c", ". \"$0\"; env", path}).out);
+      for (std::string name, value; std::getline(variables, name, '=') && std::getline(variables, value);) {
+        settings.environment[name] = value;
+      }
+    }
+    selector = load_selector(settings).selector;
+  }
+
+  Tuning tuning;
+  Export exported;
+  std::unique_ptr<Selector> selector;
+
+ private:
+  testing::TemporaryFolder folder_;
+};
+
+// Calls of every kind, on rank counts inside and outside those tuned.
+void for_each_call(const std::function<void(const Shape&)>& check) {
+  for (const Collective collective : all_collectives) {
+    for (const Rank ranks : {2, 3, 4, 5, 6, 8, 9, 12, 16}) {
+      for (const Bytes bytes : {Bytes{4}, Bytes{600}, 64 * KiB, MiB}) {
+        for (int flags = 0; flags < 8; ++flags) {
+          Shape shape = regular_shape(collective, Layout::in_blocks(ranks, flags / 4 + 1), bytes);
+          shape.commutative = shape.builtin_operation = flags % 2 == 0 || !reduces(collective);
+          shape.in_place = flags / 2 % 2 == 1 && !has_root(collective);
+          check(shape);
+        }
+      }
+    }
+  }
+}
+
+TuneRequest broad_request(const std::string& target) {
+  return {.jobs = {{4, 2}, {8, 2}},
+          .sizes = {4, 256, 16 * KiB, MiB},
+          .cluster = {.platform = "ethernet"},
+          .target = target};
+}
+
+TEST(Export, EveryTargetRunsWhatWasPicked) {
+  for (const char* target : {"tutti", "openmpi", "mpich", "intel"}) {
+    TuneRequest request = broad_request(target);
+    request.collectives = {allgather, allreduce, alltoall, barrier, bcast, gather, reduce_scatter, scan};
+    if (request.target == "intel") request.collectives.pop_back();
+    request.promises = {true, true};
+    const ReadBack file(request);
+    int changed = 0;
+    for (const auto& [subject, bytes, pick, defaults] : file.tuning.calls) {
+      if (pick.candidate.is_default()) continue;
+      const Shape shape = regular_shape(subject.collective, Layout::in_blocks(subject.job.ranks, 2), bytes);
+      EXPECT_EQ(Plan(*file.selector, shape).decision().spec.text(),
+                plan_of(pick.candidate, shape)->decision().spec.text())
+          << target << ' ' << name_of(subject.collective) << ' ' << bytes;
+      ++changed;
+    }
+    EXPECT_GT(changed, 10) << target;
+  }
+}
+
+TEST(Export, OpenMpiRulesAreSafeAndLeaveOtherRankCountsAlone) {
+  const ReadBack file(broad_request("openmpi"));
+  const auto fixed = load_selector({.selector = "openmpi"}).selector;
+  for_each_call([&](const Shape& shape) {
+    const Decision decision = file.selector->decide(shape, {});
+    if (decision.source == fixed->decide(shape, {}).source) return;
+    SCOPED_TRACE(fmt::format("{} {} on {}", name_of(shape.collective), decision.listed, shape.size()));
+    EXPECT_TRUE(shape.size() >= 4 && shape.size() <= 8);
+    EXPECT_NE(decision.listed, "two_proc");
+    EXPECT_TRUE(shape.commutative || !needs_commutativity(decision.spec));
+    EXPECT_TRUE(reduces(shape.collective) || parameter_of(decision.spec, "segment") == 0);
+    if (shape.collective == gather || shape.collective == scatter) {
+      EXPECT_EQ(decision.listed, file.selector->decide(regular_shape(shape.collective, shape.layout, 0), {}).listed);
+    }
+  });
+}
+
+TEST(Export, MpichTreeHasAllCollectivesAndEveryCondition) {
+  TuneRequest request = broad_request("mpich");
+  request.everywhere = true;
+  const ReadBack file(request);
+  EXPECT_EQ(nlohmann::json::parse(file.exported.file).size(), 44U);
+  for_each_call([&](const Shape& shape) {
+    const Decision decision = file.selector->decide(shape, {});
+    SCOPED_TRACE(fmt::format("{} {} on {}", name_of(shape.collective), decision.listed, shape.size()));
+    EXPECT_THAT(decision.source, Not(HasSubstr("mpich-generic")));
+    const MpichAlgorithm* algorithm = find_mpich_algorithm(shape.collective, decision.listed);
+    if (shape.collective == barrier || shape.collective == scan) return;
+    ASSERT_NE(algorithm, nullptr);
+    for (const std::string_view unfit : algorithm->unfit_when)
+      EXPECT_FALSE(Condition::parse(unfit).holds(shape)) << unfit;
+  });
+}
+
+TEST(Export, ShellWordsSurviveTheShell) {
+  const std::string word = "it's $(a) \"b\";*\n";
+  EXPECT_EQ(testing::run_command({"sh", "-c", "printf %s " + shell_word(word)}).out, word);
+}
+
+TEST(Page, KeepsTextAsTextAndSaysWhatAPromiseWouldGain) {
+  TuneRequest request = broad_request("openmpi");
+  request.collectives = {bcast};
+  request.wants_rules = request.wants_gains = request.wants_vendors = true;
+  const std::string page = tuning_page(tune(request), "<script>a</script>", "<img src=b>");
+  EXPECT_THAT(page, HasSubstr("--same-types would make bcast"));
+  for (const char* unwanted : {"<script", "<img", "http", "nan", "inf,"}) EXPECT_THAT(page, Not(HasSubstr(unwanted)));
+}
+
+TEST(Command, TunesTheCallsOfAProfileAndSpellsCandidatesAsGiven) {
+  const Profile profile{.ranks = 8, .groups = {{allreduce, "ring", "", 8, 2, 10, 10 * 800, 1}}};
+  const Tuning tuning = tune({.profile = profile, .candidates = {"OpenMPI:3", "openmpi:1"}});
+  ASSERT_EQ(tuning.calls.size(), 1U);
+  EXPECT_EQ(tuning.calls[0].subject, (Subject{allreduce, {8, 2}}));
+  EXPECT_EQ(tuning.calls[0].bytes, 800);
+  EXPECT_EQ(tuning.calls[0].pick.candidate.label, "OpenMPI:3");
+}
+
+TEST(Command, TakesListsAndRefusesBadInputWithoutTouchingTheOutput) {
+  const auto rows =
+      nlohmann::json::parse(testing::run_tutti({"tune", "barrier", "-np", "4..8,6/3", "--ppn", "1,2", "--json"}).out);
+  EXPECT_EQ(rows.size(), 5U);
+  const testing::TemporaryFolder folder;
+  const std::string output = folder.write("rules", "old");
+  for (const char* wrong : {"--candidates=nonsense", "--target=cray", "--ppn=0", "--confirm=false"}) {
+    EXPECT_EQ(testing::run_tutti({"tune", "barrier", "-np", "4", "-o", output, wrong}).status, 2) << wrong;
+    EXPECT_EQ(read_text_file(output, "rules"), "old");
+  }
+}
+
+}  // namespace
+}  // namespace tutti::tuner
