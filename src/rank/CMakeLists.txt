@@ -21,11 +21,12 @@ target_compile_definitions(tutti_rank PRIVATE HAVE_VISIBILITY TUTTI_RANK_VERSION
 target_compile_options(tutti_rank PRIVATE -ftls-model=initial-exec)
 # The ranks are forked from this library's constructor: before any other has run, and with every symbol bound.
 target_link_options(tutti_rank PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${exports},--gc-sections,-z,initfirst,-z,now)
+  LINKER:--version-script=${exports},--gc-sections,-z,initfirst,-z,now,-z,noseparate-code)
 
 # Empty libraries under the names that MPICH, Intel MPI and MVAPICH go by. Once they are preloaded, the loader does not
 # look for the real ones, even where a program's RPATH points to them.
 add_custom_target(tutti_rank_aliases)
+set(one_segment ${CMAKE_CURRENT_SOURCE_DIR}/one_segment.ld)
 file(CONFIGURE OUTPUT empty.c CONTENT "")
 foreach(alias mpich.12 mpi.12 mpi.0)
   string(REPLACE "." ".so." soname lib${alias})
@@ -33,7 +34,7 @@ foreach(alias mpich.12 mpi.12 mpi.0)
   add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${soname} TUTTI_PRELOADED ON
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
-  target_link_options(${target} PRIVATE -nostdlib LINKER:--no-as-needed,-z,noseparate-code,-z,norelro)
+  target_link_options(${target} PRIVATE -nostdlib LINKER:--no-as-needed,-z,noseparate-code,-z,norelro,--build-id=none,-T,${one_segment})
   target_link_libraries(${target} PRIVATE tutti_rank)
   add_dependencies(tutti_rank_aliases ${target})
 endforeach()

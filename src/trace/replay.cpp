@@ -30,23 +30,16 @@ class Player {
 
   void start(const std::vector<Action>& actions) { (steps_ = play(actions)).begin(); }
 
-  void resume(Seconds now) {
+  void resume() {
+    clock_ = world_.ledger().settle(rank_);
     for (const Completion& completion : world_.ledger().account(rank_).completions) {
-      const wire::Result& result = completion.result;
-      Request& request = requests_[result.ticket];
-      request.result = result;
-      if (request.awaited) clock_ = std::max(clock_, result.finished) + std::exchange(request.result->overhead, 0);
+      results_[completion.result.ticket] = completion.result;
     }
     world_.note_resumed(rank_);
-    clock_ = std::max(clock_, now);
     waiter_.resume();
   }
 
  private:
-  struct Request {
-    std::optional<wire::Result> result;
-    bool awaited = false;
-  };
   using Envelope = std::tuple<Rank, Rank, int>;  // source, destination, tag
 
   struct Pause : std::suspend_always {
@@ -117,8 +110,7 @@ class Player {
   Steps finish_due() {
     std::erase(due_, wire::no_ticket);
     for (const Ticket ticket : due_) {
-      if (is_done(ticket)) clock_ += requests_[ticket].result->overhead;
-      requests_[ticket].awaited = true;
+      if (is_done(ticket)) clock_ += results_[ticket]->overhead;
     }
     if (!std::ranges::all_of(due_, [&](Ticket ticket) { return is_done(ticket); })) co_await block(due_.size());
     free_tickets_.insert(free_tickets_.end(), due_.begin(), due_.end());
@@ -130,7 +122,7 @@ class Player {
     return {{}, &waiter_};
   }
 
-  bool is_done(Ticket ticket) const { return ticket == wire::no_ticket || requests_[ticket].result; }
+  bool is_done(Ticket ticket) const { return ticket == wire::no_ticket || results_[ticket]; }
 
   Ticket post_send(const Action& action, const char* call) {
     if (action.destination < 0) return wire::no_ticket;
@@ -176,12 +168,12 @@ class Player {
 
   Ticket new_ticket() {
     if (free_tickets_.empty()) {
-      requests_.emplace_back();
-      return static_cast<Ticket>(requests_.size() - 1);
+      results_.emplace_back();
+      return static_cast<Ticket>(results_.size() - 1);
     }
     const Ticket ticket = free_tickets_.back();
     free_tickets_.pop_back();
-    requests_[ticket] = {};
+    results_[ticket] = {};
     return ticket;
   }
 
@@ -202,7 +194,7 @@ class Player {
   Seconds clock_ = 0;
   Seconds slept_ = 0;
   std::string call_;
-  std::vector<Request> requests_;  // by ticket
+  std::vector<std::optional<wire::Result>> results_;  // by ticket
   std::vector<Ticket> free_tickets_;
   std::multimap<Envelope, Ticket> pending_;  // non-blocking requests, oldest first
   std::vector<Ticket> due_;                  // what the current action waits for
@@ -222,7 +214,7 @@ Profile replay(const Trace& trace, Simulation& simulation, const Selector& selec
   }
   Progress progress("simulated");
   for (std::uint64_t instants = 1; simulation.advance(); ++instants) {
-    for (const Rank rank : world.ledger().ready) players[to_size(rank)].resume(simulation.now());
+    for (const Rank rank : world.ledger().ready) players[to_size(rank)].resume();
     world.ledger().ready.clear();
     if (instants % 1024 == 0) progress.show(readable_seconds(simulation.now()));
   }

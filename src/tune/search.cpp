@@ -16,22 +16,17 @@ constexpr double within_reach = 1.2;
 constexpr double worth_a_step = 0.99;
 constexpr std::size_t refined_algorithms = 3;
 constexpr int deepest_composition = 2;
+constexpr std::int64_t messages_at_a_glance = 500;
 
-// Shorter segments take long to simulate, and gain little: the pipeline is full already.
-Bytes shortest_segment(const Shape& shape, int depth) {
-  const std::int64_t most_messages = depth == 0 ? 1 << 17 : 1 << 15;
-  const std::int64_t most_segments = std::clamp<std::int64_t>(most_messages / shape.size(), 16, 1024);
-  return static_cast<Bytes>(std::bit_ceil(to_size(std::max(KiB, shape.bytes() / most_segments))));
-}
-
-std::set<std::int64_t> values_to_try(const Parameter& parameter, std::int64_t standard, const Shape& shape, int depth) {
+std::set<std::int64_t> values_to_try(const Parameter& parameter, std::int64_t standard, const Shape& shape,
+                                     Bytes shortest) {
   std::set<std::int64_t> values = {standard};
   values.insert(parameter.worth_trying.begin(), parameter.worth_trying.end());
   if (!parameter.is_bytes) return values;
   const auto is_whole = [&](Bytes segment) { return segment == 0 || segment >= shape.bytes(); };
   std::set<Bytes> segments;
   for (Bytes segment : values) {
-    if (!is_whole(segment)) segment = std::max(segment, shortest_segment(shape, depth));
+    if (!is_whole(segment)) segment = std::max(segment, shortest);
     segments.insert(!is_whole(segment) ? segment : is_whole(standard) ? standard : 0);
   }
   return segments;
@@ -73,13 +68,29 @@ std::vector<Timed> Race::leaders(std::size_t count, std::ptrdiff_t per_algorithm
   return leaders;
 }
 
+// Shorter segments take long to simulate, and gain little: the pipeline is full already. A ring fills its own.
+Bytes Search::shortest_segment(Choice choice, const Shape& shape, int depth) const {
+  const std::int64_t most_messages = depth == 0 ? 1 << 17 : 1 << 15;
+  constexpr std::int64_t messages_of_a_tree = 8;  // for each rank, at most
+  set_parameter(choice.spec, "segment", 0);
+  const std::unique_ptr<Plan> whole = plan_of({.choice = choice}, shape);
+  const std::int64_t tree_sized = messages_of_a_tree * shape.size();
+  const bool is_tree =
+      !whole || timer_.glance(*whole, phase_bytes(shape, shape.element_bytes), tree_sized).messages <= tree_sized;
+  const std::int64_t most_segments =
+      is_tree ? std::max<std::int64_t>(most_messages / shape.size(), 16) : most_messages / shape.size() / shape.size();
+  const Bytes shortest = shape.bytes() / std::clamp<std::int64_t>(most_segments, 1, 1024);
+  return static_cast<Bytes>(std::bit_ceil(to_size(std::max(KiB, shortest))));
+}
+
 std::vector<Choice> Search::variants(const Choice& algorithm, const Shape& shape, int depth) const {
   std::vector<Choice> choices = {algorithm};
   for (std::size_t i = 0; i < algorithm.spec.parameters.size(); ++i) {
     const Parameter& parameter = algorithm.spec.algorithm->parameters[i];
     if (!target_.can_set(algorithm, parameter.name)) continue;
+    const Bytes shortest = parameter.is_bytes ? shortest_segment(algorithm, shape, depth) : 0;
     std::vector<Choice> varied;
-    for (const std::int64_t value : values_to_try(parameter, algorithm.spec.parameters[i], shape, depth)) {
+    for (const std::int64_t value : values_to_try(parameter, algorithm.spec.parameters[i], shape, shortest)) {
       for (const Choice& choice : choices) set_parameter(varied.emplace_back(choice).spec, parameter.name, value);
     }
     choices = std::move(varied);
@@ -95,7 +106,7 @@ void Search::enter_by_promise(Race& race, const std::vector<Choice>& choices, co
     Candidate candidate = candidate_of(target_.library(), choice);
     const std::unique_ptr<Plan> plan = plan_of(candidate, shape);
     if (!plan || plan->decision().spec != choice.spec) continue;
-    const Prediction bound = timer_.glance(*plan, bytes);
+    const Prediction bound = timer_.glance(*plan, bytes, messages_at_a_glance);
     // A segment size that adds no message changes nothing.
     Spec unsegmented = choice.spec;
     set_parameter(unsegmented, "segment", 0);
@@ -172,9 +183,10 @@ std::vector<Choice> Search::other_parameters(const Choice& choice, const Shape& 
     if (parameter.is_bytes && (now == 0 || now > shape.bytes())) {
       now = static_cast<Bytes>(std::bit_ceil(to_size(shape.bytes())));
     }
+    const Bytes shortest = parameter.is_bytes ? shortest_segment(choice, shape, depth) : 0;
     for (const std::int64_t next : {now / 2, now * 2, std::int64_t{now == 2 || now == 4 ? 3 : 0}}) {
-      const bool is_sensible = parameter.is_bytes ? next >= shortest_segment(shape, depth) && next < shape.bytes()
-                                                  : next > 0 && now < shape.size();
+      const bool is_sensible =
+          parameter.is_bytes ? next >= shortest && next < shape.bytes() : next > 0 && now < shape.size();
       if (is_sensible) set_parameter(choices.emplace_back(choice).spec, parameter.name, next);
     }
   }

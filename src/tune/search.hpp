@@ -34,6 +34,7 @@ class Search {
 
  private:
   void run(Race& race, const Shape& shape, Bytes bytes, int depth);
+  Bytes shortest_segment(Choice choice, const Shape& shape, int depth) const;
   std::vector<Choice> variants(const Choice& algorithm, const Shape& shape, int depth) const;
   void enter_by_promise(Race& race, const std::vector<Choice>& choices, const Shape& shape, Bytes bytes) const;
   bool fill_phases(Spec& spec, const Shape& shape, Bytes bytes, int depth, Seconds limit);

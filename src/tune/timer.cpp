@@ -9,7 +9,6 @@
 namespace tutti::tuner {
 namespace {
 
-constexpr std::int64_t messages_at_a_glance = 500;
 // A longer walk through the steps seldom spares the simulation.
 constexpr std::int64_t messages_of_a_bound = 40'000;
 
@@ -40,9 +39,8 @@ Placement Timer::placement_of(Layout part) const {
   return hosts;
 }
 
-Prediction Timer::glance(const Plan& plan, Bytes bytes) const {
-  return lower_bound(*platform_, placement_of(plan.shape().layout), plan, bytes,
-                     {.most_messages = messages_at_a_glance});
+Prediction Timer::glance(const Plan& plan, Bytes bytes, std::int64_t most_messages) const {
+  return lower_bound(*platform_, placement_of(plan.shape().layout), plan, bytes, {.most_messages = most_messages});
 }
 
 Seconds Timer::simulate(const Plan& plan, Bytes bytes, Seconds limit) const {

@@ -28,8 +28,8 @@ class Timer {
   Seconds time(const Plan& plan, Bytes bytes, Seconds limit = never);
   // The same for a call of the whole job; `never` also if the candidate does not fit.
   Seconds time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit = never);
-  // A lower bound from the steps of the first few ranks, and the number of their messages.
-  Prediction glance(const Plan& plan, Bytes bytes) const;
+  // A lower bound from the steps of the first ranks, as far as `most_messages`, and the number of their messages.
+  Prediction glance(const Plan& plan, Bytes bytes, std::int64_t most_messages) const;
 
  private:
   struct Knowledge {

@@ -11,12 +11,14 @@
 // read safely, because the engine cannot trust the memory that it comes from.
 namespace tutti::wire {
 
-using Context = std::uint64_t;  // names a communicator
-using Ticket = std::uint32_t;   // names one of a rank's unfinished operations; dense from 0
+using Context = std::uint64_t;   // names a communicator
+using Ticket = std::uint32_t;    // names one of a rank's unfinished operations; dense from 0
+using LetterId = std::uint32_t;  // what the sender left in the receiver's inbox; the engine only passes it on
 using Flag = std::uint8_t;
 
 inline constexpr Context world_context = 1;
 inline constexpr Ticket no_ticket = ~Ticket{0};
+inline constexpr LetterId no_letter = 0;
 inline constexpr Rank any_source = -1;
 inline constexpr int any_tag = -1;
 
@@ -44,7 +46,7 @@ enum class Kind : std::uint8_t {
   release,          //
   split,            // split
   compute,          // work
-  wait,             // wait; the tickets. The rank stops here
+  wait,             // wait; the tickets. What follows it counts from its end
   collect,          // serial: the program has seen the end of its n-th send or receive, from 1. Only for recording
   finalize,         //
 };
@@ -59,6 +61,7 @@ struct MessageFields {
   Flag claiming;  // a matched probe
   Bytes room;     // of a receive
   std::uint64_t claim;
+  LetterId letter;
 };
 
 struct CollectiveFields {
@@ -89,7 +92,7 @@ struct WaitFields {
 struct Command {
   Kind kind;
   Ticket ticket = no_ticket;
-  Seconds time = 0;      // on the rank's clock
+  Seconds time = 0;      // on the rank's clock; in a mailbox, since the end of its last wait
   Seconds computed = 0;  // since the rank's previous command
   Seconds slept = 0;
   Context context = 0;
@@ -125,6 +128,7 @@ struct Result {
   Rank sender_rank = 0;
   int tag = 0;
   Flag cancelled = 0;  // or, for a probe, nothing was found
+  LetterId letter = no_letter;
   Bytes bytes = 0;
   std::uint64_t handle = 0;  // a probe's claim, or a split's context
   Seconds finished = 0;

@@ -17,10 +17,8 @@ namespace tutti::wire {
 
 using Bell = std::atomic<std::uint32_t>;
 
-// Sleeps unless the bell has been rung since it read `heard`. Only a ring that has one of `bits` wakes it.
-inline void await_ring(Bell& bell, std::uint32_t heard, std::uint32_t bits) {
-  syscall(SYS_futex, &bell, FUTEX_WAIT_BITSET, heard, nullptr, nullptr, bits);
-}
+// Sleeps unless the bell has been rung since it read `heard`.
+inline void await_ring(Bell& bell, std::uint32_t heard) { syscall(SYS_futex, &bell, FUTEX_WAIT, heard, nullptr); }
 
 // Returns false if the time ran out.
 inline bool await_ring(Bell& bell, std::uint32_t heard, std::chrono::nanoseconds under_a_second) {
@@ -28,9 +26,9 @@ inline bool await_ring(Bell& bell, std::uint32_t heard, std::chrono::nanoseconds
   return syscall(SYS_futex, &bell, FUTEX_WAIT, heard, &longest) == 0 || errno != ETIMEDOUT;
 }
 
-inline void ring(Bell& bell, std::uint32_t bits = FUTEX_BITSET_MATCH_ANY) {
+inline void ring(Bell& bell, int most_sleepers = 1) {
   ++bell;
-  syscall(SYS_futex, &bell, FUTEX_WAKE_BITSET, std::numeric_limits<int>::max(), nullptr, nullptr, bits);
+  syscall(SYS_futex, &bell, FUTEX_WAKE, most_sleepers);
 }
 
 inline void raise_alarm(Header& header) {
@@ -44,7 +42,10 @@ class Spinner {
  public:
   bool spin_until(const auto& done) {
     using namespace std::chrono_literals;
-    if (done()) return true;
+    constexpr int quick_looks = 1000;  // about as long as one yield takes
+    for (int look = 0; look < quick_looks; ++look) {
+      if (done()) return true;
+    }
     if (rest_ > 0) return --rest_, false;
     const auto start = std::chrono::steady_clock::now();
     std::chrono::nanoseconds spent{};

@@ -2,23 +2,31 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 
 #include "platform/cost_model.hpp"
 #include "wire/command.hpp"
 
 // The memory that the engine shares with its ranks. The control file holds a Header, a ProcessRecord for each rank,
-// and then a Mailbox for each. Large payloads lie in a second file, the heap, which ranks cannot write through memory.
+// the news, an inbox for each, and a Mailbox for each. Large payloads lie in a second file, the heap, which ranks do
+// not map.
 namespace tutti::wire {
 
-// Every descendant of the engine inherits these. The first holds the control file's descriptor. The second has a
-// fixed width, so that each forked rank can write its number over the dashes.
+// Every descendant of the engine inherits these. The first holds the control file's descriptor. The second holds a
+// rank, or else a dash and the number of a line, with leading zeros that each rank of that line writes its own over.
 inline constexpr std::string_view control_variable = "TUTTI_CONTROL=";
 inline constexpr std::string_view rank_variable = "TUTTI_RANK=";
-inline constexpr std::string_view unassigned_rank = "--------";
+inline constexpr int line_digits = 8;
 
-// Tells an engine and a library of different builds apart.
-inline constexpr std::uint64_t signature = 0x7475747469000000 + sizeof(Command) * 256 + sizeof(Result);
+// The sum of the rank's digits in base `lines`, so that both neighbours and ranks a stride apart are spread evenly.
+// Each run of `lines` ranks from a multiple of that has one in each line.
+constexpr int line_of(Rank rank, int lines) {
+  int sum = 0;
+  for (; lines > 1 && rank > 0; rank /= lines) sum += rank % lines;
+  return sum % lines;
+}
 
 struct OverheadTable {
   std::array<Overhead::Step, 32> steps;
@@ -49,8 +57,11 @@ struct Header {
   Rank wrapped_rank;  // started by the engine itself, or -1
   int heap_file;
   int lifeline;  // a pipe that the engine holds open as long as it lives
+  // Many ranks are dealt out to as many lines as there are cores, each with a process that starts and reaps them.
+  int lines;
+  Flag lines_take_turns;  // each line keeps to a core, and a rank that stops wakes the next
   Flag ranks_spin;
-  Flag ranks_keep_to_a_core;
+  Flag ranks_run_ahead;
   Flag reports_collects;
   LocalCosts costs;
   std::atomic<LaunchFault> launch_fault;
@@ -61,16 +72,14 @@ struct Header {
   std::atomic<std::uint32_t> engine_bell;
   std::atomic<std::uint32_t> alarms;  // counts aborts and untimely deaths
   std::atomic<Rank> finalized;
-
-  // Ranks share bells, each with a bit of its own, so that one system call wakes many.
-  alignas(64) std::array<std::atomic<std::uint32_t>, 512> rank_bells;
+  std::atomic<std::uint32_t> reapers_bell;  // rung when that is all
+  std::atomic<std::uint32_t> news_count;
+  std::atomic<std::int32_t> listening;  // those of the running ranks that only watch their inboxes
 };
-
-constexpr std::size_t bell_of(Rank rank) { return to_size(rank) / 32 % std::tuple_size_v<decltype(Header::rank_bells)>; }
-constexpr std::uint32_t bell_bit_of(Rank rank) { return std::uint32_t{1} << rank % 32; }
 
 struct ProcessRecord {
   std::int32_t host;
+  std::atomic<std::uint32_t> bell;
   std::atomic<std::int32_t> wait_status;  // valid once ended
   std::atomic<Flag> ended;
   std::atomic<Flag> attached;
@@ -80,13 +89,14 @@ struct ProcessRecord {
 
 enum class Turn : std::uint32_t { rank, engine, engine_and_rank_asleep };
 
-// What the engine wants when it gives a rank the turn. After all but `resume` the rank hands the turn straight back.
-enum class Errand : std::uint32_t { resume, take_replies, apply_operation, flush_output };
+// What the engine wants when it gives a rank the turn. After all but `resume` the rank hands the turn straight back,
+// unless, told to `listen`, it finds in its inbox what it waits for.
+enum class Errand : std::uint32_t { resume, listen, take_replies, apply_operation, flush_output };
 
 // A part of an operation's data. It lies in the heap, or follows this record.
 struct Fragment {
   Bytes length;
-  Bytes heap_offset;  // or follows_inline
+  Bytes heap_offset;    // or follows_inline
   Bytes length_of_all;  // in the first fragment of a batch: with those that follow it
 };
 inline constexpr Bytes follows_inline = -1;
@@ -130,6 +140,11 @@ struct Mailbox {
   alignas(64) std::atomic<Turn> turn;
   std::atomic<std::uint32_t> command_bytes;
   Bytes reserve_bytes;
+  // Where in `data` the wait ends whose end the rank must hear of. It has passed those before: it knew what it would
+  // receive. If it has passed this one too, it needs only the time.
+  std::uint32_t stopped_at;
+  Flag needs_only_time;
+  Flag would_listen;
   Flag has_output;
   // While the rank computes: its clock, and its process's CPU time, as the burst began. Otherwise the latter is -1.
   std::atomic<Seconds> burst_clock;
@@ -138,7 +153,9 @@ struct Mailbox {
   // From the engine
   alignas(64) Errand errand;
   std::uint32_t reply_bytes;
-  Seconds now;
+  Rank next_in_line;  // to wake as it stops, or -1
+  Seconds now;        // the rank's clock at the end of the wait that ends at `heard_up_to`
+  std::atomic<std::uint32_t> heard_up_to;
   Bytes reserved_offset;
   Operands operands;
 
@@ -146,11 +163,27 @@ struct Mailbox {
 };
 static_assert(sizeof(Mailbox) <= mailbox_bytes);
 
+// Tells an engine and a library of different builds apart.
+inline constexpr std::uint64_t signature = 0x7475740000000000 + (sizeof(Header) << 24) +
+                                           (offsetof(Mailbox, operands) << 12) + sizeof(Command) + sizeof(Result);
+
+// Small with many ranks, since each page that a sender touches costs it a fault.
+constexpr Bytes inbox_bytes(Rank ranks) {
+  return static_cast<Bytes>(std::bit_floor(to_size(std::clamp(256 * KiB / ranks, KiB, 64 * KiB))));
+}
+
+constexpr Bytes inbox_offset(Rank ranks, Rank rank) {
+  const auto head = static_cast<Bytes>(sizeof(Header) + to_size(ranks) * (sizeof(ProcessRecord) + sizeof(Rank)));
+  return (head / inbox_bytes(ranks) + 1 + rank) * inbox_bytes(ranks);
+}
+
 constexpr Bytes mailbox_offset(Rank ranks, Rank rank) {
-  const auto head = static_cast<Bytes>(sizeof(Header) + to_size(ranks) * sizeof(ProcessRecord));
-  return (head / mailbox_bytes + 1 + rank) * mailbox_bytes;
+  return (inbox_offset(ranks, ranks) / mailbox_bytes + 1 + rank) * mailbox_bytes;
 }
 
 inline ProcessRecord* process_records(Header& header) { return reinterpret_cast<ProcessRecord*>(&header + 1); }
+
+// Stopped ranks whose inboxes have since got what they wait for.
+inline Rank* news(Header& header, Rank ranks) { return reinterpret_cast<Rank*>(process_records(header) + ranks); }
 
 }  // namespace tutti::wire

@@ -4,9 +4,10 @@
 
 namespace tutti {
 
-CallBuffers::CallBuffers(PayloadStore& store, Rank rank, const wire::Command& command, const Operands& operands,
-                         Piece input)
+CallBuffers::CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const wire::Command& command,
+                         const Operands& operands, Piece input)
     : store_(store),
+      joiner_(joiner),
       rank_(rank),
       command_(command),
       element_bytes_(command.collective.element_bytes),
@@ -32,15 +33,15 @@ void CallBuffers::write(Slice slice, const Rope& data) {
 }
 
 Rope CallBuffers::result() const {
-  return buffers_[static_cast<std::size_t>(output_.buffer)].read_last(output_.offset * element_bytes_,
-                                                                      command_.collective.output_bytes);
+  const Contents& output = buffers_[static_cast<std::size_t>(output_.buffer)];
+  Rope rope = output.read_last(output_.offset * element_bytes_, command_.collective.output_bytes);
+  using enum Collective;
+  const Collective collective = command_.collective.collective;
+  const bool is_alike_everywhere = collective == allgather || collective == allgatherv || collective == allreduce;
+  return is_alike_everywhere ? joiner_.join(std::move(rope)) : rope;
 }
 
-Payloads::Parcel CallBuffers::pack(Slice data) {
-  Rope rope = read(data);
-  join_short_pieces(rope, store_.heap);
-  return Parcel{store_.parcels.put({std::move(rope), rank_})};
-}
+Payloads::Parcel CallBuffers::pack(Slice data) { return Parcel{store_.parcels.put({joiner_.join(read(data)), rank_})}; }
 
 void CallBuffers::unpack(Parcel parcel, Slice into) {
   const auto [data, sender] = store_.parcels.take(static_cast<std::uint32_t>(parcel));

@@ -3,6 +3,7 @@
 #include "sim/collective_runner.hpp"
 #include "wire/command.hpp"
 #include "world/contents.hpp"
+#include "world/joiner.hpp"
 #include "world/numbered.hpp"
 
 namespace tutti {
@@ -33,8 +34,9 @@ struct PayloadStore {
 // The real data of one rank's collective call.
 class CallBuffers final : public Payloads {
  public:
-  // `command` must outlive it.
-  CallBuffers(PayloadStore& store, Rank rank, const wire::Command& command, const Operands& operands, Piece input);
+  // `joiner` and `command` must outlive it.
+  CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const wire::Command& command, const Operands& operands,
+              Piece input);
 
   // Only at the end of the call.
   Rope result() const;
@@ -50,6 +52,7 @@ class CallBuffers final : public Payloads {
   void write(Slice slice, const Rope& data);
 
   PayloadStore& store_;
+  Joiner& joiner_;
   Rank rank_;
   const wire::Command& command_;
   Bytes element_bytes_;

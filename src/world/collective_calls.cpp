@@ -30,6 +30,7 @@ struct CollectiveCalls::OpenCall {
   Rank finished = 0;
   Bytes input_bytes = 0;
   Seconds rank_seconds = 0;
+  std::optional<Joiner> joiner;
 };
 
 struct CollectiveCalls::Participant {
@@ -74,6 +75,7 @@ void CollectiveCalls::enter(Rank rank, const wire::Command& command, Piece input
   } else {
     call = std::make_unique<OpenCall>(calls_opened_++, own, communicator.members,
                                       choose(own.shape, communicator.members), communicator.name);
+    if (store_) call->joiner.emplace(store_->heap);
   }
   participant->call = call.get();
   call->input_bytes += command.payload_bytes;
@@ -81,8 +83,8 @@ void CollectiveCalls::enter(Rank rank, const wire::Command& command, Piece input
 
   Participation participation{call->number, call->members->ranks, &call->chosen->plan, own.arguments()};
   if (store_) {
-    participation.payloads =
-        &participant->buffers.emplace(*store_, rank, own.command, own.checked_operands(), std::move(input));
+    participation.payloads = &participant->buffers.emplace(*store_, *call->joiner, rank, own.command,
+                                                           own.checked_operands(), std::move(input));
   }
   participation.on_done = Callback::to<&CollectiveCalls::on_done>(this, participants_.put(std::move(participant)));
   runner_.join(participation);

@@ -7,7 +7,6 @@ namespace {
 
 constexpr Bytes tiny_write = 512;
 constexpr int most_tiny_writes = 12;
-constexpr Bytes short_piece = 4 * KiB;
 
 }  // namespace
 
@@ -74,22 +73,6 @@ void Contents::make_plain() {
   std::copy_n(old.data(), old.size(), plain_.data());
   for (const auto& [offset, piece] : views_) std::copy_n(piece.data(), piece.size(), plain_.data() + offset);
   views_.clear();
-}
-
-void join_short_pieces(Rope& rope, Heap& heap) {
-  if (rope.size() < 2) return;
-  Rope joined;
-  Rope run;
-  const auto end_run = [&] {
-    if (!run.empty()) joined.push_back(heap.in_one_piece(run));
-    run.clear();
-  };
-  for (Piece& piece : rope) {
-    if (piece.size() >= short_piece) end_run();
-    (piece.size() >= short_piece ? joined : run).push_back(std::move(piece));
-  }
-  end_run();
-  rope = std::move(joined);
 }
 
 }  // namespace tutti

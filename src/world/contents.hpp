@@ -31,7 +31,4 @@ class Contents {
   Piece plain_;                          // in their stead
 };
 
-// Joins each run of short pieces into one, so that data that is forwarded again and again does not crumble.
-void join_short_pieces(Rope& rope, Heap& heap);
-
 }  // namespace tutti

@@ -33,10 +33,22 @@ void Ledger::wait(Rank rank, const wire::Command& command, std::span<const wire:
   for (const wire::Ticket ticket : tickets) {
     require_sane(ticket < own.operations.size(), rank);
     Operation& operation = own.operations[ticket];
-    if (!operation.unfinished || std::exchange(operation.awaited, true)) ++finished;
+    if (std::exchange(operation.awaited, true) || !operation.unfinished) ++finished;
   }
   own.still_needed = command.wait.needed - std::min(command.wait.needed, finished);
   if (own.still_needed == 0) ready.push_back(rank);
+}
+
+// Results come in the order in which they ended, so paying for one overlaps with waiting for the next.
+Seconds Ledger::settle(Rank rank) {
+  Account& own = account(rank);
+  Seconds clock = own.wait.time;
+  for (Completion& completion : own.completions) {
+    wire::Result& result = completion.result;
+    if (own.wait.wait.needed < own.awaited.size() || !own.operations[result.ticket].awaited) continue;
+    clock = std::max(clock, result.finished) + std::exchange(result.overhead, 0);
+  }
+  return std::max(clock, simulation_.now());
 }
 
 Callback Ledger::finisher(Rank rank, wire::Ticket ticket) {

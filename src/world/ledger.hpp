@@ -42,6 +42,9 @@ class Ledger {
   void finish(Rank rank, wire::Result result, Rope data = {});
   void wait(Rank rank, const wire::Command& command, std::span<const wire::Ticket> tickets);
 
+  // The clock of a ready rank. If it waited for all of some operations, that includes their overheads.
+  Seconds settle(Rank rank);
+
   // A callback that finishes the operation with nothing to report.
   Callback finisher(Rank rank, wire::Ticket ticket);
 

@@ -14,8 +14,8 @@
 namespace tutti {
 namespace {
 
-// Copying this much costs less than the rank's first look at a page of the heap.
-constexpr Bytes largest_inline_reply = 16 * KiB;
+// Copying this much twice costs less than a system call.
+constexpr Bytes largest_inline_reply = 2 * KiB;
 
 wire::OverheadTable table_of(const Overhead& overhead) {
   wire::OverheadTable table{.count = overhead.steps.size()};
@@ -55,8 +55,7 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
     : heap_(heap),
       ranks_(static_cast<Rank>(placement.size())),
       file_("tutti-mailboxes", wire::mailbox_offset(ranks_, ranks_)),
-      private_(placement.size()),
-      sleepers_(header().rank_bells.size()) {
+      private_(placement.size()) {
   const CostModel& model = platform.model;
   wire::Header& shared = header();
   shared.signature = wire::signature;
@@ -64,9 +63,14 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
   shared.wrapped_rank = shared.ring_at = -1;
   shared.heap_file = heap.descriptor();
   shared.ranks_spin = ranks_ <= 2 * usable_cores();
-  // The kernel wakes a batch onto whichever cores it last ran on, and leaves others idle. Many ranks dealt out evenly do
-  // better, unless their computation matters enough to be measured.
-  shared.ranks_keep_to_a_core = ranks_ >= 16 * usable_cores() && !settings.measure_computation;
+  // The kernel would wake a batch in no useful order, and leave cores idle. But fixed lines suit only ranks that do
+  // little between calls.
+  const bool is_crowd = ranks_ >= 16 * usable_cores();
+  shared.lines = lines_ = is_crowd ? usable_cores() : 1;
+  shared.lines_take_turns = is_crowd && !settings.measure_computation;
+  if (shared.lines_take_turns) first_in_line_.assign(to_size(shared.lines), -1);
+  // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
+  shared.ranks_run_ahead = !settings.measure_computation && !settings.reports_collects;
   shared.costs = local_costs(model, settings.measure_computation);
   shared.reports_collects = settings.reports_collects;
 
@@ -81,6 +85,7 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
         model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second / host.flops_per_second : 1;
     box.cores = static_cast<double>(host.cores) / ranks_on[id];
     box.burst_nanoseconds = -1;
+    box.next_in_line = -1;
   }
 }
 
@@ -101,7 +106,9 @@ void Mailboxes::collect(Rank rank, const Receiver& receiver) {
     require_sane(is_inline ? bytes >= 0 && wire::padded(bytes) <= std::ssize(rest) : bytes == own.reserved.size(),
                  rank);
     own.collected_bytes += static_cast<std::uint32_t>(sizeof command + to_size(is_inline ? wire::padded(bytes) : 0));
+    command.time += own.clock;
     receiver(rank, command, is_inline ? heap_.copy_of(rest.first(to_size(bytes))) : std::exchange(own.reserved, {}));
+    if (command.kind == wire::Kind::wait) return;
   }
 }
 
@@ -123,7 +130,8 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
     const bool is_inline = length <= largest_inline_reply;
     auto piece = data.begin();
     for (; piece != data.end(); ++piece) {
-      const wire::Fragment fragment{piece->size(), is_inline ? wire::follows_inline : heap_.offset_of(*piece), std::exchange(length, 0)};
+      const wire::Fragment fragment{piece->size(), is_inline ? wire::follows_inline : heap_.offset_of(*piece),
+                                    std::exchange(length, 0)};
       if (!append({.ticket = result.ticket, .fragment = fragment},
                   piece->as<std::byte>().first(is_inline ? to_size(piece->size()) : 0)))
         break;
@@ -135,34 +143,60 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
   return true;
 }
 
-void Mailboxes::give_turn(Rank rank, wire::Errand errand) {
-  wire::Mailbox& box = mailbox(rank);
-  box.errand = errand;
-  ++header().running;
-  if (box.turn.exchange(wire::Turn::rank) == wire::Turn::engine) return;  // it is still spinning
-  std::uint32_t& sleepers = sleepers_[wire::bell_of(rank)];
-  if (sleepers == 0) bells_to_ring_.push_back(wire::bell_of(rank));
-  sleepers |= wire::bell_bit_of(rank);
+void Mailboxes::assign(Rank rank, wire::Errand errand) {
+  mailbox(rank).errand = errand;
+  private_[to_size(rank)].is_due = true;
+  due_.push_back(rank);
 }
 
-void Mailboxes::wake_those_with_the_turn() {
-  for (const std::size_t bell : bells_to_ring_) wire::ring(header().rank_bells[bell], std::exchange(sleepers_[bell], 0));
-  bells_to_ring_.clear();
+// Lower ranks go first, since messages tend to flow upwards.
+void Mailboxes::give_turns() {
+  header().running += static_cast<Rank>(due_.size());
+  std::ranges::sort(due_, std::greater());
+  for (const Rank rank : due_) {
+    wire::Mailbox& box = mailbox(rank);
+    private_[to_size(rank)].is_due = false;
+    if (!first_in_line_.empty()) box.next_in_line = std::exchange(first_in_line_[to_size(line_of(rank))], rank);
+    const bool is_asleep = box.turn.exchange(wire::Turn::rank) == wire::Turn::engine_and_rank_asleep;
+    if (is_asleep && first_in_line_.empty()) wake(rank);
+  }
+  for (Rank& first : first_in_line_) {
+    if (first >= 0) wake(std::exchange(first, -1));
+  }
+  due_.clear();
 }
 
-void Mailboxes::resume(Rank rank, Seconds now) {
+void Mailboxes::resume(Rank rank, Seconds clock) {
   wire::Mailbox& box = mailbox(rank);
   Private& own = private_[to_size(rank)];
-  if (const Bytes wanted = box.reserve_bytes; wanted > 0) {
-    own.reserved = heap_.allocate(wanted);
-    box.reserved_offset = heap_.offset_of(own.reserved);
+  const bool has_stopped = has_stopped_at_its_wait(rank);
+  if (needs_replies(rank)) {
+    if (const Bytes wanted = box.reserve_bytes; wanted > 0) {
+      own.reserved = heap_.allocate(wanted);
+      box.reserved_offset = heap_.offset_of(own.reserved);
+    }
+    box.command_bytes.store(own.collected_bytes = 0, std::memory_order_relaxed);
   }
-  box.now = now;
-  box.command_bytes.store(own.collected_bytes = 0, std::memory_order_relaxed);
-  give_turn(rank, wire::Errand::resume);
+  box.now = own.clock = clock;
+  box.heard_up_to.store(own.collected_bytes, std::memory_order_release);
+  if (has_stopped) assign(rank, wire::Errand::resume);
 }
 
-void Mailboxes::wake_again(Rank rank) const { wire::ring(header().rank_bells[wire::bell_of(rank)], wire::bell_bit_of(rank)); }
+void Mailboxes::let_the_others_listen() {
+  if (due_.empty()) return;
+  const auto invite = [&](Rank rank) {
+    const bool is_idle = rank >= 0 && rank < ranks_ && !private_[to_size(rank)].is_due && !has_turn(rank);
+    if (is_idle && mailbox(rank).would_listen) assign(rank, wire::Errand::listen);
+  };
+  const std::size_t news_count = std::min<std::size_t>(header().news_count.exchange(0), to_size(ranks_));
+  std::ranges::for_each(std::span(wire::news(header(), ranks_), news_count), invite);
+
+  // A few that spin can as well be awake before the news comes.
+  constexpr Rank most_listeners = 4;
+  for (Rank rank = 0; header().ranks_spin && ranks_ <= most_listeners && rank < ranks_; ++rank) invite(rank);
+}
+
+void Mailboxes::wake(Rank rank) const { wire::ring(record(rank).bell); }
 
 bool Mailboxes::sleep_until(Rank running, std::chrono::microseconds longest) {
   wire::Header& shared = header();

@@ -22,6 +22,8 @@ class Mailboxes {
   wire::Mailbox& mailbox(Rank rank) const {
     return *reinterpret_cast<wire::Mailbox*>(file_.data() + wire::mailbox_offset(ranks_, rank));
   }
+  int lines() const { return lines_; }
+  int line_of(Rank rank) const { return wire::line_of(rank, lines_); }
   bool has_turn(Rank rank) const { return mailbox(rank).turn.load(std::memory_order_acquire) == wire::Turn::rank; }
 
   // The ranks' work has pushed it out of the caches, and many misses at once cost little more than one.
@@ -30,17 +32,23 @@ class Mailboxes {
     for (int line = 0; line < 6; ++line) __builtin_prefetch(first + 64 * line, 1);
   }
 
-  // Passes on the commands that the rank has written since the last time, even while it runs.
+  // Passes on the commands that the rank has written since the last time, even while it runs, as far as its next wait.
   void collect(Rank rank, const Receiver& receiver);
 
+  // Whether the rank has stopped at the wait that was collected last, and does not know how it will end.
+  bool needs_replies(Rank rank) const { return has_stopped_at_its_wait(rank) && !mailbox(rank).needs_only_time; }
   // Writes as many of the completions as fit, consuming their data, and says whether that was all.
   bool write_replies(Rank rank, std::span<Completion>& completions);
-  // Neither wakes the rank yet.
-  void give_turn(Rank rank, wire::Errand errand);
-  void resume(Rank rank, Seconds now);
-  void wake_those_with_the_turn();
-  // In case a stray write made it miss its turn.
-  void wake_again(Rank rank) const;
+
+  // These three take effect at give_turns().
+  void assign(Rank rank, wire::Errand errand);
+  // Ends its wait. It gets the turn unless it has run ahead.
+  void resume(Rank rank, Seconds clock);
+  // If any rank is to run, so are those that may get on without the engine.
+  void let_the_others_listen();
+  void give_turns();
+  // In case the one before it in its line is held up, or a stray write made it miss its turn.
+  void wake(Rank rank) const;
 
   // Sleeps until at most `running` ranks have the turn, an alarm is raised, a signal comes, or the time is up.
   // Returns false in the last case.
@@ -49,16 +57,23 @@ class Mailboxes {
  private:
   struct Private {
     std::uint32_t collected_bytes = 0;
+    Seconds clock = 0;  // at the end of its last wait
+    bool is_due = false;
     Piece reserved;
     Rope being_read;
   };
 
+  bool has_stopped_at_its_wait(Rank rank) const {
+    return mailbox(rank).stopped_at <= private_[to_size(rank)].collected_bytes;
+  }
+
   Heap& heap_;
   Rank ranks_;
+  int lines_ = 1;
   SharedFile file_;
   std::vector<Private> private_;
-  std::vector<std::uint32_t> sleepers_;  // by bell: the bits of those to wake
-  std::vector<std::size_t> bells_to_ring_;
+  std::vector<Rank> due_;  // those with an errand, who do not have the turn yet
+  std::vector<Rank> first_in_line_;
   std::uint32_t alarms_heard_ = 0;
 };
 

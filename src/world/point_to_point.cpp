@@ -40,7 +40,8 @@ void PointToPoint::send(Rank rank, const wire::Command& command, Piece data) {
   const CostModel& model = simulation_.platform().model;
   const Seconds overhead = at_once || model.overheads_on_rendezvous ? model.receive_overhead.at(bytes) : 0;
   const MessageId id = simulation_.send(rank, fields.peer, bytes, mode, ledger_.finisher(rank, command.ticket));
-  offer(fields.peer, {id, command.context, rank, fields.sender_rank, fields.tag, bytes, overhead, std::move(data)});
+  offer(fields.peer,
+        {id, command.context, rank, fields.sender_rank, fields.tag, fields.letter, bytes, overhead, std::move(data)});
 }
 
 void PointToPoint::receive(Rank rank, const wire::Command& command) {
@@ -152,7 +153,8 @@ bool PointToPoint::match(Rank receiver, const wire::Command& command, Message& m
     return true;
   }
   const std::uint64_t claim = command.message.claiming ? next_place_++ : 0;
-  ledger_.finish(receiver, {command.ticket, message.sender_rank, message.tag, 0, message.bytes, claim});
+  const wire::LetterId letter = claim != 0 ? std::exchange(message.letter, wire::no_letter) : wire::no_letter;
+  ledger_.finish(receiver, {command.ticket, message.sender_rank, message.tag, 0, letter, message.bytes, claim});
   if (claim != 0) claimed_.emplace(std::pair(receiver, claim), std::move(message));
   return claim != 0;
 }
@@ -164,6 +166,7 @@ void PointToPoint::on_arrival(std::uint64_t delivery) {
                  {.ticket = ticket,
                   .sender_rank = message.sender_rank,
                   .tag = message.tag,
+                  .letter = message.letter,
                   .bytes = message.bytes,
                   .overhead = message.receive_overhead},
                  kept > 0 ? Rope{message.data.part(0, kept)} : Rope());

@@ -19,6 +19,7 @@ class PointToPoint {
     Rank sender;
     Rank sender_rank;  // in the communicator
     int tag;
+    wire::LetterId letter;
     Bytes bytes;
     Seconds receive_overhead;
     Piece data;  // empty in a run without payloads

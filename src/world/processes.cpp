@@ -1,6 +1,7 @@
 #include "world/processes.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -45,6 +46,20 @@ int failure_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : std::max(1, WEXITSTATUS(wait_status));
 }
 
+// For the process that starts a line, whose ranks inherit it.
+void schedule_line(const wire::Header& header, int line) {
+  if (header.ranks_spin) return;
+  const sched_param none{};
+  sched_setscheduler(0, SCHED_BATCH, &none);  // so that waking a rank does not interrupt the engine or another rank
+  cpu_set_t cores;
+  if (!header.lines_take_turns || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  std::size_t core = 0;
+  for (int skipped = line % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
+  CPU_ZERO(&cores);
+  CPU_SET(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 // Orphans become this process's children, so in the end this reaches every descendant.
 void kill_descendants() {
   for (;;) {
@@ -81,21 +96,23 @@ Processes::Processes(const Program& program, Mailboxes& mailboxes, Rank ranks)
   bare[0] = locate_program(bare[0]);
   std::vector<std::string> wrapped = program.wrapper;
   wrapped.insert(wrapped.end(), bare.begin(), bare.end());
-  if (program.wrapped_rank) {
-    wrapper_ = spawn(wrapped, std::to_string(*program.wrapped_rank), true);
-    supervisor_ = spawn(bare, wire::unassigned_rank, false);
-  } else {
-    supervisor_ = spawn(wrapped, wire::unassigned_rank, true);
-  }
+  if (program.wrapped_rank) wrapper_ = spawn(wrapped, std::nullopt);
+  for (int line = 0; line < mailboxes.lines(); ++line)
+    supervisors_.push_back(spawn(program.wrapped_rank ? bare : wrapped, line));
 }
 
 Processes::~Processes() {
-  if (supervisor_ > 0) kill(supervisor_, SIGKILL);
+  for (const Child& supervisor : supervisors_) {
+    if (supervisor.pid > 0) kill(supervisor.pid, SIGKILL);
+  }
   if (!ended_well_) kill_descendants();
   for (const auto& [signal, action] : former_actions_) sigaction(signal, &action, nullptr);
 }
 
-pid_t Processes::spawn(std::vector<std::string> words, std::string_view rank, bool keeps_input) const {
+Processes::Child Processes::spawn(std::vector<std::string> words, std::optional<int> line) const {
+  const std::string rank =
+      line ? fmt::format("-{:0{}}", *line, wire::line_digits) : std::to_string(*program_.wrapped_rank);
+  const bool keeps_input = !line || !program_.wrapped_rank;
   std::vector<std::string> variables = rank_environment(mailboxes_, rank);
   const std::vector<char*> arguments = null_terminated(words);
   const std::vector<char*> environment = null_terminated(variables);
@@ -106,25 +123,37 @@ pid_t Processes::spawn(std::vector<std::string> words, std::string_view rank, bo
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!keeps_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (line) schedule_line(mailboxes_.header(), *line);
     if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
     const int error = errno;
     _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);
   }
   error_writer = Descriptor();
   int error = 0;
-  if (read(error_reader.number(), &error, sizeof error) <= 0) return child;
+  if (read(error_reader.number(), &error, sizeof error) <= 0) return {child};
   waitpid(child, nullptr, 0);
   throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(error)));
 }
 
 void Processes::reap(int options) {
-  int status = 0;
-  if (wrapper_ > 0 && waitpid(wrapper_, &status, options) > 0) {
-    wrapper_ = 0;
-    mailboxes_.record(*program_.wrapped_rank).wait_status = status;
-    mailboxes_.record(*program_.wrapped_rank).ended = 1;
-  }
-  if (supervisor_ > 0 && waitpid(supervisor_, &supervisor_status_, options) > 0) supervisor_ = 0;
+  const auto reaps = [&](Child& child) {
+    if (child.pid == 0 || stop_signal != 0 || waitpid(child.pid, &child.wait_status, options) <= 0) return;
+    child.pid = 0;
+  };
+  reaps(wrapper_);
+  std::ranges::for_each(supervisors_, reaps);
+  if (!program_.wrapped_rank || wrapper_.pid != 0) return;
+  mailboxes_.record(*program_.wrapped_rank).wait_status = wrapper_.wait_status;
+  mailboxes_.record(*program_.wrapped_rank).ended = 1;
+}
+
+const Processes::Child& Processes::starter_of(Rank rank) const {
+  return rank == program_.wrapped_rank ? wrapper_ : supervisors_[to_size(mailboxes_.line_of(rank))];
+}
+
+int Processes::wait_status_of(Rank rank) const {
+  const wire::ProcessRecord& record = mailboxes_.record(rank);
+  return record.ended ? record.wait_status.load() : starter_of(rank).wait_status;
 }
 
 bool Processes::needs_check() const {
@@ -133,7 +162,7 @@ bool Processes::needs_check() const {
 
 bool Processes::has_failed(Rank rank) const {
   const wire::ProcessRecord& record = mailboxes_.record(rank);
-  const bool is_gone = record.ended || (supervisor_ == 0 && rank != program_.wrapped_rank);
+  const bool is_gone = record.ended || starter_of(rank).pid == 0;
   return record.aborted || (is_gone && (!record.finalized || mailboxes_.has_turn(rank)));
 }
 
@@ -172,7 +201,7 @@ void Processes::throw_failure() const {
   const Rank rank = failed.front();
   const wire::ProcessRecord& record = mailboxes_.record(rank);
   const wire::Mailbox& mailbox = mailboxes_.mailbox(rank);
-  const int status = record.ended ? record.wait_status.load() : supervisor_status_;
+  const int status = wait_status_of(rank);
   failed.erase(failed.begin());
   const std::string others = failed.empty() ? "" : fmt::format(" ({} failed too)", name_ranks(failed));
 
@@ -196,13 +225,12 @@ void Processes::throw_failure() const {
 }
 
 void Processes::wait_for_exits() {
-  while (supervisor_ > 0 || wrapper_ > 0) {
+  while (wrapper_.pid > 0 || std::ranges::any_of(supervisors_, &Child::pid)) {
     if (stop_signal != 0) throw Interrupted{stop_signal};
     reap(0);
   }
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    const wire::ProcessRecord& record = mailboxes_.record(rank);
-    const int status = record.ended ? record.wait_status.load() : supervisor_status_;
+    const int status = wait_status_of(rank);
     if (status != 0)
       throw RunFailure(fmt::format("rank {} {} after MPI_Finalize", rank, describe_end(status)),
                        failure_status(status));

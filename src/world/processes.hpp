@@ -26,7 +26,15 @@ class Processes {
   void wait_for_exits();
 
  private:
-  pid_t spawn(std::vector<std::string> words, std::string_view rank, bool keeps_input) const;
+  struct Child {
+    pid_t pid = 0;  // 0 once reaped
+    int wait_status = 0;
+  };
+
+  // Of a line, or else of the wrapped rank.
+  Child spawn(std::vector<std::string> words, std::optional<int> line) const;
+  const Child& starter_of(Rank rank) const;
+  int wait_status_of(Rank rank) const;
   void reap(int options);
   bool has_failed(Rank rank) const;
 
@@ -36,9 +44,8 @@ class Processes {
   Descriptor lifeline_reader_;
   Descriptor lifeline_writer_;
   std::vector<std::pair<int, struct sigaction>> former_actions_;
-  pid_t supervisor_ = 0;  // 0 once reaped
-  pid_t wrapper_ = 0;
-  int supervisor_status_ = 0;
+  std::vector<Child> supervisors_;  // by line
+  Child wrapper_;
   std::uint32_t alarms_checked_ = 0;
   bool ended_well_ = false;
 };

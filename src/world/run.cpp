@@ -89,7 +89,8 @@ class Engine final : UserOperations {
     const Seconds clock = box.burst_clock;
     clockid_t cpu_clock{};
     if (began < 0 || clock_getcpuclockid(box.pid, &cpu_clock) != 0) return 0;
-    const Seconds used = static_cast<double>(wire::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
+    const Seconds used =
+        static_cast<double>(wire::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
     if (box.burst_nanoseconds != began) return 0;
     mailboxes_.collect(rank, receiver_);
     constexpr Seconds timer_error = 5e-6;
@@ -120,27 +121,36 @@ class Engine final : UserOperations {
     for (const Rank rank : ready) mailboxes_.prefetch(rank);
     for (const Rank rank : ready) {
       turns_.await_rank(rank);  // its wait may have been collected a moment before it stopped
-      if (mailboxes_.mailbox(rank).has_output) turns_.send_on_errand(rank, wire::Errand::flush_output);
+      if (mailboxes_.needs_replies(rank) && mailboxes_.mailbox(rank).has_output)
+        turns_.send_on_errand(rank, wire::Errand::flush_output);
     }
-    std::erase_if(running_, [&](const Running& running) { return stopped_[to_size(running.rank)] && !mailboxes_.has_turn(running.rank); });
+    std::erase_if(running_, [&](const Running& running) {
+      return stopped_[to_size(running.rank)] && !mailboxes_.has_turn(running.rank);
+    });
     for (const Rank rank : ready) {
+      const Seconds clock = world_.ledger().settle(rank);
       std::span<Completion> completions = world_.ledger().account(rank).completions;
-      while (!mailboxes_.write_replies(rank, completions)) turns_.send_on_errand(rank, wire::Errand::take_replies);
+      while (mailboxes_.needs_replies(rank) && !mailboxes_.write_replies(rank, completions)) {
+        turns_.send_on_errand(rank, wire::Errand::take_replies);
+      }
       world_.note_resumed(rank);
       stopped_[to_size(rank)] = false;
-      mailboxes_.resume(rank, simulation_.now());
+      mailboxes_.resume(rank, clock);
       running_.push_back({rank, simulation_.now()});
     }
-    mailboxes_.wake_those_with_the_turn();
+    mailboxes_.let_the_others_listen();
+    mailboxes_.give_turns();
     ready.clear();
   }
 
-  void apply(Rank rank, wire::Ticket ticket, const Piece& left, const Piece& right, const Piece& into, Count elements) override {
+  void apply(Rank rank, wire::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
+             Count elements) override {
     collect_until_stopped(rank);
     if (mailboxes_.record(rank).finalized) {
       throw RunFailure(fmt::format("rank {} called MPI_Finalize with a reduction still in progress", rank));
     }
-    mailboxes_.mailbox(rank).operands = {ticket, elements, into.size(), heap_.offset_of(left), heap_.offset_of(right), heap_.offset_of(into)};
+    mailboxes_.mailbox(rank).operands = {
+        ticket, elements, into.size(), heap_.offset_of(left), heap_.offset_of(right), heap_.offset_of(into)};
     turns_.send_on_errand(rank, wire::Errand::apply_operation);
   }
 
@@ -159,7 +169,8 @@ class Engine final : UserOperations {
 
 }  // namespace
 
-Profile run_program(const Program& program, Simulation& simulation, const Selector& selector, const RunSettings& settings) {
+Profile run_program(const Program& program, Simulation& simulation, const Selector& selector,
+                    const RunSettings& settings) {
   check_process_limits(static_cast<Rank>(simulation.placement().size()));
   return Engine(program, simulation, selector, settings).run();
 }

@@ -9,8 +9,11 @@ namespace tutti {
 using namespace std::chrono_literals;
 
 Turns::Turns(Mailboxes& mailboxes, Processes& processes, const Simulation& simulation)
-    : mailboxes_(mailboxes), processes_(processes), simulation_(simulation),
-      ranks_(static_cast<Rank>(simulation.placement().size())), cores_(usable_cores()),
+    : mailboxes_(mailboxes),
+      processes_(processes),
+      simulation_(simulation),
+      ranks_(static_cast<Rank>(simulation.placement().size())),
+      cores_(usable_cores()),
       progress_("simulated", 0, Progress::Place::right_margin) {}
 
 // Only while the ranks that run leave a core free.
@@ -24,7 +27,7 @@ void Turns::await(const auto& done, Rank running) {
   for (;;) {
     running = std::max(0, std::min(running, mailboxes_.header().running - 1));
     if (done()) return;
-    if (!mailboxes_.sleep_until(running, 100ms)) look_after_ranks();
+    if (!mailboxes_.sleep_until(running, 25ms)) look_after_ranks();
     stay_alert();
   }
 }
@@ -46,8 +49,8 @@ bool Turns::await_one_of(Rank running) {
 }
 
 void Turns::send_on_errand(Rank rank, wire::Errand errand) {
-  mailboxes_.give_turn(rank, errand);
-  mailboxes_.wake_those_with_the_turn();
+  mailboxes_.assign(rank, errand);
+  mailboxes_.give_turns();
   await_rank(rank);
 }
 
@@ -55,8 +58,8 @@ void Turns::salvage_output() {
   const auto deadline = std::chrono::steady_clock::now() + 1s;
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (mailboxes_.has_turn(rank) || !mailboxes_.mailbox(rank).has_output || mailboxes_.record(rank).ended) continue;
-    mailboxes_.give_turn(rank, wire::Errand::flush_output);
-    mailboxes_.wake_those_with_the_turn();
+    mailboxes_.assign(rank, wire::Errand::flush_output);
+    mailboxes_.give_turns();
     while (mailboxes_.has_turn(rank) && std::chrono::steady_clock::now() < deadline) usleep(50);
   }
 }
@@ -69,20 +72,26 @@ void Turns::stay_alert() {
 void Turns::look_after_ranks() {
   progress_.show(readable_seconds(simulation_.now()));
   if (processes_.check()) fail();
+  const Rank running = mailboxes_.header().running;
+  if (std::exchange(running_at_last_look_, running) != running) return;
   Rank with_turn = 0;
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (!mailboxes_.has_turn(rank)) continue;
     ++with_turn;
-    mailboxes_.wake_again(rank);
+    mailboxes_.wake(rank);
   }
   // The count lags for a moment when a rank is caught between its two stores.
-  constexpr int most_miscounts = 30;
-  miscounts_ = with_turn == 0 && mailboxes_.header().running != 0 ? miscounts_ + 1 : 0;
-  if (miscounts_ > most_miscounts) throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
+  constexpr int most_miscounts = 120;
+  miscounts_ = with_turn == 0 && running != 0 ? miscounts_ + 1 : 0;
+  if (miscounts_ > most_miscounts)
+    throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
 }
 
 // Ranks often fail together, and rank 0's last words are the ones that matter, so the rest get a moment.
 void Turns::fail() {
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    if (mailboxes_.has_turn(rank)) mailboxes_.wake(rank);  // the one before it in its line may be dead
+  }
   const auto deadline = std::chrono::steady_clock::now() + 500ms;
   for (Rank rank = 0; rank < ranks_; ++rank) {
     while (mailboxes_.has_turn(rank) && !mailboxes_.record(rank).ended && std::chrono::steady_clock::now() < deadline) {

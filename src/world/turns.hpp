@@ -42,6 +42,7 @@ class Turns {
   Progress progress_;
   std::uint64_t alerts_ = 0;
   std::uint64_t naps_ = 0;
+  Rank running_at_last_look_ = 0;
   int miscounts_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "harness/harness.hpp"
+#include "world/joiner.hpp"
 
 namespace tutti::testing {
 namespace {
@@ -37,7 +38,7 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
     for (int step = 0; step < 60; ++step) {
       const Bytes length = between(seed % 2 == 0 ? 600 : 1, 1500);
       Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
-      if (step % 2 == 0) join_short_pieces(data, heap);
+      if (step % 2 == 0) data = Joiner(heap).join(data);
       const Bytes offset = between(0, size - length);
       std::ranges::copy(bytes_of(data), expected.begin() + offset);
       contents.write(offset, data);
@@ -46,6 +47,16 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
     EXPECT_TRUE(bytes_of(early) == early_bytes);
     EXPECT_TRUE(bytes_of(contents.read_last(0, size)) == expected);
   }
+}
+
+TEST(Joiner, SharesOneCopyOfTheSamePieces) {
+  Heap heap;
+  Joiner joiner(heap);
+  const Rope rope = {heap.allocate(100), heap.allocate(200)};
+  const Rope joined = joiner.join(rope);
+  ASSERT_EQ(joined.size(), 1);
+  EXPECT_EQ(joiner.join(rope).front().data(), joined.front().data());
+  EXPECT_NE(joiner.join({rope[1], rope[0]}).front().data(), joined.front().data());
 }
 
 TEST(Heap, ReusesAChunkOnlyOnceItsLastViewIsGone) {

@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "world/scenario.hpp"
 
 namespace tutti::testing {
@@ -47,6 +49,20 @@ TEST(Run, RepeatsExactlyWithComputationOff) {
   ASSERT_EQ(first.status, 0) << first.err;
   for (int again = 0; again < 3; ++again) EXPECT_EQ(run_scenario(24, {"wildcards"}, {"--ppn", "5"}).out, first.out);
 }
+
+// A rank with lines to print never runs ahead.
+TEST(Run, RunningAheadChangesNoResultAndNoTime) {
+  for (const int ranks : {1, 2, 3, 4, 9, 40}) {
+    const Words program = {"shuffle", std::to_string(ranks)};
+    const Outcome in_step = run_scenario(ranks, program, {"--ppn", "3", "--wrapper", "env TALKATIVE=1"});
+    ASSERT_EQ(in_step.status, 0) << in_step.err;
+    const std::string digests = std::regex_replace(in_step.out, std::regex("^\n+|(\n)\n+"), "$1");
+    ASSERT_EQ(std::ranges::count(digests, '\n'), ranks);
+    for (int again = 0; again < 2; ++again) EXPECT_EQ(run_scenario(ranks, program, {"--ppn", "3"}).out, digests);
+  }
+}
+
+TEST(Run, TheClockGoesOnFromTheEndOfTheRun) { EXPECT_EQ(run_scenario(2, {"time_after_the_end"}).out, "10\n10\n"); }
 
 TEST(Run, ChargesCpuTimeAndSharesCores) {
   const TemporaryFolder folder;

@@ -69,6 +69,52 @@ static void wildcards(void) {
   MPI_Waitall(20, requests, statuses);
 }
 
+/* Rounds of random shifts, in every style of call. Each rank prints a digest of the times that it saw. */
+static void shuffle(void) {
+  const int is_talkative = getenv("TALKATIVE") != NULL;
+  unsigned shared = (unsigned)number, own = (unsigned)(number + rank);
+  double digest = 0;
+  for (int round = 0; round < 300; round++) {
+    const int messages = 1 + rand_r(&shared) % 3, style = rand_r(&own) % 16;
+    MPI_Request requests[6];
+    MPI_Status statuses[6];
+    int sources[3], tags[3], counts[3];
+    for (int m = 0; m < messages; m++) {
+      const int shift = rand_r(&shared) % size;
+      sources[m] = (rank + size - shift) % size;
+      tags[m] = rand_r(&shared) % 2;
+      counts[m] = rand_r(&shared) % 24 == 0 ? 5000 : rand_r(&shared) % 24;
+      for (int i = 0; i < counts[m]; i++) data[m * 5000 + i] = 1000 * round + 100 * m + rank;
+      MPI_Isend(data + m * 5000, counts[m], MPI_INT, (rank + shift) % size, tags[m], WORLD, &requests[messages + m]);
+    }
+    for (int m = 0; m < messages; m++) {
+      MPI_Message message;
+      if (style == 0) MPI_Mprobe(sources[m], tags[m], WORLD, &message, MPI_STATUS_IGNORE);
+      if (style == 0) MPI_Imrecv(more + m * 5000, counts[m], MPI_INT, &message, &requests[m]);
+      const int tag = style == 1 ? MPI_ANY_TAG : tags[m];
+      if (style > 0) MPI_Irecv(more + m * 5000, counts[m], MPI_INT, sources[m], tag, WORLD, &requests[m]);
+    }
+    if (style == 2) MPI_Wait(&requests[messages - 1], MPI_STATUS_IGNORE);
+    if (is_talkative) puts("");
+    MPI_Waitall(2 * messages, requests, statuses);
+    for (int m = 0; m < messages; m++) {
+      if (counts[m] > 0 && more[m * 5000 + counts[m] - 1] != 1000 * round + 100 * m + sources[m]) MPI_Abort(WORLD, 3);
+    }
+    if (style == 3) digest += MPI_Wtime();
+  }
+  printf("%d %a\n", rank, digest);
+}
+
+static void time_after_the_end(void) {
+  for (int round = 0; round < 10; round++) {
+    if (rank == 0) sleep(1);
+    MPI_Sendrecv(NULL, 0, MPI_INT, next(), 0, NULL, 0, MPI_INT, previous(), 0, WORLD, MPI_STATUS_IGNORE);
+  }
+  MPI_Finalize();
+  printf("%.0f\n", MPI_Wtime());
+  exit(0);
+}
+
 /* More requests and more data than a mailbox holds, matched in reverse. */
 static void flood(void) {
   MPI_Request* requests = malloc((size_t)number * sizeof *requests);
@@ -228,9 +274,12 @@ static const struct {
                  SCENARIO(compute),
                  SCENARIO(race),
                  SCENARIO(wildcards),
+                 SCENARIO(shuffle),
+                 SCENARIO(time_after_the_end),
                  SCENARIO(flood),
                  SCENARIO(poll_for_a_second),
-                 SCENARIO(await_file), SCENARIO(mixed),
+                 SCENARIO(await_file),
+                 SCENARIO(mixed),
                  SCENARIO(read_input),
                  SCENARIO(show_variable),
                  SCENARIO(forever),

@@ -24,6 +24,7 @@ constinit std::array<WallClock, 5> wall_clocks = {{{CLOCK_REALTIME, CLOCK_REALTI
 
 constinit std::atomic<Phase> current_phase = Phase::not_started;
 constinit std::atomic<Seconds> last_reading = 0;
+constinit bool has_finalized = false;
 constinit Nanoseconds finished_at{};  // on the real monotonic clock
 constinit std::mutex link_mutex;
 constinit thread_local int link_depth = 0;
@@ -69,8 +70,8 @@ void start_rank() {
 
 void finish_rank() {
   const LinkUse use("MPI_Finalize");
-  last_reading = link::peek_clock();
   link::finalize();
+  has_finalized = true;
   leave_simulation();
 }
 
@@ -85,8 +86,14 @@ LinkUse::Lock::~Lock() {
 
 Seconds simulated_time() {
   try_link("MPI_Wtime", [] { last_reading.store(link::read_clock(), std::memory_order_relaxed); });
-  if (phase() == Phase::finished) return last_reading + to_seconds(real_time(CLOCK_MONOTONIC) - finished_at);
-  return last_reading;
+  if (phase() != Phase::finished) return last_reading;
+  // From here on it runs like a real clock, which stands still while the engine finds out where it starts.
+  static const Seconds offset = [] {
+    const Seconds since = to_seconds(real_time(CLOCK_MONOTONIC) - finished_at);
+    const Seconds start = has_finalized ? link::final_clock() : last_reading.load();
+    return start + since - to_seconds(real_time(CLOCK_MONOTONIC));
+  }();
+  return offset + to_seconds(real_time(CLOCK_MONOTONIC));
 }
 
 std::optional<Nanoseconds> shown_time(clockid_t id) {

@@ -3,18 +3,25 @@
 #include <span>
 #include <vector>
 
+#include "rank/link/inbox.hpp"
 #include "rank/link/link.hpp"
 #include "wire/futex.hpp"
 
 namespace tutti::link {
 
 // The rank's end of its mailbox: queues commands, hands the turn to the engine, and files the replies.
+//
+// A rank that waits for all that it has in progress, and finds all of it in its inbox, passes the wait and runs ahead.
+// The engine gets the same commands either way, and so the same times: they count from the end of the wait before.
 class Channel {
  public:
   void open(wire::Header& header, wire::Mailbox& mailbox, Rank rank);
 
   // Enters an operation whose data goes `into`, and returns its ticket.
   wire::Ticket track(Transfer& transfer, std::span<std::byte> into = {}, UserOperation* operation = nullptr);
+  // Marks a receive as one that a letter in the inbox may answer, or takes that back.
+  void expect(wire::Ticket ticket, std::optional<Inbox::Address> address);
+  wire::LetterId put_letter(Rank to, const Inbox::Address& address, Rank sender_rank, std::span<const std::byte> data);
   bool has_unfinished() const { return entries_.size() > free_tickets_.size(); }
 
   // Stamps the command with the clock and the current call. Blocks only if the mailbox is too full for it.
@@ -26,7 +33,10 @@ class Channel {
   // Gives the engine the turn for good.
   void close();
 
-  Seconds clock = 0;
+  // The rank's clock. If it has run ahead, this waits for the engine to catch up.
+  Seconds clock();
+
+  Seconds elapsed = 0;   // since the end of the last wait
   Seconds computed = 0;  // since the last command
   Seconds slept = 0;
   const char* call = "";
@@ -37,31 +47,37 @@ class Channel {
     Transfer* transfer = nullptr;
     std::span<std::byte> unfilled;
     UserOperation* operation = nullptr;
-    bool pays_at_once = false;
+    std::optional<Inbox::Address> expected;
+    std::uint64_t serial = 0;
   };
 
   void append(const wire::Command& command, std::span<const std::byte> inline_payload);
   void catch_up(Bytes reserve_bytes);
-  void block();
+  bool may_pass();
+  bool pass();
+  void block(bool passable);
+  wire::Errand stop();
   void hand_over();
   void await_turn();
   void take_replies();
   void fault_in(std::span<std::byte> buffer);
   void finish(const wire::Result& result);
   void apply_operation(const wire::Operands& operands);
-  const std::byte* heap_at(Bytes offset, Bytes length);
-  void write_heap(Bytes offset, std::span<const std::byte> data) const;
 
   wire::Header* header_ = nullptr;
   wire::Mailbox* mailbox_ = nullptr;
   Rank rank_ = 0;
   bool spins_ = false;
   wire::Spinner spinner_;
-  std::size_t command_bytes_ = 0;
+  bool is_closed_ = false;
+  Inbox inbox_;
+  std::uint32_t command_bytes_ = 0;
+  std::uint32_t passed_bytes_ = 0;  // of those, up to the end of the last wait that it passed
+  std::uint64_t receives_posted_ = 0;
+  std::vector<Inbox::Expectation> expectations_;
   std::vector<Entry> entries_;  // by ticket
   std::vector<wire::Ticket> free_tickets_;
   std::vector<wire::Ticket> awaited_;
-  std::span<std::byte> heap_;  // mapped only as far as it has been needed
   std::array<std::uintptr_t, 7> faulted_in_{};  // marks of recent buffers
 };
 

@@ -1,5 +1,6 @@
-// The engine starts the program once. Before any of its code or any other library's constructor has run, that process
-// forks the ranks and stays behind to reap them. So ranks share the dynamic loader's work, and nothing else.
+// The engine starts the program once for each line. Before any of its code or any other library's constructor has run,
+// that process forks the ranks and stays behind to reap them. So ranks share the dynamic loader's work, and nothing
+// else.
 #include "rank/link/launch.hpp"
 
 #include <fcntl.h>
@@ -53,11 +54,14 @@ wire::Header* map_header(int file) {
 }
 
 // Waiting for whichever child ends next takes the kernel a scan of them all, so this goes round them instead.
-[[noreturn]] void reap(std::span<pid_t> children) {
+[[noreturn]] void reap(int line, std::span<pid_t> children) {
   wire::Header& header = *this_launch.header;
+  const std::chrono::microseconds pause(std::min(50 * std::ssize(children), 200'000L));
   for (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT) == 0;) {
-    for (Rank rank = 0; pid_t& child : children) {
-      wire::ProcessRecord& record = wire::process_records(header)[rank++];
+    for (Rank rank = 0; rank < header.ranks; ++rank) {
+      if (wire::line_of(rank, header.lines) != line) continue;
+      wire::ProcessRecord& record = wire::process_records(header)[rank];
+      pid_t& child = children[to_size(rank / header.lines)];
       int status = 0;
       if (child == 0 || waitpid(child, &status, header.finalized == header.ranks ? 0 : WNOHANG) <= 0) continue;
       child = 0;
@@ -65,26 +69,25 @@ wire::Header* map_header(int file) {
       record.ended = 1;
       if (!record.finalized) wire::raise_alarm(header);
     }
-    const timespec pause{0, std::min(5'000L * header.ranks, 50'000'000L)};
-    if (header.finalized != header.ranks) syscall(SYS_nanosleep, &pause, nullptr);
+    const std::uint32_t heard = header.reapers_bell;
+    if (header.finalized != header.ranks) wire::await_ring(header.reapers_bell, heard, pause);
   }
   _exit(0);
 }
 
 // Returns only in the ranks.
-Rank fork_ranks() {
-  const Rank ranks = this_launch.header->ranks;
-  const Rank wrapped_rank = this_launch.header->wrapped_rank;
-  const std::size_t bytes = to_size(ranks) * sizeof(pid_t);
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+Rank fork_ranks(int line) {
+  const wire::Header& header = *this_launch.header;
+  const std::size_t count = to_size(header.ranks / header.lines + 1);
+  void* memory = mmap(nullptr, count * sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) give_up(wire::LaunchFault::fork_failed);
-  madvise(memory, bytes, MADV_DONTFORK);
-  const std::span children(static_cast<pid_t*>(memory), to_size(ranks));
-
+  madvise(memory, count * sizeof(pid_t), MADV_DONTFORK);
+  const std::span children(static_cast<pid_t*>(memory), count);
   const pid_t supervisor = getpid();
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    if (rank == wrapped_rank) continue;
-    if (rank == 1) {  // standard input is rank 0's alone
+  bool has_input = true;
+  for (Rank rank = 0; rank < header.ranks; ++rank) {
+    if (rank == header.wrapped_rank || wire::line_of(rank, header.lines) != line) continue;
+    if (rank > 0 && std::exchange(has_input, false)) {  // standard input is rank 0's alone
       close(STDIN_FILENO);
       open("/dev/null", O_RDONLY);
     }
@@ -95,9 +98,9 @@ Rank fork_ranks() {
       if (getppid() != supervisor) _exit(1);
       return rank;
     }
-    children[to_size(rank)] = pid;
+    children[to_size(rank / header.lines)] = pid;
   }
-  reap(children);
+  reap(line, children);
 }
 
 [[gnu::constructor]] void become_rank(int /*argc*/, char** /*argv*/, char** environment) {
@@ -108,13 +111,13 @@ Rank fork_ranks() {
   this_launch.header = map_header(this_launch.control_file);
   if (this_launch.header == nullptr) return;
   refuse_open_mpi();
-  if (rank_text != wire::unassigned_rank) {
+  if (*rank_text != '-') {
     this_launch.rank = number_in(rank_text);
     return;
   }
-  this_launch.rank = fork_ranks();
+  this_launch.rank = fork_ranks(number_in(rank_text + 1));
   this_launch.forked_pid = getpid();
-  *std::to_chars(rank_text, rank_text + wire::unassigned_rank.size(), this_launch.rank).ptr = '\0';
+  *std::to_chars(rank_text, rank_text + wire::line_digits, this_launch.rank).ptr = '\0';
 }
 
 }  // namespace
@@ -122,23 +125,16 @@ Rank fork_ranks() {
 const Launch& launch() { return this_launch; }
 
 void refuse_open_mpi() {
-  const auto is_open_mpi = [](dl_phdr_info* library, std::size_t /*size*/, void* /*data*/) {
-    return std::strstr(library->dlpi_name, "/libopen-pal.so") != nullptr ? 1 : 0;
+  static constinit unsigned long long libraries_checked = 0;
+  const auto check = [](dl_phdr_info* library, std::size_t /*size*/, void* loaded) {
+    *static_cast<unsigned long long*>(loaded) = library->dlpi_adds;
+    if (library->dlpi_adds == libraries_checked) return 1;
+    if (std::strstr(library->dlpi_name, "/libopen-pal.so") != nullptr) give_up(wire::LaunchFault::open_mpi);
+    return 0;
   };
-  if (dl_iterate_phdr(is_open_mpi, nullptr) != 0) give_up(wire::LaunchFault::open_mpi);
-}
-
-void settle_among_ranks() {
-  if (this_launch.header->ranks_spin) return;
-  const sched_param none{};
-  sched_setscheduler(0, SCHED_BATCH, &none);  // so that waking it does not interrupt the engine or another rank
-  cpu_set_t cores;
-  if (!this_launch.header->ranks_keep_to_a_core || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-  std::size_t core = 0;
-  for (int skipped = this_launch.rank % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
-  CPU_ZERO(&cores);
-  CPU_SET(core, &cores);
-  sched_setaffinity(0, sizeof cores, &cores);
+  unsigned long long loaded = 0;
+  dl_iterate_phdr(check, &loaded);
+  libraries_checked = loaded;
 }
 
 void tie_to_engine() {

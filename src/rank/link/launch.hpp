@@ -17,9 +17,6 @@ const Launch& launch();
 // Raises the alarm and exits if the process has loaded Open MPI, whose handles would mean nothing here.
 void refuse_open_mpi();
 
-// Tells the kernel's scheduler how ranks are best run.
-void settle_among_ranks();
-
 // Has the kernel kill this process when the engine dies, however many wrappers lie between them.
 void tie_to_engine();
 

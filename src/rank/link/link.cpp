@@ -74,7 +74,7 @@ void charge_burst() {
   const Seconds work = self.stopwatch.stop();
   if (work >= PollStreak::real_work) self.polls = {};
   if (self.mailbox->cores >= 1 || work == 0) {
-    self.channel.clock += work;
+    self.channel.elapsed += work;
     self.channel.computed += work;
     return;
   }
@@ -86,7 +86,7 @@ void charge_burst() {
 // Returns whether the poll is futile.
 bool begin_poll(Seconds cost) {
   self.polls.length = std::min(self.polls.length + 1, self.costs.polls_grow ? PollStreak::steepest : 1);
-  self.channel.clock += cost * self.polls.length;
+  self.channel.elapsed += cost * self.polls.length;
   return std::exchange(self.polls.futile, true);
 }
 
@@ -112,7 +112,7 @@ void adopt_costs(const wire::LocalCosts& costs) {
   self.costs.test_seconds = costs.test_seconds;
   self.costs.iprobe_seconds = costs.iprobe_seconds;
   self.measuring = costs.measure_computation != 0;
-  self.channel.clock = costs.init_seconds;
+  self.channel.elapsed = costs.init_seconds;
 }
 
 }  // namespace
@@ -131,19 +131,19 @@ void attach() {
   self.mailbox = static_cast<wire::Mailbox*>(memory);
   self.mailbox->pid = getpid();
   self.channel.open(header, *self.mailbox, world_rank());
-  settle_among_ranks();
   self.stopwatch.open(*self.mailbox, header.costs);
   adopt_costs(header.costs);
   self.reports_collects = header.reports_collects != 0;
   self.open = true;
-  if (self.measuring && self.call_depth == 0) self.stopwatch.start(self.channel.clock);
+  if (self.measuring && self.call_depth == 0) self.stopwatch.start(self.channel.clock());
 }
 
 void finalize() {
   if (self.channel.has_unfinished() || has_buffered_lines()) self.channel.await({}, 0);
   self.open = self.measuring = false;
   record_of(world_rank()).finalized = 1;
-  ++launch().header->finalized;
+  wire::Header& header = *launch().header;
+  if (++header.finalized == header.ranks) wire::ring(header.reapers_bell, header.lines);
   self.channel.close();
 }
 
@@ -173,18 +173,20 @@ InCall::InCall(const char* name) {
 }
 
 InCall::~InCall() {
-  if (--self.call_depth == 0 && self.measuring) self.stopwatch.start(self.channel.clock);
+  if (--self.call_depth == 0 && self.measuring) self.stopwatch.start(self.channel.clock());
 }
 
 Seconds read_clock() {
   self.polls.futile = false;
-  return std::exchange(self.channel.clock, self.channel.clock + self.costs.wtime_seconds);
+  const Seconds now = self.channel.clock();
+  self.channel.elapsed += self.costs.wtime_seconds;
+  return now;
 }
 
-Seconds peek_clock() { return self.channel.clock; }
+Seconds final_clock() { return self.channel.clock(); }
 
 void sleep(Seconds duration) {
-  self.channel.clock += duration;
+  self.channel.elapsed += duration;
   self.channel.slept += duration;
   self.channel.await({}, 0, self.polls.futile);  // it may be sleeping until another rank has done something
 }
@@ -219,10 +221,12 @@ Split split_communicator(Context parent, Rank rank, int colour, int key) {
 
 void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std::byte> data, Mode mode,
                bool blocking) {
-  const wire::MessageFields send{envelope.peer,          envelope.tag, envelope.sender_rank, mode == Mode::synchronous,
-                                 mode == Mode::buffered, blocking};
+  wire::MessageFields send{envelope.peer,          envelope.tag, envelope.sender_rank, mode == Mode::synchronous,
+                           mode == Mode::buffered, blocking};
   const auto [at_once, overhead] = wire::terms_of_send(self.costs, send, std::ssize(data));
-  self.channel.clock += overhead;
+  self.channel.elapsed += overhead;
+  send.letter = self.channel.put_letter(envelope.peer, {raw(envelope.context), world_rank(), envelope.tag},
+                                        envelope.sender_rank, data);
   post_transfer(transfer,
                 {.kind = Kind::send,
                  .ticket = at_once ? wire::no_ticket : self.channel.track(transfer),
@@ -241,6 +245,8 @@ void post_receive(Transfer& transfer, const Envelope& envelope, std::span<std::b
                            .ticket = self.channel.track(transfer, into),
                            .context = raw(envelope.context),
                            .message = {.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)}});
+  if (envelope.peer == any_source || envelope.tag == any_tag) return;
+  self.channel.expect(transfer.ticket, {{raw(envelope.context), envelope.peer, envelope.tag}});
 }
 
 void post_claimed_receive(Transfer& transfer, std::uint64_t claim, std::span<std::byte> into) {
@@ -250,7 +256,9 @@ void post_claimed_receive(Transfer& transfer, std::uint64_t claim, std::span<std
 }
 
 void cancel(Transfer& transfer) {
-  if (!transfer.done) post_active({.kind = Kind::cancel, .ticket = transfer.ticket});
+  if (transfer.done) return;
+  self.channel.expect(transfer.ticket, std::nullopt);
+  post_active({.kind = Kind::cancel, .ticket = transfer.ticket});
 }
 
 void wait(std::span<Transfer* const> transfers, std::size_t needed) {
@@ -272,7 +280,7 @@ bool test(std::span<Transfer* const> transfers, std::size_t needed) {
 
 void collect(Transfer& transfer) {
   if (!transfer.done) return;
-  self.channel.clock += std::exchange(transfer.unpaid_overhead, 0);
+  self.channel.elapsed += std::exchange(transfer.unpaid_overhead, 0);
   if (transfer.serial != 0) self.channel.post({.kind = Kind::collect, .serial = std::exchange(transfer.serial, 0)});
 }
 

@@ -43,8 +43,8 @@ class InCall {
 
 // The simulated time. Reading it takes a little time, so that a loop that watches the clock ends.
 Seconds read_clock();
-// The same, for the library's own use: it takes no time.
-Seconds peek_clock();
+// After finalize(): the time of that call. Any thread may ask, and may have to wait for the engine to get there.
+Seconds final_clock();
 void sleep(Seconds duration);
 
 // Communicators

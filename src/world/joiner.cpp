@@ -1,0 +1,51 @@
+#include "world/joiner.hpp"
+
+#include <algorithm>
+
+namespace tutti {
+namespace {
+
+constexpr Bytes short_piece = 16 * KiB;
+constexpr std::size_t most_pieces_seen = 1 << 16;
+constexpr Bytes most_bytes_seen = 64 * MiB;
+
+bool is_same_view(const Piece& a, const Piece& b) { return a.data() == b.data() && a.size() == b.size(); }
+
+Rope join_short_pieces(const Rope& rope, Heap& heap) {
+  Rope joined;
+  Rope run;
+  const auto end_run = [&] {
+    if (!run.empty()) joined.push_back(heap.in_one_piece(run));
+    run.clear();
+  };
+  for (const Piece& piece : rope) {
+    if (piece.size() >= short_piece) end_run();
+    (piece.size() >= short_piece ? joined : run).push_back(piece);
+  }
+  end_run();
+  return joined;
+}
+
+}  // namespace
+
+Rope Joiner::join(Rope rope) {
+  if (rope.size() < 2) return rope;
+  std::size_t hash = 0;
+  for (const Piece& piece : rope) hash = 31 * hash + to_size(heap_.offset_of(piece) + piece.size());
+  if (const auto known = seen_.find(hash);
+      known != seen_.end() && std::ranges::equal(known->second.rope, rope, is_same_view)) {
+    return known->second.joined;
+  }
+  if (pieces_seen_ > most_pieces_seen || bytes_seen_ > most_bytes_seen) {
+    seen_.clear();
+    pieces_seen_ = 0;
+    bytes_seen_ = 0;
+  }
+  pieces_seen_ += rope.size();
+  bytes_seen_ += length_of(rope);
+  Rope joined = join_short_pieces(rope, heap_);
+  seen_[hash] = {std::move(rope), joined};
+  return joined;
+}
+
+}  // namespace tutti

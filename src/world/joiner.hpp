@@ -1,0 +1,30 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include "world/heap.hpp"
+
+namespace tutti {
+
+// Keeps the data of one collective call from crumbling as it is forwarded again and again.
+class Joiner {
+ public:
+  explicit Joiner(Heap& heap) : heap_(heap) {}
+
+  // The same bytes, with each run of short pieces as one. Ranks that hold the same pieces, as in an allgather, get the
+  // same answer, and so share one copy.
+  Rope join(Rope rope);
+
+ private:
+  struct Seen {
+    Rope rope;  // keeps its addresses from being used again
+    Rope joined;
+  };
+
+  Heap& heap_;
+  absl::flat_hash_map<std::size_t, Seen> seen_;  // by a hash of the pieces
+  std::size_t pieces_seen_ = 0;
+  Bytes bytes_seen_ = 0;
+};
+
+}  // namespace tutti
