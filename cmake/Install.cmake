@@ -36,7 +36,7 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 install(DIRECTORY docs DESTINATION share/doc/tutti)
-install(FILES README.md DESTINATION share/doc/tutti)
+install(FILES README.md CHANGELOG.md DESTINATION share/doc/tutti)
 install(FILES LICENSE DESTINATION share/doc/tutti RENAME copyright)
 install(DIRECTORY examples platforms rules DESTINATION share/tutti
   PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE REGEX "examples/CMakeLists.txt$" EXCLUDE)
