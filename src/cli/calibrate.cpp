@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "calibrate/fit_report.hpp"
 #include "cli/command.hpp"
 #include "native/driver/launcher.hpp"
@@ -27,13 +25,11 @@ int run_calibration(const CalibrateOptions& options) {
     throw InputError("start this under mpirun to measure the cluster, or give --measurements FILE.csv");
   }
   check_fit_settings(options.fit);
+  refuse_to_overwrite_measurements(options.save, options.output);
   if (speaks && !options.output.empty()) check_writable(options.output);
   std::vector<Measurement> rows;
   for (const std::string& path : options.measurements) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, options.output, absent)) {
-      throw InputError(fmt::format("-o would overwrite the measurements '{}'; name another file", path));
-    }
+    refuse_to_overwrite_measurements(path, options.output);
     std::ranges::move(read_measurements(path), std::back_inserter(rows));
   }
   if (rows.empty()) rows = probe_cluster(options.duration, options.library, options.save);

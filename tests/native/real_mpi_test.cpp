@@ -166,6 +166,14 @@ TEST(RealMpiCommands, RefuseBadInputBeforeStartingMpi) {
   EXPECT_THAT(refusal({"measure", "allreduce", "--candidates", "rung"}), HasSubstr("did you mean 'ring'"));
   EXPECT_THAT(refusal({"measure"}), HasSubstr("mpirun"));
   EXPECT_THAT(refusal({"calibrate"}), HasSubstr("--measurements"));
+
+  const TemporaryFolder folder;
+  const std::string kept = folder.path("timings.csv");
+  const std::string same = folder.path("./timings.csv");
+  EXPECT_THAT(refusal({"measure", "--like", kept, "-o", same}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"calibrate", "--measurements", kept, "-o", same}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"calibrate", "--mpi-library", folder.path("none.so"), "--save", kept, "-o", same}),
+              HasSubstr("would overwrite"));
 }
 
 }  // namespace

@@ -85,6 +85,7 @@ void print_line(std::string_view collective, std::string_view bytes, std::string
 }  // namespace
 
 int measure(const MeasureSettings& settings) {
+  refuse_to_overwrite_measurements(settings.like, settings.output);
   const std::vector<Collective> collectives = collectives_in(settings);
   std::vector<Measurement> wanted =
       settings.like.empty() ? std::vector<Measurement>() : read_measurements(settings.like);
