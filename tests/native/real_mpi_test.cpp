@@ -94,7 +94,7 @@ TEST_P(OnRealMpi, ExecWithoutASelectorCountsEachCallOnce) {
   EXPECT_THAT(read_profile(report).groups,
               ::testing::ElementsAre(group(Collective::allreduce, 3, 5, 800), group(Collective::bcast, 2, 3, 64)));
   EXPECT_EQ(outcome.out, "");
-  EXPECT_THAT(outcome.err, HasSubstr("allreduce"));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("allreduce"), ::testing::Not(HasSubstr("without MPI_Init"))));
 }
 
 TEST_P(OnRealMpi, RanksWithDifferentRulesStop) {
@@ -103,6 +103,10 @@ TEST_P(OnRealMpi, RanksWithDifferentRulesStop) {
                                  Words{"exec", "--algorithm", "allreduce=ring"} + scene);
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("ranks 0 and 1 have different rules"));
+}
+
+TEST_P(OnRealMpi, ExecSaysThatItNeedsMpiInit) {
+  EXPECT_THAT(launch(ranks(1) + Words{"exec", program("scenes"), "early"}).err, HasSubstr("without MPI_Init"));
 }
 
 TEST_P(OnRealMpi, RepeatedCallsAllocateNothing) {

@@ -83,6 +83,8 @@ static void call_with_wide_counts(void) {
 }
 
 int main(int argc, char** argv) {
+  // Only a session may do this, but the warning comes before the library's refusal.
+  if (strcmp(argv[1], "early") == 0) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);

@@ -1,5 +1,6 @@
 // The functions that the preloaded library hands calls to.
 #include <dlfcn.h>
+#include <fmt/core.h>
 
 #include <string_view>
 #include <utility>
@@ -212,6 +213,12 @@ void* bind_collective(void* library, std::string name) {
 // The function to call in place of `name`, a PMPI_ function of `library`.
 extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const char* name) {
   using namespace tutti;
+  static std::atomic<bool> is_first = true;
+  if (is_first.exchange(false) && !std::string_view(name).starts_with("PMPI_Init")) {
+    fmt::print(
+        stderr,
+        "tutti: warning: without MPI_Init, as in an MPI session, collectives go to the library and are not profiled\n");
+  }
   if (name == std::string_view("PMPI_Init")) return InitEntry<int*, char***>::bind(dlsym(library, name));
   if (name == std::string_view("PMPI_Init_thread")) {
     return InitEntry<int*, char***, int, int*>::bind(dlsym(library, name));
