@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -56,7 +56,7 @@ std::vector<FitCase> cases_in(std::span<const Measurement> rows, RowPlanner& pla
   }
   if (native_rows > 0) {
     notes.push_back(
-        fmt::format("{} rows of 'native' are left out, as no selector stands for the library", native_rows));
+        fmt::format("{} rows of 'native' are left out, as no --selector stands for the library", native_rows));
   }
   if (!unknown.empty()) notes.push_back(fmt::format("left out, as Tutti has no model: {}", fmt::join(unknown, ", ")));
   return cases;
@@ -115,7 +115,8 @@ FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, st
   find_costs(pool, budget / 2);
   const std::size_t too_long = std::erase_if(pool, [&](const FitCase& one) { return one.cost > budget / 2; });
   if (too_long > 0) {
-    chosen.notes.push_back(fmt::format("{} rows are left out, as each would take too long to simulate", too_long));
+    chosen.notes.push_back(fmt::format(
+        "{} rows are left out, as each would take too long to simulate; calibrate's --effort allows more", too_long));
   }
   if (pool.empty()) {
     throw InputError(

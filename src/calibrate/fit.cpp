@@ -171,7 +171,6 @@ Fit fit_platform(std::span<const Measurement> rows, const FitSettings& settings)
   }
   fit.toml += machine_toml(machine);
   fit.machine = read_machine(fit.toml, "the fitted platform");  // as rounded in the file
-  fit.platform = make_platform(fit.machine, nodes);
   for (const std::vector<FitCase>* part : {&cases.fitted, &cases.held_out}) {
     const std::vector<Seconds> times = simulate_cases(fit.machine, *part);
     for (std::size_t i = 0; i < times.size(); ++i) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -25,10 +24,9 @@ struct FittedRow {
 
 struct Fit {
   Machine machine;
-  std::unique_ptr<Platform> platform;  // with at least the nodes and cores of every row
-  std::string toml;                    // the same, as a platform file
-  std::vector<FittedRow> rows;         // those that were simulated, which of large jobs are only some
-  std::vector<std::string> notes;      // on rows that could not be used, and figures that the rows leave open
+  std::string toml;                // the same, as a platform file
+  std::vector<FittedRow> rows;     // those that were simulated, which of large jobs are only some
+  std::vector<std::string> notes;  // on rows that could not be used, and figures that the rows leave open
 };
 
 // Throws InputError if fit_platform() would refuse them. Call it before measuring.

@@ -91,6 +91,7 @@ int measure(const MeasureSettings& settings) {
       settings.like.empty() ? std::vector<Measurement>() : read_measurements(settings.like);
   const bool everything =
       settings.like.empty() && (settings.candidates.empty() || settings.candidates == std::vector<std::string>{"all"});
+  // The library lists its algorithms only once it runs, and Open MPI must be told before then that some will be forced.
   for (const std::string& candidate : everything ? std::vector<std::string>{"native:openmpi:1"} : settings.candidates) {
     std::ranges::move(rows_of_candidate(candidate, collectives), std::back_inserter(wanted));
   }
@@ -112,6 +113,7 @@ int measure(const MeasureSettings& settings) {
         print_line(name_of(row.collective), readable_bytes(row.bytes), readable_seconds(timing.median), row.algorithm);
       continue;
     }
+    // A refusal that is not about "it", the algorithm, holds for all of them at this size, and is said once.
     const std::string what = everything && !timing.wrong && !timing.refusal.starts_with("it ")
                                  ? fmt::format("at {}", readable_bytes(row.bytes))
                                  : row.algorithm;
