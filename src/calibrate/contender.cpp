@@ -1,15 +1,14 @@
 #include "calibrate/contender.hpp"
 
-#include <absl/strings/ascii.h>
-
 #include "select/load.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 
 Contender parse_contender(Collective collective, std::string_view text) {
   constexpr std::string_view library_prefix = "native:";
-  std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace({text.data(), text.size()}));
+  std::string name = lower_trimmed(text);
   Contender contender{.in_library = name == "native" || name.starts_with(library_prefix)};
   if (name.starts_with(library_prefix)) name.erase(0, library_prefix.size());
   if (const std::size_t colon = name.find(':'); colon < name.find('(')) {

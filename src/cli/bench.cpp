@@ -1,5 +1,3 @@
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
@@ -10,6 +8,7 @@
 #include "support/error.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -32,7 +31,7 @@ Lineup take_lineup(BenchOptions& options) {
   if (lineup.collective == Collective::barrier) lineup.sizes = {0};
   for (const std::string& word : std::exchange(options.selection.forced, {})) {
     if (word.empty()) throw InputError("--algorithm needs a SPEC, or all");
-    if (absl::EqualsIgnoreCase(word, fmt::format("{}=all", name_of(lineup.collective)))) {
+    if (lower_trimmed(word) == fmt::format("{}=all", name_of(lineup.collective))) {
       lineup.whole_catalogue = true;
       continue;
     }
@@ -41,7 +40,7 @@ Lineup take_lineup(BenchOptions& options) {
       continue;
     }
     for (const std::string& text : split_spec_list(word)) {
-      if (absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(text), "all")) {
+      if (lower_trimmed(text) == "all") {
         lineup.whole_catalogue = true;
       } else if (lineup.algorithms.emplace_back(parse_spec(lineup.collective, text)).is_native) {
         throw InputError("'native' is a real MPI library's own choice, and cannot be simulated; use --selector");

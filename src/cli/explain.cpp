@@ -9,9 +9,10 @@
 #include "cli/cluster_options.hpp"
 #include "cli/selector_options.hpp"
 #include "select/explanation.hpp"
-#include "select/text.hpp"
+#include "support/error.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

@@ -7,9 +7,10 @@
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 #include "report/profile_json.hpp"
-#include "select/text.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 #include "tune/page.hpp"
 #include "tune/summary.hpp"
 

@@ -1,14 +1,12 @@
 #include "collective/collective.hpp"
 
-#include <absl/strings/ascii.h>
-
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 
 Collective parse_collective(std::string_view name) {
-  std::string word = absl::AsciiStrToLower(std::string(name));
-  absl::StripAsciiWhitespace(&word);
+  std::string word = lower_trimmed(name);
   if (word.starts_with("mpi_")) word.erase(0, 4);
   for (const Collective collective : all_collectives) {
     if (name_of(collective) == word) return collective;

@@ -1,6 +1,5 @@
 #include "collective/spec.hpp"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
@@ -8,21 +7,18 @@
 
 #include "support/error.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
 
 constexpr int deepest_spec = 8;
 
-std::string normalised(std::string_view text) {
-  return absl::AsciiStrToLower(absl::StripAsciiWhitespace({text.data(), text.size()}));
-}
-
 void apply_setting(Spec& spec, const std::string& setting) {
   const Algorithm& algorithm = *spec.algorithm;
   const std::size_t equals = setting.find('=');
   if (equals == std::string::npos) throw InputError(fmt::format("write '{}' as NAME=VALUE", setting));
-  const std::string name = normalised(setting.substr(0, equals));
+  const std::string name = lower_trimmed(setting.substr(0, equals));
   const std::string value = setting.substr(equals + 1);
   std::vector<std::string> known;
   for (std::size_t i = 0; i < algorithm.parameters.size(); ++i) {
@@ -138,14 +134,14 @@ Spec make_spec(const Algorithm& algorithm, std::string_view settings) {
 }
 
 Spec parse_spec(Collective collective, std::string_view text) {
-  const std::string whole = normalised(text);
+  const std::string whole = lower_trimmed(text);
   if (whole == "auto" || whole == "native") {
     Spec spec;
     spec.is_native = whole == "native";
     return spec;
   }
   const std::size_t open = whole.find('(');
-  Spec spec = named_spec(collective, normalised(whole.substr(0, open)));
+  Spec spec = named_spec(collective, lower_trimmed(whole.substr(0, open)));
   if (open == std::string::npos) return spec;
   if (!whole.ends_with(')')) throw InputError(fmt::format("'{}' must end with ')'", text));
   apply_settings(spec, whole.substr(open + 1, whole.size() - open - 2));
@@ -166,7 +162,7 @@ std::vector<std::string> split_spec_list(std::string_view text) {
     }
   }
   if (depth != 0) throw InputError(fmt::format("the parentheses in '{}' do not pair up", text));
-  for (std::string& item : items) absl::StripAsciiWhitespace(&item);
+  for (std::string& item : items) item = trimmed(item);
   std::erase(items, "");
   return items;
 }

@@ -10,9 +10,9 @@
 #include "platform/limits.hpp"
 #include "platform/machine.hpp"
 #include "platform/simgrid/xml_platform.hpp"
-#include "platform/values.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -22,7 +22,7 @@ struct PlatformSource {
   std::string text;
   bool is_built_in = false;
 
-  bool is_xml() const { return stripped(text.substr(0, 4 * KiB)).starts_with('<') || name.ends_with(".xml"); }
+  bool is_xml() const { return trimmed(text.substr(0, 4 * KiB)).starts_with('<') || name.ends_with(".xml"); }
 };
 
 // A built-in name wins over a file of that name, which is often the program itself.
@@ -30,7 +30,7 @@ PlatformSource find_platform(const std::string& given) {
   const std::string name = given.empty() ? std::string(default_machine) : given;
   std::vector<std::string> built_in;
   for (const EmbeddedFile& file : built_in_machines()) {
-    if (file.name == in_lower_case(name)) return {std::string(file.name), std::string(file.text), true};
+    if (file.name == lower_trimmed(name)) return {std::string(file.name), std::string(file.text), true};
     built_in.emplace_back(file.name);
   }
   std::error_code ignored;

@@ -7,6 +7,7 @@
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -24,7 +25,7 @@ HostfileEntry parse_hostfile_entry(const std::string& line) {
   std::optional<std::int64_t> slots;
   bool is_well_formed = words.size() % 2 == 1 && !line.ends_with(':');
   for (std::size_t word = 1; is_well_formed && word < words.size(); word += 2) {
-    const std::string key = in_lower_case(words[word]);
+    const std::string key = lower_trimmed(words[word]);
     const bool is_most = key == "max_slots" || key == "max-slots";
     is_well_formed = is_most || key == "slots";
     if (is_well_formed && !(is_most && slots)) slots = count(word + 1);
@@ -45,7 +46,7 @@ std::vector<HostId> read_hostfile(std::string_view text, const std::string& file
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
-    const std::string content = stripped(line.substr(0, line.find('#')));
+    const std::string content = trimmed(line.substr(0, line.find('#')));
     if (content.empty()) continue;
     try {
       const HostfileEntry entry = parse_hostfile_entry(content);

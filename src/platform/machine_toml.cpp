@@ -12,6 +12,7 @@
 #include "platform/values.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -83,7 +84,7 @@ struct CountsValue {
 
 struct TopologyValue {
   static TopologyKind read(const toml::node& node) {
-    std::string name = in_lower_case(stripped(scalar_text(node)));
+    std::string name = lower_trimmed(scalar_text(node));
     std::ranges::replace_if(
         name, [](char letter) { return letter == '_' || letter == ' '; }, '-');
     const auto* known = std::ranges::find(topology_names, name);

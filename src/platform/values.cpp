@@ -1,7 +1,5 @@
 #include "platform/values.hpp"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <array>
@@ -11,6 +9,7 @@
 #include <optional>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -40,11 +39,11 @@ struct Reading {
 };
 
 std::optional<Reading> read_number(std::string_view text) {
-  const std::string word = stripped(text);
+  const std::string word = trimmed(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(word.data() + word.starts_with('+'), word.data() + word.size(), number);
   if (error != std::errc() || !std::isfinite(number)) return std::nullopt;
-  return Reading{number, stripped(rest)};
+  return Reading{number, trimmed(rest)};
 }
 
 double parse_with_unit(std::string_view text, const Units& units, BareNumber bare, std::string_view advice) {
@@ -119,13 +118,6 @@ std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t
   return static_cast<std::int64_t>(reading->number);
 }
 
-bool parse_yes_no(std::string_view text) {
-  const std::string word = in_lower_case(stripped(text));
-  if (word == "yes" || word == "on" || word == "true" || word == "1") return true;
-  if (word == "no" || word == "off" || word == "false" || word == "0") return false;
-  throw InputError(fmt::format("'{:.80}' is neither yes nor no", text));
-}
-
 std::string duration_text(Seconds seconds) {
   if (seconds == 0 || seconds >= 1) return fmt::format("{:.6g} s", seconds);
   if (seconds >= 1e-3) return fmt::format("{:.6g} ms", seconds * 1e3);
@@ -135,18 +127,5 @@ std::string duration_text(Seconds seconds) {
 
 std::string bandwidth_text(BytesPerSecond bandwidth) { return with_prefix(bandwidth, "B/s"); }
 std::string speed_text(double flops_per_second) { return with_prefix(flops_per_second, "flop/s"); }
-
-std::string stripped(std::string_view text) {
-  return std::string(absl::StripAsciiWhitespace(absl::string_view(text.data(), text.size())));
-}
-
-std::string in_lower_case(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
-
-std::vector<std::string> split_fields(std::string_view text, const char* separators) {
-  std::vector<std::string> fields =
-      absl::StrSplit(absl::string_view(text.data(), text.size()), absl::ByAnyChar(separators), absl::SkipWhitespace());
-  for (std::string& field : fields) absl::StripAsciiWhitespace(&field);
-  return fields;
-}
 
 }  // namespace tutti

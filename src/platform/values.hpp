@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "support/units.hpp"
 
@@ -18,16 +17,10 @@ BytesPerSecond parse_bandwidth(std::string_view text, BareNumber bare);  // "125
 double parse_speed(std::string_view text, BareNumber bare);              // "20Gf", "20 Gflop/s"; never 0
 double parse_real(std::string_view text);
 std::int64_t parse_whole(std::string_view text, std::int64_t least, std::int64_t most);
-bool parse_yes_no(std::string_view text);  // yes/no, on/off, true/false, 1/0
 
 // To six digits, and accepted back: "1.2 us", "12.5 GB/s", "20 Gflop/s".
 std::string duration_text(Seconds seconds);
 std::string bandwidth_text(BytesPerSecond bandwidth);
 std::string speed_text(double flops_per_second);
-
-std::string stripped(std::string_view text);
-std::string in_lower_case(std::string_view text);
-// Trims each field, and drops the empty ones.
-std::vector<std::string> split_fields(std::string_view text, const char* separators);
 
 }  // namespace tutti

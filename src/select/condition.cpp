@@ -11,9 +11,9 @@
 #include <bit>
 
 #include "select/rules.hpp"
-#include "select/text.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "select/text.hpp"
 #include "select/toml_rules.hpp"
 #include "select/vendors/json_tree.hpp"
 #include "select/vendors/vendors.hpp"
 #include "support/embedded.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "select/text.hpp"
+#include "support/error.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti {

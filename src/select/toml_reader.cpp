@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <map>
 
-#include "select/text.hpp"
 #include "select/toml_rules.hpp"
+#include "support/error.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <sstream>
 
-#include "select/text.hpp"
 #include "select/toml_rules.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

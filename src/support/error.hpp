@@ -14,6 +14,27 @@ class InputError : public std::runtime_error {
   InputError(std::string_view file, std::size_t line, std::string_view message);
 };
 
+// An error whose message starts with its place.
+class LocatedError : public InputError {
+ public:
+  LocatedError(const std::string& place, const std::string& message) : InputError(place + ": " + message) {}
+};
+
+// Runs `read`, and puts `place` before the message of an InputError that has none yet.
+auto located(const std::string& place, const auto& read) {
+  try {
+    return read();
+  } catch (const LocatedError&) {
+    throw;
+  } catch (const InputError& error) {
+    throw LocatedError(place, error.what());
+  }
+}
+
+inline std::string file_and_line(const std::string& file, std::size_t line) {
+  return file + ':' + std::to_string(line);
+}
+
 // "unknown WHAT 'NAME'", followed by the nearest known name, or by all of them if they are few.
 std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& known);
 

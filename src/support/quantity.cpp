@@ -1,7 +1,5 @@
 #include "support/quantity.hpp"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -10,6 +8,7 @@
 #include <map>
 
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -26,11 +25,10 @@ Bytes parse_bytes(std::string_view text) {
   static const std::map<std::string, double> units = {
       {"", 1},     {"b", 1},      {"k", 0x1p10},   {"kib", 0x1p10}, {"kb", 1e3},   {"m", 0x1p20},   {"mib", 0x1p20},
       {"mb", 1e6}, {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9},     {"t", 0x1p40}, {"tib", 0x1p40}, {"tb", 1e12}};
-  std::string word = absl::AsciiStrToLower(std::string(text));
-  absl::StripAsciiWhitespace(&word);
+  const std::string word = lower_trimmed(text);
   double number = 0;
   const auto [rest, error] = std::from_chars(word.data(), word.data() + word.size(), number);
-  const auto unit = units.find(std::string(absl::StripLeadingAsciiWhitespace(rest)));
+  const auto unit = units.find(trimmed(rest));
   const double bytes = unit == units.end() ? -1 : number * unit->second;
   if (error != std::errc() || !(bytes >= 0) || bytes != std::floor(bytes)) {
     throw InputError(fmt::format("'{}' is not a size; write a whole number of bytes, such as 4096 or 64KiB", text));
@@ -41,8 +39,7 @@ Bytes parse_bytes(std::string_view text) {
 
 std::vector<Bytes> parse_byte_list(std::string_view text) {
   std::vector<Bytes> sizes;
-  const std::vector<std::string> items = absl::StrSplit(std::string(text), ',');
-  for (const std::string& item : items) {
+  for (const std::string& item : trimmed_parts(text, ",")) {
     const std::size_t dots = item.find("..");
     const Bytes first = parse_bytes(item.substr(0, dots));
     const Bytes last = dots == std::string::npos ? first : parse_bytes(item.substr(dots + 2));

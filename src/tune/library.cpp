@@ -7,9 +7,9 @@
 #include <map>
 #include <mutex>
 
-#include "select/text.hpp"
 #include "select/vendors/mpich.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti::tuner {
 namespace {

@@ -1,7 +1,7 @@
 // The Open MPI and MPICH selectors, with their variables and files.
 #include "calls.hpp"
-#include "select/text.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tutti::testing {
 namespace {

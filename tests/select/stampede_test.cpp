@@ -3,8 +3,8 @@
 
 #include "calls.hpp"
 #include "collective/plan.hpp"
-#include "select/text.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 #include "verify/check.hpp"
 
 namespace tutti::testing {

@@ -5,6 +5,7 @@
 #include "support/parallel.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
+#include "support/text.hpp"
 
 namespace tutti::testing {
 namespace {
@@ -47,6 +48,17 @@ TEST(Errors, SuggestTheNearestName) {
   EXPECT_EQ(unknown_name("tree", "binomal", {"binary", "binomial"}),
             "unknown tree 'binomal'; did you mean 'binomial'?");
   EXPECT_EQ(unknown_name("tree", "oak", {"binary", "chain"}), "unknown tree 'oak'; choose from binary, chain");
+}
+
+TEST(Text, PartsKeepEmptyPiecesAndFieldsDropThem) {
+  EXPECT_THAT(trimmed_parts(" 4 .. ..8", ".."), ::testing::ElementsAre("4", "", "8"));
+  EXPECT_THAT(split_fields(" a, ;b ,", ",;"), ::testing::ElementsAre("a", "b"));
+}
+
+TEST(Text, YesAndNoHaveManySpellings) {
+  for (const char* yes : {"YES", " on ", "true", "enabled", "1"}) EXPECT_TRUE(parse_yes_no(yes)) << yes;
+  for (const char* no : {"No", "off", "false", "disabled", "0"}) EXPECT_FALSE(parse_yes_no(no)) << no;
+  EXPECT_THAT([] { parse_yes_no("maybe"); }, refuses_with("neither yes nor no"));
 }
 
 TEST(Table, AlignsColumns) {

@@ -1,6 +1,5 @@
 #include "native/driver/exec.hpp"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -13,13 +12,14 @@
 #include "native/exec_variables.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
 
 // The program may change its folder before MPI_Init.
 std::string anchored_selector(const std::string& selector) {
-  const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(selector));
+  const std::string name = lower_trimmed(selector);
   const std::vector<std::string> built_in = built_in_selectors();
   if (name.empty() || name == "native") return "native";
   const bool is_file = std::ranges::count(built_in, name) == 0 && std::filesystem::is_regular_file(selector);

@@ -7,7 +7,8 @@
 #include <algorithm>
 #include <map>
 
-#include "platform/values.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
 
 namespace tutti {
 namespace {
@@ -25,7 +26,7 @@ XmlFile::XmlFile(std::string_view text, std::string name) : name_(std::move(name
   const pugi::xml_parse_result result =
       document_.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!result) {
-    throw InputError(name_, line_at(result.offset), "malformed XML: " + in_lower_case(result.description()));
+    throw InputError(name_, line_at(result.offset), "malformed XML: " + lower_trimmed(result.description()));
   }
   if (const std::vector<Element> roots = Element(*this, document_).children(); roots.size() > 1) {
     roots[1].fail("a file has one outermost tag");
@@ -39,7 +40,7 @@ std::size_t XmlFile::line_at(std::ptrdiff_t offset) const {
 std::string Element::tag() const {
   static const std::map<std::string, std::string> renamed = {
       {"as", "zone"}, {"asroute", "zoneroute"}, {"bypassasroute", "bypasszoneroute"}};
-  const std::string name = in_lower_case(node_.name());
+  const std::string name = lower_trimmed(node_.name());
   const auto present = renamed.find(name);
   return present == renamed.end() ? name : present->second;
 }
@@ -48,7 +49,7 @@ std::vector<Element> Element::children() const {
   std::vector<Element> elements;
   for (const pugi::xml_node child : node_.children()) {
     // Stray text is usually a tag that has lost its '<'.
-    if (child.type() != pugi::node_element) fail(fmt::format("unexpected text '{:.40}'", stripped(child.value())));
+    if (child.type() != pugi::node_element) fail(fmt::format("unexpected text '{:.40}'", trimmed(child.value())));
     elements.emplace_back(*file_, child);
   }
   return elements;
@@ -80,11 +81,11 @@ bool Element::has(std::string_view attribute) const { return !text(attribute, ""
 std::string Element::text(std::string_view attribute) const {
   const pugi::xml_attribute given = find(attribute);
   if (!given) fail(fmt::format("the attribute '{}' is missing", attribute));
-  return stripped(given.value());
+  return trimmed(given.value());
 }
 
 std::string Element::text(std::string_view attribute, std::string_view otherwise) const {
-  const std::string given = stripped(find(attribute).value());
+  const std::string given = trimmed(find(attribute).value());
   return given.empty() ? std::string(otherwise) : given;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include "platform/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -82,7 +82,7 @@ const std::map<std::string, std::string> only_values = {
 }  // namespace
 
 std::string canonical_key(std::string_view key) {
-  std::string name = in_lower_case(stripped(key));
+  std::string name = lower_trimmed(key);
   std::ranges::replace(name, '_', '-');
   const auto renamed = renamed_keys.find(name);
   return renamed == renamed_keys.end() ? name : renamed->second;
@@ -99,7 +99,7 @@ bool is_harmless_value(const std::string& key, const std::string& value) {
   if (only == only_values.end()) return false;
   const std::string& wanted = only->second;
   const bool is_switch = wanted == "yes" || wanted == "no";
-  const std::string given = is_switch ? (parse_yes_no(value) ? "yes" : "no") : in_lower_case(stripped(value));
+  const std::string given = is_switch ? (parse_yes_no(value) ? "yes" : "no") : lower_trimmed(value);
   if (given == wanted || (key == "host/model" && given == "compound")) return true;
   throw InputError(fmt::format("'{:.80}' would change the outcome and is not supported; remove this key", value));
 }

@@ -4,7 +4,7 @@
 
 #include "platform/simgrid/declared_zones.hpp"
 #include "platform/simgrid/tags.hpp"
-#include "platform/values.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

@@ -11,6 +11,7 @@
 #include "platform/simgrid/keys.hpp"
 #include "platform/values.hpp"
 #include "support/error.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -109,9 +110,9 @@ class Configurer {
     current_ = &setting;
     try {
       if (const auto action = actions_.find(key); action != actions_.end()) {
-        action->second(stripped(setting.value));
+        action->second(trimmed(setting.value));
       } else if (key.starts_with("smpi/") && std::ranges::count(smpi_tunable_collectives, key.substr(5)) != 0) {
-        choose(key.substr(5), stripped(setting.value));
+        choose(key.substr(5), trimmed(setting.value));
       } else if (is_idle(key, setting.value)) {
         ignored_.push_back(setting.key);
       } else if (!is_harmless_value(key, setting.value)) {
@@ -134,7 +135,7 @@ class Configurer {
 
   void set_network_model(const std::string& name) {
     require_smpi();
-    const std::string model = in_lower_case(name);
+    const std::string model = lower_trimmed(name);
     if (model == "smpi") return;
     if (model != "lv08" && model != "cm02") {
       throw InputError(fmt::format("the model '{:.80}' is not supported; choose SMPI, LV08 or CM02", name));
@@ -199,7 +200,7 @@ class Configurer {
     static const std::map<std::string, std::string> selectors = {{"default", "openmpi"}, {"mpich", "mpich"},
                                                                  {"ompi", "openmpi"},    {"mvapich2", "mvapich2"},
                                                                  {"impi", "intel"},      {"automatic", "automatic"}};
-    const std::string name = in_lower_case(text);
+    const std::string name = lower_trimmed(text);
     if (!selectors.contains(name)) {
       std::vector<std::string> names;
       names.reserve(selectors.size());
@@ -255,7 +256,7 @@ class Configurer {
                                      })},
         {"network/optim",
          [this](const std::string& text) {
-           if (in_lower_case(text) != "full") note(*current_, "Tutti always shares links as Full does");
+           if (lower_trimmed(text) != "full") note(*current_, "Tutti always shares links as Full does");
          }},
         {"surf/precision", set(model.precision, seconds_in)},
         {"smpi/async-small-thresh", set(model.eager_below, threshold)},

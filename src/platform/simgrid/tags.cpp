@@ -7,6 +7,7 @@
 #include "platform/limits.hpp"
 #include "platform/simgrid/keys.hpp"
 #include "platform/values.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {

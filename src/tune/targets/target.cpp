@@ -5,7 +5,8 @@
 
 #include <algorithm>
 
-#include "select/text.hpp"
+#include "support/error.hpp"
+#include "support/text.hpp"
 #include "tune/library.hpp"
 
 namespace tutti::tuner {
