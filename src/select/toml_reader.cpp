@@ -112,7 +112,7 @@ class SectionReader {
     if (node.is_string()) return located(file_.place(node), [&] { return named_choice(node.as_string()->get()); });
     const toml::table& table = file_.table(node, "the algorithm in quotes, as in \"ring\"");
     file_.allow_only(table, {"use", "listed", "note"});
-    if (!table.contains("use")) file_.fail(node, "name the algorithm with use = \"SPEC\"");
+    if (!table["use"].is_string()) file_.fail(node, "name the algorithm with use = \"SPEC\"");
     Choice result = choice(*table.get("use"));
     file_.read(table, "listed", result.listed, std::identity());
     file_.read(table, "note", result.note, std::identity());
@@ -164,7 +164,25 @@ class SectionReader {
   std::map<std::string, Choice> known_;  // tables repeat a few SPECs many times
 };
 
+// The TOML parser recurses once for each dot of a key, with no limit of its own. A key lies on one line.
+void refuse_deep_keys(std::string_view text, const std::string& name) {
+  constexpr int most_dots = 128;
+  std::size_t line = 1;
+  int dots = 0;
+  char previous = 0;
+  for (const char letter : text) {
+    if (letter == '\n') {
+      ++line;
+      dots = 0;
+    } else if (letter == '.' && previous != '.' && ++dots > most_dots) {
+      throw LocatedError(file_and_line(name, line), fmt::format("a line may have at most {} dots", most_dots));
+    }
+    previous = letter;
+  }
+}
+
 toml::table parse_rule_document(std::string_view text, const std::string& name) {
+  refuse_deep_keys(text, name);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

@@ -101,6 +101,14 @@ TEST_F(OwnRules, FaultsAreNamedWithTheirLines) {
   EXPECT_THAT(loading({.selector = folder_.write("bare", "[bcast]\nuse = 'linear'")}), refuses_with("version = 1"));
 }
 
+TEST_F(OwnRules, DeepKeysAreRefused) {
+  std::string key = "a";
+  while (std::ssize(key) < MiB) key += ".a";
+  EXPECT_THAT(loading(rules(key + " = 1")), refuses_with(":2: a line may have at most"));
+  EXPECT_THAT(loading(rules("[bcast]\nuse.use.use = 'linear'")), refuses_with(":3: name the algorithm"));
+  EXPECT_NO_THROW(load_rules(rules("# " + std::string(200, '.'))));
+}
+
 TEST_F(OwnRules, FingerprintFollowsTheRulesAndNotTheFileName) {
   const auto fingerprint = [](const SelectorSettings& settings) { return load_selector(settings).fingerprint; };
   const std::uint64_t usual = fingerprint(rules("[bcast]\nup_to.1KiB = 'knomial'", "a.toml"));
