@@ -2,14 +2,70 @@
 
 #include <fmt/core.h>
 
+#include <limits>
 #include <nlohmann/json.hpp>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
 
 namespace tutti {
+namespace {
 
 using Json = nlohmann::ordered_json;
+
+// Copying a value recurses, so its depth needs a bound.
+bool refuse_deep_values(int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  constexpr int deepest = 64;
+  if (depth > deepest) throw InputError(fmt::format("values may nest at most {} deep", deepest));
+  return true;
+}
+
+// The library's own conversion would round or wrap a number that does not fit.
+template <typename Number>
+Number number_at(const Json& object, const char* key, Number least) {
+  const Json& value = object.at(key);
+  if (!value.is_number() || value.get<double>() < static_cast<double>(least) ||
+      value.get<double>() >= static_cast<double>(std::numeric_limits<Number>::max()) ||
+      static_cast<double>(value.get<Number>()) != value.get<double>()) {
+    throw InputError(fmt::format("'{}' must be a {}number from {} up, not {:.80}", key,
+                                 std::is_integral_v<Number> ? "whole " : "", least, value.dump()));
+  }
+  return value.get<Number>();
+}
+
+std::string text_at(const Json& object, const char* key) {
+  if (!object.at(key).is_string()) throw InputError(fmt::format("'{}' must be text in quotes", key));
+  return object.at(key).get<std::string>();
+}
+
+Profile parse_profile(const std::string& text) try {
+  const Json report = Json::parse(text, refuse_deep_values, true, /*ignore_comments=*/true);
+  Profile profile{.ranks = number_at<Rank>(report, "ranks", 1)};
+  if (report.contains("selector")) profile.selector = text_at(report, "selector");
+  if (report.contains("simulated_seconds")) profile.simulated_seconds = number_at(report, "simulated_seconds", 0.0);
+  for (const Json& use : report.at("collectives")) {
+    for (const Json& size : use.at("sizes")) {
+      CallGroup group{.collective = parse_collective(text_at(use, "collective")),
+                      .algorithm = text_at(use, "algorithm"),
+                      .fallback = size.contains("fallback") ? text_at(size, "fallback") : "",
+                      .ranks = number_at<Rank>(size, "ranks", 1),
+                      .ranks_per_node = number_at<Rank>(size, "ranks_per_node", 1),
+                      .calls = number_at<std::int64_t>(size, "calls", 1),
+                      .rank_seconds = number_at(size, "seconds", 0.0) * profile.ranks};
+      if (__builtin_mul_overflow(number_at<Bytes>(size, "bytes_per_call", 0), group.calls, &group.bytes)) {
+        throw InputError("'calls' times 'bytes_per_call' is out of range");
+      }
+      profile.add(group);
+    }
+  }
+  return profile;
+} catch (const Json::exception& error) {
+  const std::string_view message = error.what();  // "[json.exception.KIND] CAUSE"
+  throw InputError(
+      fmt::format("not a report of `tutti run` or `tutti exec`:{}", message.substr(message.find(']') + 1)));
+}
+
+}  // namespace
 
 std::string profile_json(const Profile& profile) {
   Json report;
@@ -37,30 +93,9 @@ std::string profile_json(const Profile& profile) {
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Profile read_profile(const std::string& path) try {
-  const Json report = Json::parse(read_text_file(path, "profile"), nullptr, true, /*ignore_comments=*/true);
-  Profile profile{.ranks = report.at("ranks"), .selector = report.value("selector", "")};
-  if (report.contains("simulated_seconds")) profile.simulated_seconds = report["simulated_seconds"].get<Seconds>();
-  for (const Json& use : report.at("collectives")) {
-    for (const Json& size : use.at("sizes")) {
-      CallGroup group{parse_collective(use.at("collective").get<std::string>()),
-                      use.at("algorithm"),
-                      size.value("fallback", ""),
-                      size.at("ranks"),
-                      size.at("ranks_per_node"),
-                      size.at("calls")};
-      const Bytes bytes_per_call = size.at("bytes_per_call");
-      if (group.ranks < 1 || group.ranks_per_node < 1 || group.calls < 1 || bytes_per_call < 0 ||
-          __builtin_mul_overflow(bytes_per_call, group.calls, &group.bytes)) {
-        throw InputError(fmt::format("{}: ranks, calls or bytes are out of range in {}", path, size.dump()));
-      }
-      group.rank_seconds = size.at("seconds").get<Seconds>() * profile.ranks;
-      profile.add(group);
-    }
-  }
-  return profile;
-} catch (const Json::exception& error) {
-  throw InputError(fmt::format("{} is not a report of `tutti run` or `tutti exec`: {}", path, error.what()));
+Profile read_profile(const std::string& path) {
+  const std::string text = read_text_file(path, "profile");
+  return located(path, [&] { return parse_profile(text); });
 }
 
 }  // namespace tutti

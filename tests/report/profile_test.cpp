@@ -1,0 +1,34 @@
+#include "harness/harness.hpp"
+#include "report/profile_json.hpp"
+
+namespace tutti::testing {
+namespace {
+
+std::string sample_profile() {
+  Profile profile{.ranks = 2, .selector = "intel", .simulated_seconds = 1.5};
+  profile.add({Collective::bcast, "binomial", "", 2, 2, 3, 24, 0.5});
+  return profile_json(profile);
+}
+
+TEST(ProfileFile, IsReadBack) {
+  const TemporaryFolder folder;
+  EXPECT_EQ(profile_json(read_profile(folder.write("run.json", sample_profile()))), sample_profile());
+}
+
+TEST(ProfileFile, FaultsAreNamed) {
+  const TemporaryFolder folder;
+  const auto with = [&](const std::string& good, const std::string& bad) {
+    std::string text = sample_profile();
+    text.replace(text.find(good), good.size(), bad);
+    return [path = folder.write("run.json", text)] { read_profile(path); };
+  };
+  for (const char* ranks : {"2.5", "4294967298", "0", "null", "\"two\""}) {
+    EXPECT_THAT(with("2,", ranks + std::string(",")), refuses_with("run.json: 'ranks' must be a whole number"));
+  }
+  EXPECT_THAT(with("bcast", "bcst"), refuses_with("run.json: unknown collective"));
+  EXPECT_THAT(with("sizes", "size"), refuses_with("'sizes' not found"));
+  EXPECT_THAT(with("1.5", std::string(500'000, '[') + std::string(500'000, ']')), refuses_with("at most 64 deep"));
+}
+
+}  // namespace
+}  // namespace tutti::testing
