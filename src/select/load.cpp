@@ -25,6 +25,13 @@ bool is_built_in(const std::string& name) {
   return std::ranges::count(built_in_rule_files(), name, &EmbeddedFile::name) != 0;
 }
 
+void refuse_automatic(const std::string& name) {
+  if (name != "automatic") return;
+  throw InputError(
+      "'automatic' has no rules: it simulates each call, so only 'tutti run' and 'tutti bench' take it. "
+      "'tutti bench COLLECTIVE --selector automatic' shows what it picks");
+}
+
 bool looks_like_toml(const RuleFile& file) {
   if (lower_trimmed(file.path).ends_with(".toml")) return true;
   const std::vector<std::string> lines = trimmed_parts(file.text, "\n");
@@ -49,6 +56,7 @@ class Stacker {
   void push(const std::string& selector, const std::filesystem::path& folder = {}) {
     if (++depth_ > deepest_base) throw InputError(fmt::format("'{}' is its own base; break the circle", selector));
     const std::string name = lower_trimmed(selector);
+    refuse_automatic(name);
     if (name == "native") return push_native();
     if (name == "intel") return append(intel_layers(settings_));
     if (name == "openmpi" || name == "openmpi5") {
@@ -119,6 +127,7 @@ std::string selector_named_as_algorithm(Collective collective, const std::string
 
 // The layers that decide one collective and no other.
 Layers forced_layers(const SelectorSettings& settings, Collective collective, const std::string& text) {
+  refuse_automatic(text);
   if (const std::string selector = selector_named_as_algorithm(collective, text); !selector.empty()) {
     SelectorSettings other = settings;
     other.selector = selector;

@@ -128,6 +128,12 @@ TEST(Forcing, IgnoresTheVendorsHabitsAndGovernsPhases) {
   EXPECT_THAT(loading({.forced = {"ring"}}), refuses_with("COLLECTIVE=SPEC"));
 }
 
+TEST(Automatic, IsRefusedWithTheCommandsThatTakeIt) {
+  EXPECT_THAT(loading({.selector = "automatic"}), refuses_with("tutti bench"));
+  EXPECT_THAT(loading({.forced = {"bcast=automatic"}}), refuses_with("tutti bench"));
+  EXPECT_THAT([] { parse_spec(bcast, "automatic"); }, refuses_with("use --selector"));
+}
+
 TEST(Forcing, LeavesATwoLevelAlgorithmsOwnLevelsToTheSelector) {
   const Explanation result = explained({.selector = "openmpi", .forced = {"bcast=two_level"}}, call(bcast, 64, 4, 64));
   EXPECT_THAT(result.phases.at(0).decision.source, HasSubstr("openmpi.toml"));
