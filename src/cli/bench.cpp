@@ -146,7 +146,10 @@ int bench(BenchOptions options) {
   fmt::print("{} on {} rank{}, {} node{} of {}, selector {}\n\n", name_of(lineup.collective), layout.size(),
              layout.size() == 1 ? "" : "s", layout.nodes(), layout.nodes() == 1 ? "" : "s", cluster.platform->name,
              loaded.name);
-  print_bench_times(calls, lineup.whole_catalogue || lineup.algorithms.size() > 1, loaded.name);
+  const bool is_forced = std::ranges::any_of(options.selection.forced, [&](const std::string& setting) {
+    return parse_collective(setting.substr(0, setting.find('='))) == lineup.collective;
+  });
+  print_bench_times(calls, lineup.whole_catalogue || lineup.algorithms.size() > 1, is_forced ? "forced" : loaded.name);
   for (const TimedCall& call : calls) {
     if (call.traffic && call.left_out.empty()) print_bench_traffic(call, cluster);
   }

@@ -51,8 +51,9 @@ nlohmann::ordered_json explanation_json(const Explanation& explanation) {
 }
 
 std::string titled(const std::string& selector) {
-  if (std::ranges::count(built_in_selectors(), selector) == 0) return selector;
-  return fmt::format("{} ({})", selector, built_in_rules(selector).description);
+  const std::string name = lower_trimmed(selector);
+  if (std::ranges::count(built_in_selectors(), name) == 0) return selector;
+  return fmt::format("{} ({})", name, built_in_rules(name).description);
 }
 
 class Explainer {
@@ -108,9 +109,9 @@ class Explainer {
     for (const std::string& given : options_.selectors) {
       std::error_code ignored;
       const bool is_file = std::filesystem::exists(given, ignored);
-      const auto names = given == "all" ? built_in_selectors()
-                         : is_file      ? std::vector{given}
-                                        : trimmed_parts(given, ",");
+      const auto names = lower_trimmed(given) == "all" ? built_in_selectors()
+                         : is_file                     ? std::vector{given}
+                                                       : split_fields(given, ",");
       names_.insert(names_.end(), names.begin(), names.end());
     }
     if (names_.empty()) names_.emplace_back();

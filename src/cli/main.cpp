@@ -44,6 +44,12 @@ void double_the_dashes(const CLI::App& command, std::vector<std::string>& words)
 }
 
 int dispatch(int argc, char** argv) {
+  std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+
   CLI::App app("Simulate, verify, explain and tune MPI collectives.", "tutti");
   app.set_version_flag("--version", "tutti " TUTTI_VERSION);
   app.require_subcommand(1);
@@ -54,10 +60,9 @@ int dispatch(int argc, char** argv) {
   for (const Command* command : Command::all()) {
     CLI::App* options = app.add_subcommand(names.emplace_back(command->name), std::string(command->summary));
     options->footer(fmt::format("Example:\n  {}", command->example));
-    if (argc > 1 && command->name == argv[1]) action = command->define(*options);
+    if (!words.empty() && command->name == words[0]) action = command->define(*options);
   }
 
-  std::vector<std::string> words(argv + 1, argv + argc);
   if (words.empty()) {
     fmt::print(stderr, "{}", app.help());
     return bad_usage;

@@ -129,7 +129,9 @@ void show_summary(const Cluster& cluster, bool as_json) {
 int describe_platform(PlatformOptions options) {
   constexpr Rank ranks_shown = 65536;
   ClusterOptions& request = options.cluster;
-  if (request.platform.empty() && options.route.empty() && !options.source && request.ranks == 0) {
+  const bool describes_cluster = !request.platform.empty() || request.ranks > 0 || request.ranks_per_node > 0 ||
+                                 !request.hostfile.empty() || !request.cfg.empty();
+  if (!describes_cluster && options.route.empty() && !options.source) {
     list_built_in_platforms(options.json);
     return 0;
   }
@@ -154,15 +156,16 @@ const Command platform_command(
     "platform", "Check and summarise a platform, or show a route; alone, list the built-in ones",
     "tutti platform platforms/fat-tree-1024.xml --route n0 n1023", [](CLI::App& command) -> Command::Action {
       auto options = std::make_shared<PlatformOptions>();
-      command.add_option("FILE", options->cluster.platform, "As for --platform");
       options->cluster.add_to(command);
+      command.add_option("FILE", options->cluster.platform, "As for --platform")->excludes("--platform");
       command.add_option("--route", options->route, "Show the links from one host to another")
           ->type_size(2)
           ->expected(1)
           ->allow_extra_args(false)
           ->type_name("FROM TO");
-      command.add_flag("--source", options->source, "Print a built-in platform's file, as a start for your own");
       command.add_flag("--json", options->json, "Print JSON");
+      command.add_flag("--source", options->source, "Print a built-in platform's file, as a start for your own")
+          ->excludes("--route", "--json");
       return [options] { return describe_platform(*options); };
     });
 

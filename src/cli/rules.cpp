@@ -4,6 +4,7 @@
 #include "cli/selector_options.hpp"
 #include "select/toml_rules.hpp"
 #include "support/table.hpp"
+#include "support/text.hpp"
 
 namespace tutti {
 namespace {
@@ -17,8 +18,8 @@ void print_selectors() {
 }
 
 void print_rules(const std::string& selector) {
-  const std::vector<std::string> built_in = built_in_selectors();
-  if (std::ranges::count(built_in, selector) != 0) return fmt::print("{}", built_in_text(selector));
+  const std::string name = lower_trimmed(selector);
+  if (std::ranges::count(built_in_selectors(), name) != 0) return fmt::print("{}", built_in_text(name));
   SelectorSettings settings = SelectorOptions{.selector = selector}.settings(Cluster());
   settings.environment.clear();
   const Layers layers = load_rules(settings);

@@ -40,6 +40,9 @@ Bytes parse_bytes(std::string_view text) {
 std::vector<Bytes> parse_byte_list(std::string_view text) {
   std::vector<Bytes> sizes;
   for (const std::string& item : trimmed_parts(text, ",")) {
+    if (!sizes.empty() && item.size() >= 3 && item[0] == '0' && whole_number(item.substr(0, 3))) {
+      throw InputError(fmt::format("commas separate sizes; write '{}' without thousands separators", text));
+    }
     const std::size_t dots = item.find("..");
     const Bytes first = parse_bytes(item.substr(0, dots));
     const Bytes last = dots == std::string::npos ? first : parse_bytes(item.substr(dots + 2));

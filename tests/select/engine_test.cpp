@@ -229,6 +229,15 @@ TEST(ExplainCommand, TakesMcaParametersBeforeTheCollective) {
   EXPECT_EQ(run_tutti({"explain", "bcast", "-np", "4", "--ppn", "1", "--non-commutative"}).status, 2);
 }
 
+TEST(ExplainCommand, TakesSelectorsAsPeopleTypeThem) {
+  const auto answer = [](const std::string& selector) {
+    return run_tutti({"explain", "bcast", "-np", "8", "--bytes", "8", "--selector", selector}).out;
+  };
+  EXPECT_EQ(answer("Intel,"), answer("intel"));
+  EXPECT_EQ(answer("ALL"), answer("all"));
+  EXPECT_EQ(run_tutti({"rules", "OpenMPI"}).out, built_in_text("openmpi"));
+}
+
 TEST(RulesCommand, ConvertsAVendorsFile) {
   const TemporaryFolder folder;
   const Outcome outcome = run_tutti({"rules", folder.write("tuned.rules", "1 7 1 4 2  0 3 0 0  400 2 3 1024")});

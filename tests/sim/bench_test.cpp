@@ -63,6 +63,11 @@ TEST(Bench, SaysWhatDoesNotFit) {
   EXPECT_THAT(table("neighbor_exchange"), ContainsRegex("fallback: .*not neighbor_exchange"));
 }
 
+TEST(Bench, DoesNotCreditTheSelectorWithAForcedChoice) {
+  const Outcome outcome = run_tutti({"bench", "bcast", "-np", "4", "--algorithm=bcast=linear", "--algorithm=all"});
+  EXPECT_THAT(outcome.out, HasSubstr("<- forced"));
+}
+
 TEST(Bench, CountsTrafficFromTheRoot) {
   const auto rows =
       bench_rows({"scatter", "-np", "3", "--root", "1", "--bytes", "100", "--algorithm", "direct", "--traffic"});

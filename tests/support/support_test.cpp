@@ -16,7 +16,7 @@ TEST(Sizes, AreReadAsPeopleTypeThem) {
   EXPECT_EQ(parse_bytes("1.5MiB"), 1572864);
   EXPECT_EQ(parse_bytes("64kB"), 64000);
   EXPECT_EQ(parse_byte_list("0..4,100,1KiB..3KiB"), (std::vector<Bytes>{0, 1, 2, 4, 100, 1024, 2048}));
-  for (const char* bad : {"", "-1", "0.5", "nan", "inf", "4 cows", "1e30", "8..4"}) {
+  for (const char* bad : {"", "-1", "0.5", "nan", "inf", "4 cows", "1e30", "8..4", "1,000", "4,096KiB"}) {
     EXPECT_THROW(parse_byte_list(bad), InputError) << bad;
   }
 }

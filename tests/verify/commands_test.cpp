@@ -42,6 +42,17 @@ TEST(VerifyCommand, RefusesWhatItCannotCheck) {
   }
 }
 
+TEST(HelpCommand, IsTheHelpOption) {
+  EXPECT_EQ(run_tutti({"help"}).out, run_tutti({"--help"}).out);
+  EXPECT_EQ(run_tutti({"help", "verify"}).out, run_tutti({"verify", "--help"}).out);
+}
+
+TEST(PlatformCommand, IgnoresNoOption) {
+  EXPECT_EQ(run_tutti({"platform", "infiniband", "--platform", "ethernet"}).status, 2);
+  EXPECT_EQ(run_tutti({"platform", "infiniband", "--source", "--json"}).status, 2);
+  EXPECT_EQ(run_tutti({"platform", "--hostfile", "absent"}).status, 2);
+}
+
 TEST(ListCommand, PrintsNamesAndAliasesThatAreAcceptedBack) {
   const auto entries = nlohmann::json::parse(run_tutti({"list", "--json"}).out);
   EXPECT_GE(entries.size(), all_collectives.size());
