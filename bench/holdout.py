@@ -18,6 +18,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean, median
+from typing import Any
 
 TARGET = 1.08
 RENAMED = {
@@ -45,20 +46,20 @@ def read_timings(path: Path) -> dict[Layout, dict[str, Times]]:
     return layouts
 
 
-def picks(tutti: str, layout: Layout, collective: str, times: Times, given: list[int]) -> list[dict]:
-    """The tuner sees one collective's rows alone, which is the harder case."""
+def picks(tutti: str, layout: Layout, known: dict[str, Times], collective: str, times: Times) -> list[dict[str, Any]]:
     _, ranks, per_node = layout
     held_out: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for size in sorted(times.keys() - given):
+    for size in sorted(times.keys() - known[collective]):
         held_out[tuple(sorted(times[size]))].append(size)
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
         writer = csv.writer(file)
         writer.writerow(["collective", "algorithm", "ranks", "ranks_per_node", "bytes", "seconds"])
-        writer.writerows([collective, name, ranks, per_node, size, t] for size in given for name, t in times[size].items())
+        for kind, by_size in known.items():
+            writer.writerows([kind, name, ranks, per_node, size, t] for size in by_size for name, t in by_size[size].items())
         file.flush()
-        rows = []
+        rows: list[dict[str, Any]] = []
         for candidates, sizes in held_out.items():
-            command = [tutti, "tune", "--measurements", file.name, "--candidates", ",".join(candidates), "--json"]
+            command = [tutti, "tune", collective, "--measurements", file.name, "--candidates", ",".join(candidates), "--json"]
             rows += json.loads(subprocess.check_output([*command, "--bytes", ",".join(map(str, sizes))]))
         return rows
 
@@ -74,9 +75,10 @@ def main() -> int:
     errors = []
     layouts = read_timings(Path(os.environ["TUTTI_REFERENCE_DATA"], "measured/timings.tsv"))
     for layout in sorted(layouts, key=lambda layout: layout[1]):
+        known = {kind: {size: times[size] for size in sorted(times)[first::3]} for kind, times in layouts[layout].items()}
         for collective, times in layouts[layout].items():
-            given = sorted(times)[first::3]
-            rows = picks(sys.argv[1], layout, collective, times, given)
+            given = list(known[collective])
+            rows = picks(sys.argv[1], layout, known, collective, times)
             for row in rows:
                 here = times[row["bytes"]]
                 near = times[min(given, key=lambda size: abs(math.log(size / row["bytes"])))]

@@ -19,8 +19,9 @@ namespace {
 
 constexpr double standard_budget = 250'000;  // messages in one simulation of all fitted cases
 constexpr double usual_error = 0.05;         // larger errors count by their size, not its square
-constexpr double pull_to_start = 0.015;      // holds a figure in place that the rows say little about
-constexpr double worth_a_level = 0.85;       // a tree of switches must bring the misfit down to this
+constexpr double pull_to_start = 0.04;       // holds a figure in place that the rows say little about
+constexpr double pull_on_first_guess = 0.015;
+constexpr double worth_a_level = 0.85;  // a tree of switches must bring the misfit down to this
 
 double sum_of_squares(const std::vector<double>& values) {
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
@@ -38,7 +39,7 @@ class Fitter {
   }
 
   Machine fit(Machine machine, bool may_add_switches) {
-    machine = refined(machine, coarse_knobs(reach_), 12);
+    machine = refined(machine, coarse_knobs(reach_), 12, pull_on_first_guess);
     machine = refined(with_best_eager_limit(machine), 4);
     if (may_add_switches) machine = with_best_switches(machine);
     return refined(with_best_eager_limit(machine), 8);
@@ -74,10 +75,10 @@ class Fitter {
 
   double misfit(const Machine& machine) { return sum_of_squares(errors(machine)); }
 
-  Machine refined(const Machine& start, const std::vector<Knob>& knobs, int steps) {
+  Machine refined(const Machine& start, const std::vector<Knob>& knobs, int steps, double pull) {
     const auto residuals = [&](const std::vector<double>& positions) {
       std::vector<double> all = errors(turned(start, knobs, positions));
-      for (const double position : positions) all.push_back(pull_to_start * position);
+      for (const double position : positions) all.push_back(pull * position);
       return all;
     };
     std::vector<double> positions(knobs.size());
@@ -85,7 +86,9 @@ class Fitter {
     return turned(start, knobs, positions);
   }
 
-  Machine refined(const Machine& start, int steps) { return refined(start, fine_knobs(start, reach_), steps); }
+  Machine refined(const Machine& start, int steps) {
+    return refined(start, fine_knobs(start, reach_), steps, pull_to_start);
+  }
 
   // The first wins a tie.
   Machine best_of(const std::vector<Machine>& machines) {

@@ -10,7 +10,6 @@
 #include <algorithm>
 #include <boost/tokenizer.hpp>
 #include <cmath>
-#include <filesystem>
 #include <optional>
 
 #include "support/error.hpp"
@@ -190,14 +189,6 @@ std::string measurements_csv(std::span<const Measurement> rows) {
                         row.ranks, row.ranks_per_node, row.bytes, row.seconds);
   }
   return text;
-}
-
-void refuse_to_overwrite_measurements(const std::string& path, const std::string& output) {
-  if (path.empty() || output.empty()) return;
-  const auto full = [](const std::string& name) { return std::filesystem::absolute(name).lexically_normal(); };
-  if (std::error_code absent; std::filesystem::equivalent(path, output, absent) || full(path) == full(output)) {
-    throw InputError(fmt::format("-o would overwrite the measurements '{}'; name another file", path));
-  }
 }
 
 }  // namespace tutti

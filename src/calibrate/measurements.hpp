@@ -28,7 +28,4 @@ std::vector<Measurement> parse_measurements(std::string_view text, std::string_v
 
 std::string measurements_csv(std::span<const Measurement> rows);
 
-// Throws InputError if `output` is the file of measurements at `path`, which need not exist yet. Either may be empty.
-void refuse_to_overwrite_measurements(const std::string& path, const std::string& output);
-
 }  // namespace tutti

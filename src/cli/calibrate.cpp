@@ -25,11 +25,11 @@ int run_calibration(const CalibrateOptions& options) {
     throw InputError("start this under mpirun to measure the cluster, or give --measurements FILE.csv");
   }
   check_fit_settings(options.fit);
-  refuse_to_overwrite_measurements(options.save, options.output);
+  refuse_to_overwrite(options.save, options.output);
   if (speaks && !options.output.empty()) check_writable(options.output);
   std::vector<Measurement> rows;
   for (const std::string& path : options.measurements) {
-    refuse_to_overwrite_measurements(path, options.output);
+    refuse_to_overwrite(path, options.output);
     std::ranges::move(read_measurements(path), std::back_inserter(rows));
   }
   if (rows.empty()) rows = probe_cluster(options.duration, options.library, options.save);
@@ -56,10 +56,10 @@ Command::Action define_calibrate(CLI::App& command) {
   command.add_option("--selector", options->fit.native_selector, "The selector that stands for rows of 'native'")
       ->type_name("NAME|FILE");
   command.add_option("--effort", options->fit.effort, "Scales how much of a large job's rows is simulated")
-      ->check(CLI::Range(0.01, 1000.0))
+      ->check(number_between(0.01, 1000))
       ->capture_default_str();
   command.add_option("--seconds", options->duration, "How long to measure")
-      ->check(CLI::Range(0.1, 86400.0))
+      ->check(number_between(0.1, 86400))
       ->capture_default_str()
       ->excludes(given);
   command.add_option("--save", options->save, "Also keep what was measured")->type_name("FILE.csv")->excludes(given);

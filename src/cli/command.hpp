@@ -21,4 +21,12 @@ struct Command {
   Action (*define)(CLI::App&);  // declares the options
 };
 
+// CLI::Range alone lets "nan" through.
+inline CLI::Validator number_between(double least, double most) {
+  const auto is_not_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? "write a number" : "";
+  };
+  return (CLI::Validator(is_not_nan, "") & CLI::Range(least, most)).description("");
+}
+
 }  // namespace tutti

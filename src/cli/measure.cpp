@@ -30,7 +30,7 @@ Command::Action define_measure(CLI::App& command) {
       ->type_name("FILE")
       ->excludes(collectives, bytes, candidates);
   command.add_option("--budget", settings.budget, "Seconds for each row, which takes four calls at least")
-      ->check(CLI::Range(0.0, 3600.0))
+      ->check(number_between(0, 3600))
       ->capture_default_str();
   command.add_option("--mpi-library", settings.library, "The MPI library to load; default: the launcher's own")
       ->type_name("FILE");

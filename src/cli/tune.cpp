@@ -106,12 +106,7 @@ void check_outputs(const TuneOptions& options) {
   for (const std::string& path : {options.output, options.report}) {
     if (path.empty()) continue;
     check_writable(path);
-    for (const std::string& other : taken) {
-      std::error_code ignored;
-      if (path == other || std::filesystem::equivalent(path, other, ignored)) {
-        throw InputError(fmt::format("'{}' is named twice, and would be overwritten", path));
-      }
-    }
+    for (const std::string& other : taken) refuse_to_overwrite(other, path);
     taken.push_back(path);
   }
 }
@@ -167,7 +162,7 @@ Command::Action define_tune(CLI::App& command) {
                    "Promise that all ranks of a call pass the same datatype and count, even where MPI ignores them");
   command.add_flag("--everywhere", request.everywhere, "Stretch the rules over sizes and jobs beyond those tuned");
   add("--tolerance", options->tolerance_percent, "PERCENT", "Time that may be given up for fewer rules (default: 2)")
-      ->check(CLI::Range(0.0, 20.0).description(""));
+      ->check(number_between(0, 20));
   add("-o,--output", options->output, "FILE", "Write the rules in the target's format");
   add("--report", options->report, "F.html", "Write a page with maps and curves");
   command.add_flag("--json", options->json, "Print JSON");

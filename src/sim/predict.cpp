@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "sim/collective_runner.hpp"
+#include "sim/pool.hpp"
 
 namespace tutti {
 namespace {
@@ -21,11 +22,45 @@ struct FinishLine {
   Seconds last_crossing = 0;
 };
 
+// Counts the sends that a rank posts before it first waits.
+class OpeningMoves final : public Executor {
+ public:
+  void post_send(Rank /*to*/, Slice /*data*/, Batch& /*batch*/) override { ++sends; }
+  void post_receive(Rank /*from*/, Slice /*into*/, Batch& /*batch*/) override {}
+  bool suspend_for(Batch& /*batch*/, std::coroutine_handle<> /*waiter*/) override { return true; }
+  void copy(Slice /*from*/, Slice /*to*/) override {}
+  void copy_strided(Slice /*from*/, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count /*runs*/) override {
+  }
+  void reduce(Slice /*left*/, Slice /*right*/, Slice /*into*/) override {}
+  Buffer allocate(Count /*count*/) override { return Buffer::first_scratch; }
+
+  std::int64_t sends = 0;
+};
+
+// Finding out by simulation would first take gigabytes. A few ranks tell whether it is worth counting for all.
+void refuse_a_flood(const Plan& plan, Bytes bytes, Rank root) {
+  constexpr Rank samples = 8;
+  const Rank ranks = plan.shape().size();
+  if (std::int64_t{ranks} * ranks <= TooManyMessages::limit) return;
+  const auto sends_of_every = [&](Rank stride) {
+    OpeningMoves moves;
+    for (Rank rank = 0; rank < ranks && moves.sends <= TooManyMessages::limit; rank += stride) {
+      plan.start(moves, regular_arguments(plan.shape(), bytes, rank, root)).begin();
+    }
+    return moves.sends;
+  };
+  const Rank stride = ranks / samples + 1;
+  if (sends_of_every(stride) * stride > TooManyMessages::limit && sends_of_every(1) > TooManyMessages::limit) {
+    throw TooManyMessages();
+  }
+}
+
 }  // namespace
 
 Prediction predict(const Platform& platform, const Placement& placement, const Plan& plan, Bytes bytes,
                    const PredictOptions& options) {
   const Shape& shape = plan.shape();
+  refuse_a_flood(plan, bytes, options.root);
   std::vector<Rank> members(placement.size());
   std::iota(members.begin(), members.end(), 0);
   Simulation simulation(platform, placement);

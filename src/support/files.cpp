@@ -73,6 +73,14 @@ void check_writable(const std::string& path) {
   if (fs::exists(location) && access(location.c_str(), W_OK) != 0) cannot_write(path, std::strerror(errno));
 }
 
+void refuse_to_overwrite(const std::string& other, const std::string& output) {
+  if (other.empty() || output.empty()) return;
+  const auto full = [](const std::string& name) { return std::filesystem::absolute(name).lexically_normal(); };
+  if (std::error_code absent; std::filesystem::equivalent(other, output, absent) || full(other) == full(output)) {
+    throw InputError(fmt::format("'{}' is named twice, and the output would overwrite it; name another file", other));
+  }
+}
+
 void write_file(const std::string& path, std::string_view contents) {
   if (is_stream(path)) {
     if (!write_all(path, contents)) cannot_write(path, std::strerror(errno));

@@ -16,6 +16,9 @@ std::string read_text_file(const std::string& path, std::string_view what, Bytes
 // Throws InputError unless write_file() can be expected to succeed. Call it before long work.
 void check_writable(const std::string& path);
 
+// Throws InputError if `output` is the file `other`, which need not exist yet. Either may be empty.
+void refuse_to_overwrite(const std::string& other, const std::string& output);
+
 // Replaces the file in one step, so that a failure leaves the old one whole. Throws InputError.
 void write_file(const std::string& path, std::string_view contents);
 

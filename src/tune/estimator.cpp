@@ -18,9 +18,22 @@ auto around(const std::map<Bytes, Value>& by_size, Bytes bytes) {
   return std::pair(above->first > bytes && above != by_size.begin() ? std::prev(above) : above, above);
 }
 
-// Moves from one ratio to another as the size moves from `low` to `high`, all on logarithmic scales.
-double blend(double at_low, double at_high, Bytes low, Bytes bytes, Bytes high) {
-  return low == high ? at_low : at_low * std::pow(at_high / at_low, log_distance(low, bytes) / log_distance(low, high));
+// Moves from one ratio to another on a logarithmic scale.
+double blend(double at_low, double at_high, double way) { return at_low * std::pow(at_high / at_low, way); }
+
+// How far `bytes` is from `low` to `high`, for the correction of a model. It changes most where the C library starts to
+// map each buffer afresh, so that every call pays for its pages.
+double way_between(const Subject& subject, Bytes low, Bytes bytes, Bytes high) {
+  constexpr Bytes always_mapped_afresh = 32 * MiB;
+  constexpr double doublings_of_that_step = 12;
+  using enum Collective;
+  const Collective kind = subject.collective;
+  const bool is_vector = kind == bcast || kind == reduce || kind == allreduce || kind == scan || kind == exscan;
+  const auto is_large = [&](Bytes size) { return size >= always_mapped_afresh / (is_vector ? 1 : subject.job.ranks); };
+  const auto distance_to = [&](Bytes size) {
+    return log_distance(low, size) + (is_large(size) != is_large(low) ? doublings_of_that_step : 0);
+  };
+  return low == high ? 0 : distance_to(bytes) / distance_to(high);
 }
 
 const Series* series_of(std::span<const Series> all, const Candidate& candidate) {
@@ -99,11 +112,18 @@ Seconds Estimator::from_like_calls(const Subject& subject, const Candidate& cand
   const Seconds model_low = simulated(subject, *low->second.front().candidate, low->first);
   const Seconds model_high = simulated(subject, *high->second.front().candidate, high->first);
   if (std::max({model, model_low, model_high}) == never) return never;
-  // This is exact if the model has the latency wrong by one factor and the bandwidth by another.
-  if (model_low <= model && model < model_high) {
-    return std::lerp(real_low, real_high, (model - model_low) / (model_high - model_low));
-  }
-  return model * blend(real_low / model_low, real_high / model_high, low->first, bytes, high->first);
+  const double way = way_between(subject, low->first, bytes, high->first);
+  const Seconds corrected = model * blend(real_low / model_low, real_high / model_high, way);
+  if (low == high) return corrected;
+
+  // The model may have a jump that the machine does not.
+  constexpr double steepest_jump = 3;
+  const auto scaled = [&](Seconds seconds, Bytes size) {
+    return seconds * static_cast<double>(bytes) / static_cast<double>(std::max<Bytes>(size, 1));
+  };
+  const Seconds least = std::max(std::min(real_low, real_high), scaled(real_high, high->first) / steepest_jump);
+  const Seconds most = std::min(std::max(real_low, real_high), scaled(real_low, low->first) * steepest_jump);
+  return std::clamp(corrected, std::min(least, most), std::max(least, most));
 }
 
 // What like calls leave unexplained at the candidate's own rows is carried over to the sizes near them.
@@ -117,7 +137,7 @@ Seconds Estimator::at_measured_job(const Subject& subject, const Candidate& cand
     const Seconds explained = from_like_calls(subject, candidate, row->first, never);
     return explained == never ? 1 : row->second / explained;
   };
-  const double factor = blend(rest(low), rest(high), low->first, bytes, high->first);
+  const double factor = blend(rest(low), rest(high), way_between(subject, low->first, bytes, high->first));
   return factor * from_like_calls(subject, candidate, bytes, limit / factor);
 }
 

@@ -72,7 +72,9 @@ class Tuner {
  private:
   void fit_machine() {
     try {
-      fitted_ = fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false}).machine;
+      // A rough fit will do: it gives only the shape of each curve.
+      const FitSettings settings{.native_selector = evidence_.library, .effort = 0.4, .hold_out = false};
+      fitted_ = fit_platform(request_.measurements, settings).machine;
       fitted_->node.count = 0;
       result_.cluster = "a cluster fitted to the measurements";
     } catch (const InputError&) {

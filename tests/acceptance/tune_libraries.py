@@ -61,7 +61,7 @@ class Library:
 def libraries(peers: Path, folder: Path) -> dict[str, Library]:
     """Those that are installed."""
     mpich_header = subprocess.check_output(["pkg-config", "--cflags-only-I", "mpich"], text=True).split()
-    yielding = {"openmpi": {}, "mpich": {"LD_PRELOAD": f"{folder}/yield.so"},
+    yielding: dict[str, dict[str, str]] = {"openmpi": {}, "mpich": {"LD_PRELOAD": f"{folder}/yield.so"},
                 "intel": {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1", "I_MPI_PIN": "0"}}
     found = {}
     for name, target, compiler, prefix in [
@@ -81,11 +81,11 @@ def libraries(peers: Path, folder: Path) -> dict[str, Library]:
 
 def tuned(tutti: str, library: Library, folder: Path, *options: str) -> list[str]:
     """The lines that the tuner prints for using its file, whose name needs quoting."""
-    command = [tutti, "tune", *options, "--target", library.target, "-o", folder / "it's tuned"]
+    command = [tutti, "tune", *options, "--target", library.target, "-o", f"{folder}/it's tuned"]
     return subprocess.check_output(command, text=True).partition("To use the rules:\n")[2].splitlines()
 
 
-def launch(library: Library, usage: list[str], ranks: int, *program: str | Path) -> subprocess.CompletedProcess:
+def launch(library: Library, usage: list[str], ranks: int, *program: str | Path) -> subprocess.CompletedProcess[str]:
     flags = [word for word in shlex.split(usage[-1])[1:-1] if word != "..."] if usage else []
     command = shlex.join(map(str, [*library.launcher, *flags, "-n", ranks, *program]))
     return subprocess.run(["sh", "-c", "\n".join([*usage[:-1], "exec " + command])], text=True, capture_output=True,
@@ -107,7 +107,7 @@ def check(tutti: str, name: str, library: Library, folder: Path) -> int:
                       "--commutative", "--candidates", f"{library.target}:{algorithm}")
         seen = launch(library, usage, 4, folder / "probe")
         verdict(seen.stdout.strip() == lengths, f"obeys a rule for reduce_scatter {algorithm}", seen)
-    with_rules, without = (launch(library, lines, 3, folder / "probe").stdout for lines in (usage, []))
+    with_rules, without = (launch(library, lines, 3, folder / "probe").stdout for lines in (usage, usage[:0]))
     verdict(with_rules == without != "", "keeps its default on 3 ranks", (with_rules, without))
 
     # Tuned for a network, so that much changes. The ranks then run on one node, which MPICH's rules can tell.

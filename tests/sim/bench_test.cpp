@@ -88,6 +88,14 @@ TEST(Bench, RefusesBadUsage) {
   expect_refusal("bcst", "--json", "bcast");
 }
 
+TEST(Predict, RefusesTooManyMessagesAtOnceBeforeSendingAny) {
+  const Cluster cluster = load_cluster({.ranks = 6000});
+  const Shape shape = regular_shape(Collective::alltoall, Layout::in_blocks(6000, 16), 8);
+  const PlainSelector selector;
+  const Plan plan(selector, shape, parse_spec(Collective::alltoall, "linear"));
+  EXPECT_THROW(predict(*cluster.platform, cluster.placement, plan, 8, {.most_messages = 1}), InputError);
+}
+
 TEST(Catalogue, EveryAlgorithmFinishesAndNoSoonerThanItsLowerBound) {
   const PlainSelector selector;
   for (const std::string& name : {std::string("infiniband"), source_path("platforms/fat-tree-1024.xml")}) {

@@ -7,6 +7,7 @@
 
 #include "native/driver/session.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti {
@@ -85,7 +86,7 @@ void print_line(std::string_view collective, std::string_view bytes, std::string
 }  // namespace
 
 int measure(const MeasureSettings& settings) {
-  refuse_to_overwrite_measurements(settings.like, settings.output);
+  refuse_to_overwrite(settings.like, settings.output);
   const std::vector<Collective> collectives = collectives_in(settings);
   std::vector<Measurement> wanted =
       settings.like.empty() ? std::vector<Measurement>() : read_measurements(settings.like);
