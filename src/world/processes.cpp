@@ -1,7 +1,6 @@
 #include "world/processes.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -13,6 +12,7 @@
 #include "support/error.hpp"
 #include "world/environment.hpp"
 #include "world/failure.hpp"
+#include "world/scheduling.hpp"
 
 namespace tutti {
 namespace {
@@ -44,20 +44,6 @@ std::string describe_end(int wait_status) {
 
 int failure_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : std::max(1, WEXITSTATUS(wait_status));
-}
-
-// For the process that starts a line, whose ranks inherit it.
-void schedule_line(const wire::Header& header, int line) {
-  if (header.ranks_spin) return;
-  const sched_param none{};
-  sched_setscheduler(0, SCHED_BATCH, &none);  // so that waking a rank does not interrupt the engine or another rank
-  cpu_set_t cores;
-  if (!header.lines_take_turns || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-  std::size_t core = 0;
-  for (int skipped = line % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
-  CPU_ZERO(&cores);
-  CPU_SET(core, &cores);
-  sched_setaffinity(0, sizeof cores, &cores);
 }
 
 // Orphans become this process's children, so in the end this reaches every descendant.
