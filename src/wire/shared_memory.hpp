@@ -144,6 +144,7 @@ struct Mailbox {
   // Where in `data` the wait ends whose end the rank must hear of. It has passed those before: it knew what it would
   // receive. If it has passed this one too, it needs only the time.
   std::uint32_t stopped_at;
+  std::uint32_t passed_up_to;  // where the last wait ends that it has passed
   Flag needs_only_time;
   Flag would_listen;
   Flag has_output;

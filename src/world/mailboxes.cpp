@@ -175,6 +175,7 @@ void Mailboxes::resume(Rank rank, Seconds clock) {
       own.reserved = heap_.allocate(wanted);
       box.reserved_offset = heap_.offset_of(own.reserved);
     }
+    box.passed_up_to = 0;
     box.command_bytes.store(own.collected_bytes = 0, std::memory_order_relaxed);
   }
   box.now = own.clock = clock;
@@ -197,6 +198,21 @@ void Mailboxes::let_the_others_listen() {
 }
 
 void Mailboxes::wake(Rank rank) const { wire::ring(record(rank).bell); }
+
+bool Mailboxes::is_ahead(Rank rank) const {
+  const wire::Mailbox& box = mailbox(rank);
+  return box.passed_up_to > box.heard_up_to && box.passed_up_to <= box.data.size() &&
+         (has_turn(rank) || box.needs_only_time);
+}
+
+void Mailboxes::stop_in_its_place(Rank rank) {
+  wire::Mailbox& box = mailbox(rank);
+  box.stopped_at = box.passed_up_to;
+  box.needs_only_time = 1;
+  box.would_listen = box.has_output = 0;
+  if (const Rank next = std::exchange(box.next_in_line, -1); next >= 0 && next < ranks_) wake(next);
+  if (box.turn.exchange(wire::Turn::engine) == wire::Turn::rank) --header().running;
+}
 
 bool Mailboxes::sleep_until(Rank running, std::chrono::microseconds longest) {
   wire::Header& shared = header();

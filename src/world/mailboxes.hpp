@@ -50,6 +50,11 @@ class Mailboxes {
   // In case the one before it in its line is held up, or a stray write made it miss its turn.
   void wake(Rank rank) const;
 
+  // Whether the rank has passed a wait that has not ended yet, and is running or waits only to hear the time.
+  bool is_ahead(Rank rank) const;
+  // For a rank that has died while ahead: stops it as if it had asked the time, so that the engine can catch up.
+  void stop_in_its_place(Rank rank);
+
   // Sleeps until at most `running` ranks have the turn, an alarm is raised, a signal comes, or the time is up.
   // Returns false in the last case.
   bool sleep_until(Rank running, std::chrono::microseconds longest);

@@ -152,13 +152,22 @@ bool Processes::has_failed(Rank rank) const {
   return record.aborted || (is_gone && (!record.finalized || mailboxes_.has_turn(rank)));
 }
 
+// Such a failure counts only once the engine has got there, or else it would hide an earlier one by chance.
+bool Processes::has_failed_ahead(Rank rank) const {
+  if (!mailboxes_.is_ahead(rank)) return false;
+  // The program may outlive a script that started it.
+  return mailboxes_.record(rank).aborted || kill(mailboxes_.mailbox(rank).pid, 0) != 0;
+}
+
 bool Processes::check() {
   if (stop_signal != 0) throw Interrupted{stop_signal};
   child_ended = 0;
   alarms_checked_ = mailboxes_.header().alarms;
   reap(WNOHANG);
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    if (has_failed(rank)) return true;
+    if (!has_failed(rank)) continue;
+    if (!has_failed_ahead(rank)) return true;
+    mailboxes_.stop_in_its_place(rank);
   }
   return mailboxes_.header().launch_fault != wire::LaunchFault::none;
 }
@@ -178,11 +187,13 @@ void Processes::throw_failure() const {
   }
 
   std::vector<Rank> failed;
+  std::vector<Rank> failed_later;
   bool any_attached = false;
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    if (has_failed(rank)) failed.push_back(rank);
+    if (has_failed(rank)) (has_failed_ahead(rank) ? failed_later : failed).push_back(rank);
     any_attached = any_attached || mailboxes_.record(rank).attached;
   }
+  if (failed.empty()) failed = failed_later;
   require_sane(!failed.empty(), 0);
   const Rank rank = failed.front();
   const wire::ProcessRecord& record = mailboxes_.record(rank);

@@ -37,6 +37,7 @@ class Processes {
   int wait_status_of(Rank rank) const;
   void reap(int options);
   bool has_failed(Rank rank) const;
+  bool has_failed_ahead(Rank rank) const;
 
   Program program_;
   Mailboxes& mailboxes_;

@@ -63,6 +63,12 @@ TEST(Failure, EndsTheRunWithTheRanksStatus) {
   EXPECT_THAT(failure_of(4, {"fail_at_the_end"}, 3), HasSubstr("rank 1 exited with status 3 after MPI_Finalize"));
 }
 
+TEST(Failure, OfARankThatRanAheadHidesNoEarlierOne) {
+  for (const char* signal : {"0", "11"}) EXPECT_THAT(failure_of(3, {"two_faults", signal}, 5), HasSubstr("rank 2: "));
+  EXPECT_THAT(failure_of(4, {"two_faults", "0"}, 7), HasSubstr("rank 1: "));
+  EXPECT_THAT(failure_of(4, {"two_faults", "11"}, 128 + 11), HasSubstr("rank 1 was killed by signal 11"));
+}
+
 TEST(Failure, AScribblingRankIsReported) {
   for (int seed = 1; seed <= 4; ++seed) {
     const Outcome outcome = run_scenario(4, {"scribble", std::to_string(seed)});

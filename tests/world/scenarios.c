@@ -256,6 +256,19 @@ static void give_up(void) {
   for (;;) burn(1);
 }
 
+/* Rank 2 fails first in simulated time, but ranks 0 and 1 can run ahead to a later fault. */
+static void two_faults(void) {
+  for (int round = 0; rank < 2 && round < 100; round++) {
+    if (rank == 1) receive(1, 0, 0);
+    MPI_Send(data, 1, MPI_INT, 1 - rank, 0, WORLD);
+    if (rank == 0) receive(1, 1, 0);
+  }
+  if (rank == 1) number ? raise(number) : MPI_Abort(WORLD, 7);
+  for (int nap = 0; rank == 2 && nap < 3; nap++) usleep(1);
+  if (rank == 2 && size == 3) MPI_Abort(WORLD, 5);
+  MPI_Barrier(WORLD);
+}
+
 /* Fills every shared mapping with seeded noise. */
 static void scribble(void) {
   MPI_Barrier(WORLD);
@@ -311,6 +324,7 @@ static const struct {
                  SCENARIO(crash),
                  SCENARIO(leave),
                  SCENARIO(give_up),
+                 SCENARIO(two_faults),
                  SCENARIO(scribble),
                  SCENARIO(fail_at_the_end)};
 

@@ -146,7 +146,7 @@ void Channel::block(bool passable) {
   do {
     if (passable && pass()) {
       inbox_.unsubscribe();
-      passed_bytes_ = command_bytes_;
+      mailbox_->passed_up_to = passed_bytes_ = command_bytes_;
       return;
     }
   } while (stop() == wire::Errand::listen);
