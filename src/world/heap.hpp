@@ -74,7 +74,7 @@ using Rope = absl::InlinedVector<Piece, 1>;
 Bytes length_of(const Rope& rope);
 void copy_out(const Rope& rope, std::byte* to);
 
-// The memory of all payloads. Ranks can read it, but its bookkeeping is private. It must outlive its pieces.
+// The memory of all payloads. Ranks read and write it, but its bookkeeping is private. It must outlive its pieces.
 class Heap {
  public:
   Heap();
@@ -96,7 +96,7 @@ class Heap {
   SharedFile file_;
   Bytes carved_ = 0;
   Bytes gathered_ = SharedFile::huge_page;  // into huge pages, up to here; small runs need none
-  Bytes idle_ = 0;  // in free chunks that still take memory
+  Bytes idle_ = 0;                          // in free chunks that still take memory
   std::deque<Piece::Chunk> chunks_;
   std::array<Piece::Chunk*, 256> free_{};  // by size class
 };

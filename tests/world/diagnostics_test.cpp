@@ -69,6 +69,10 @@ TEST(Failure, OfARankThatRanAheadHidesNoEarlierOne) {
   EXPECT_THAT(failure_of(4, {"two_faults", "11"}, 128 + 11), HasSubstr("rank 1 was killed by signal 11"));
 }
 
+TEST(Failure, ClosingTuttisFilesIsNamed) {
+  EXPECT_THAT(failure_of(2, {"close_files"}), HasSubstr("rank 0: the program closed a file"));
+}
+
 TEST(Failure, AScribblingRankIsReported) {
   for (int seed = 1; seed <= 4; ++seed) {
     const Outcome outcome = run_scenario(4, {"scribble", std::to_string(seed)});

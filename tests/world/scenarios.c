@@ -269,6 +269,11 @@ static void two_faults(void) {
   MPI_Barrier(WORLD);
 }
 
+static void close_files(void) {
+  closefrom(3);
+  MPI_Bcast(data, 1 << 19, MPI_INT, 0, WORLD);
+}
+
 /* Fills every shared mapping with seeded noise. */
 static void scribble(void) {
   MPI_Barrier(WORLD);
@@ -325,6 +330,7 @@ static const struct {
                  SCENARIO(leave),
                  SCENARIO(give_up),
                  SCENARIO(two_faults),
+                 SCENARIO(close_files),
                  SCENARIO(scribble),
                  SCENARIO(fail_at_the_end)};
 

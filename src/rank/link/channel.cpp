@@ -21,7 +21,9 @@ void move_all(auto read_or_write, int file, auto data, Bytes offset) {
   while (!data.empty()) {
     const ssize_t moved = read_or_write(file, data.data(), data.size(), offset);
     if (moved < 0 && errno == EINTR) continue;
-    if (moved <= 0) abort(1, errno == EFAULT ? "passed a buffer that is shorter than its count" : std::strerror(errno));
+    if (moved < 0 && errno == EFAULT) abort(1, "passed a buffer that is shorter than its count");
+    if (moved == 0 || (moved < 0 && errno == EBADF)) abort(1, closed_file_message);
+    if (moved < 0) abort(1, std::strerror(errno));
     offset += moved;
     data = data.subspan(to_size(moved));
   }

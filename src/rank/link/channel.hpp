@@ -9,6 +9,8 @@
 
 namespace tutti::link {
 
+inline constexpr std::string_view closed_file_message = "the program closed a file that joins it to `tutti run`";
+
 // The rank's end of its mailbox: queues commands, hands the turn to the engine, and files the replies.
 //
 // A rank that waits for all that it has in progress, and finds all of it in its inbox, passes the wait and runs ahead.

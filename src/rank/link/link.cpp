@@ -127,7 +127,7 @@ void attach() {
   if (record_of(world_rank()).attached.exchange(1) != 0) abort(1, "a second process of this rank called MPI_Init");
   void* memory = mmap(nullptr, sizeof(wire::Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, launch().control_file,
                       wire::mailbox_offset(header.ranks, world_rank()));
-  if (memory == MAP_FAILED) abort(1, "the program closed the file that joins it to `tutti run`");
+  if (memory == MAP_FAILED) abort(1, closed_file_message);
   self.mailbox = static_cast<wire::Mailbox*>(memory);
   self.mailbox->pid = getpid();
   self.channel.open(header, *self.mailbox, world_rank());
