@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -94,6 +95,7 @@ class Suite:
     def __init__(self, build: Path, scratch: Path) -> None:
         self.build, self.scratch = build, scratch
         self.tutti = build / "bin/tutti"
+        self.curves: dict[str, dict[int, float]] = defaultdict(dict)  # wall seconds by ranks, for the plot
 
     def placement(self, ranks: int, per_node: int) -> list[object]:
         return ["-np", ranks, "--ppn", per_node, "--platform", PLATFORM]
@@ -103,6 +105,14 @@ class Suite:
         hosts.write_text("".join(f"n{rank // per_node}\n" for rank in range(ranks)))
         selection = f"--cfg=smpi/coll-selector:{SMPI_SELECTOR[selector]}"
         return ["smpirun", "-np", ranks, "-platform", PLATFORM, "-hostfile", hosts, selection]
+
+    def replay(self, ranks: int, line: str) -> list[object]:
+        files = [self.scratch / f"rank-{rank}.txt" for rank in range(ranks)]
+        for rank, file in enumerate(files):
+            file.write_text(f"{rank} init\n{rank} {line}\n{rank} finalize\n")
+        trace = self.scratch / "trace.txt"
+        trace.write_text("".join(f"{file}\n" for file in files))
+        return [*self.smpirun(ranks, 16), "-replay", trace]
 
     def smpicc(self, source: str) -> Path:
         program = self.scratch / Path(source).stem
@@ -142,14 +152,9 @@ class Suite:
         self.heading("tutti bench and smpirun -replay")
         ratios = []
         for ranks, collective, size, line in BENCH_CASES:
-            files = [self.scratch / f"rank-{rank}.txt" for rank in range(ranks)]
-            for rank, file in enumerate(files):
-                file.write_text(f"{rank} init\n{rank} {line}\n{rank} finalize\n")
-            trace = self.scratch / "trace.txt"
-            trace.write_text("".join(f"{file}\n" for file in files))
             call = [collective, "--bytes", size, "--selector", "openmpi", "--json"]
             ours = timed([self.tutti, "bench", *call, *self.placement(ranks, 16)])
-            theirs = timed([*self.smpirun(ranks, 16), "-replay", trace])
+            theirs = timed(self.replay(ranks, line))
             simulated = [json.loads(ours.output)[0]["seconds"], theirs.number(r"Simulation time (\S+)")]
             ratios.append(self.compare(f"{ranks} ranks, {collective} of {size} bytes", ours, theirs, simulated))
         self.summarise(ratios)
@@ -167,6 +172,7 @@ class Suite:
         for collective, algorithm, ranks in calls:
             options = ["--algorithm", algorithm, "-np", ranks, "--ppn", 16, "--bytes", 8, "--json"]
             timing = timed(["/usr/bin/time", "-f", "peak %M", self.tutti, "bench", collective, *options])
+            self.curves[f"tutti bench, {collective} by {algorithm.replace('_', ' ')}"][ranks] = timing.seconds
             messages = timing.number(r'"messages": ?(\d+)')
             peak = timing.number(r"peak (\d+)") / 1024
             row(f"{ranks} ranks, {collective} by {algorithm}", f"{timing.seconds:.3f}", f"{peak:.0f}", f"{messages:.0f}",
@@ -176,6 +182,7 @@ class Suite:
         row(f"\n{'tutti run with many processes or calls':<46}", "seconds", "MiB", "us/rank", "KiB/rank")
         for ranks in (1024, 4096, 16384):
             timing = timed([self.tutti, "run", *self.placement(ranks, 16), "--compute", "off", self.build / "bench/start_up"])
+            self.curves["tutti run, start and one barrier"][ranks] = timing.seconds
             row(f"{ranks} ranks start, meet and end", f"{timing.seconds:.2f}", f"{timing.mebibytes:.0f}",
                 f"{timing.seconds / ranks * 1e6:.0f}", f"{timing.mebibytes * 1024 / ranks:.0f}")
         for calls in (10_000, 1_000_000):
@@ -196,6 +203,24 @@ class Suite:
             each = (many - few) / repeats / per_repeat
             row(label, f"{each * 1e6:.2f}", f"{floors[floor] * 1e6:.2f}", f"{each / floors[floor]:.1f}")
 
+    def plot(self, path: str) -> None:
+        import matplotlib.pyplot as pyplot
+
+        for ranks in (1024, 2048, 4096):
+            command = [*self.replay(ranks, "allreduce 2 0 1"), "--cfg=smpi/allreduce:rdb"]
+            self.curves["smpirun -replay, allreduce by recursive doubling"][ranks] = time_once(command).seconds
+        pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "tutti", "font.family": "sans-serif"})
+        figure, panel = pyplot.subplots(figsize=(7.5, 4.4), layout="constrained")
+        for (label, curve), marker in zip(self.curves.items(), "os^Dv"):
+            panel.plot(list(curve), list(curve.values()), marker=marker, label=label)
+        panel.set(xscale="log", yscale="log", xlabel="ranks, 16 per node", ylabel="wall time, seconds")
+        panel.set_xticks([4**power for power in range(5, 11)], minor=False)
+        panel.minorticks_off()
+        panel.xaxis.set_major_formatter("{x:,.0f}")
+        panel.yaxis.set_major_formatter("{x:g}")
+        panel.legend(frameon=False)
+        figure.savefig(path, metadata={"Date": None})
+
 
 PARTS: dict[str, Callable[[Suite], None]] = {
     part.__name__: part for part in (Suite.run, Suite.bench, Suite.compute, Suite.scale, Suite.processes, Suite.micro)
@@ -206,10 +231,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--plot", metavar="FILE.svg", help="time against ranks; needs matplotlib")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        suite = Suite(options.build, Path(scratch))
         for part in options.only:
-            PARTS[part](Suite(options.build, Path(scratch)))
+            PARTS[part](suite)
+        if options.plot:
+            suite.plot(options.plot)
 
 
 if __name__ == "__main__":

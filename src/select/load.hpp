@@ -11,7 +11,7 @@
 namespace tutti {
 
 // What a simulation uses when no selector is named, and what lies under rules that name no base.
-inline constexpr std::string_view default_selector = "mvapich2";
+inline constexpr std::string_view default_selector = "tutti";
 
 using Variables = std::map<std::string, std::string>;
 

@@ -36,16 +36,22 @@ inline void raise_alarm(Header& header) {
   ring(header.engine_bell);
 }
 
+// For about as long as a system call takes.
+bool glance_until(const auto& done) {
+  constexpr int most_looks = 1000;
+  for (int look = 0; look < most_looks; ++look) {
+    if (done()) return true;
+  }
+  return false;
+}
+
 // Waits briefly without sleeping, which saves the kernel's costly wake-up. On a busy machine each yield would give
 // away a whole time slice, so after a long wait it gives up spinning for a while.
 class Spinner {
  public:
   bool spin_until(const auto& done) {
     using namespace std::chrono_literals;
-    constexpr int quick_looks = 1000;  // about as long as one yield takes
-    for (int look = 0; look < quick_looks; ++look) {
-      if (done()) return true;
-    }
+    if (glance_until(done)) return true;
     if (rest_ > 0) return --rest_, false;
     const auto start = std::chrono::steady_clock::now();
     std::chrono::nanoseconds spent{};

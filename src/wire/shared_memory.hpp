@@ -63,7 +63,6 @@ struct Header {
   Flag ranks_spin;
   Flag ranks_run_ahead;
   Flag reports_collects;
-  std::atomic<Flag> ranks_starve;  // other programs keep them off the cores
   LocalCosts costs;
   std::atomic<LaunchFault> launch_fault;
 

@@ -1,6 +1,7 @@
 #include "world/processes.hpp"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -12,7 +13,6 @@
 #include "support/error.hpp"
 #include "world/environment.hpp"
 #include "world/failure.hpp"
-#include "world/scheduling.hpp"
 
 namespace tutti {
 namespace {
@@ -44,6 +44,17 @@ std::string describe_end(int wait_status) {
 
 int failure_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : std::max(1, WEXITSTATUS(wait_status));
+}
+
+// For the process that starts a line, whose ranks inherit it.
+void keep_to_a_core(int line) {
+  cpu_set_t cores;
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  std::size_t core = 0;
+  for (int skipped = line % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
+  CPU_ZERO(&cores);
+  CPU_SET(core, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
 }
 
 // Orphans become this process's children, so in the end this reaches every descendant.
@@ -109,7 +120,7 @@ Processes::Child Processes::spawn(std::vector<std::string> words, std::optional<
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!keeps_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    if (line) schedule_line(mailboxes_.header(), *line);
+    if (line && mailboxes_.header().lines_take_turns) keep_to_a_core(*line);
     if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
     const int error = errno;
     _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);

@@ -14,7 +14,6 @@ Turns::Turns(Mailboxes& mailboxes, Processes& processes, const Simulation& simul
       simulation_(simulation),
       ranks_(static_cast<Rank>(simulation.placement().size())),
       cores_(usable_cores()),
-      starvation_(mailboxes, ranks_),
       progress_("simulated", 0, Progress::Place::right_margin) {}
 
 // Only while the ranks that run leave a core free.
@@ -29,7 +28,6 @@ void Turns::await(const auto& done, Rank running) {
     running = std::max(0, std::min(running, mailboxes_.header().running - 1));
     if (done()) return;
     if (!mailboxes_.sleep_until(running, 25ms)) look_after_ranks();
-    starvation_.note_nap();
     stay_alert();
   }
 }
@@ -46,7 +44,6 @@ bool Turns::await_one_of(Rank running) {
   if (spin_until([&] { return mailboxes_.header().running < running; })) return true;
   const bool stopped = mailboxes_.sleep_until(running - 1, running < cores_ ? 200us : 10ms);
   if (!stopped && ++naps_ % 64 == 0) look_after_ranks();
-  starvation_.note_nap();
   stay_alert();
   return stopped;
 }

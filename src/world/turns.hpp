@@ -3,7 +3,6 @@
 #include "support/progress.hpp"
 #include "wire/futex.hpp"
 #include "world/processes.hpp"
-#include "world/scheduling.hpp"
 
 namespace tutti {
 
@@ -40,7 +39,6 @@ class Turns {
   Rank ranks_;
   int cores_;
   wire::Spinner spinner_;
-  StarvationWatch starvation_;
   Progress progress_;
   std::uint64_t alerts_ = 0;
   std::uint64_t naps_ = 0;

@@ -14,7 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SELECTORS = ["mvapich2", "intel", "openmpi", "openmpi5", "mpich", "mpich-generic"]
+SELECTORS = ["tutti", "mvapich2", "intel", "openmpi", "openmpi5", "mpich", "mpich-generic"]
 CLUSTER = '<cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" core="4" bw="10GBps" lat="1us"/>'
 
 

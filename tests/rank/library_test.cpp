@@ -27,7 +27,7 @@ TEST_P(ConformanceUnderSelector, Passes) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, ConformanceUnderSelector,
-                         ::testing::Values("mvapich2", "intel", "openmpi", "openmpi5", "mpich"), name_of_case);
+                         ::testing::Values("tutti", "mvapich2", "intel", "openmpi", "openmpi5", "mpich"), name_of_case);
 
 TEST(Conformance, PassesOnOneRank) { expect_conformance({"-np", "1"}); }
 TEST(Conformance, PassesWithComputationMeasured) { expect_conformance({"-np", "5", "--ppn", "3"}); }

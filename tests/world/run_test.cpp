@@ -64,8 +64,6 @@ TEST(Run, RunningAheadChangesNoResultAndNoTime) {
 
 TEST(Run, TheClockGoesOnFromTheEndOfTheRun) { EXPECT_EQ(run_scenario(2, {"time_after_the_end"}).out, "10\n10\n"); }
 
-TEST(Run, StarvedRanksStopGivingWayToOtherPrograms) { EXPECT_EQ(run_scenario(40, {"starve"}).out, "ordinary\n"); }
-
 TEST(Run, ChargesCpuTimeAndSharesCores) {
   const TemporaryFolder folder;
   const Words measured = {"--compute", "measured", "--platform", write_flat_cluster(folder)};

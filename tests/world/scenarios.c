@@ -1,12 +1,10 @@
 /* Small MPI programs for testing the engine, most of them wrong on purpose: scenarios NAME [NUMBER or WORD] */
 #define _GNU_SOURCE
 #include <mpi.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -115,16 +113,6 @@ static void time_after_the_end(void) {
   MPI_Finalize();
   printf("%.0f\n", MPI_Wtime());
   exit(0);
-}
-
-/* To the engine, a rank that sleeps in real time looks like one that other programs keep off the cores. */
-static void starve(void) {
-  const struct timespec pause = {0, 100000000};
-  for (int round = 0; round < 6; round++) {
-    if (rank == 0) syscall(SYS_nanosleep, &pause, NULL);
-    MPI_Barrier(WORLD);
-  }
-  if (rank == 1) puts(sched_getscheduler(0) == SCHED_BATCH ? "batch" : "ordinary");
 }
 
 /* More requests and more data than a mailbox holds, matched in reverse. */
@@ -306,7 +294,6 @@ static const struct {
                  SCENARIO(wildcards),
                  SCENARIO(shuffle),
                  SCENARIO(time_after_the_end),
-                 SCENARIO(starve),
                  SCENARIO(flood),
                  SCENARIO(poll_for_a_second),
                  SCENARIO(await_file),

@@ -214,10 +214,6 @@ void Channel::hand_over() {
 void Channel::await_turn() {
   const auto has_turn = [&] { return mailbox_->turn.load() == wire::Turn::rank; };
   if (spins_ && spinner_.spin_until(has_turn)) return;
-  if (header_->ranks_starve && !std::exchange(has_left_batch_class_, true)) {
-    const sched_param none{};
-    sched_setscheduler(0, SCHED_OTHER, &none);
-  }
   wire::Turn awake = wire::Turn::engine;
   mailbox_->turn.compare_exchange_strong(awake, wire::Turn::engine_and_rank_asleep);
   wire::Bell& bell = wire::process_records(*header_)[rank_].bell;

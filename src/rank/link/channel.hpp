@@ -71,7 +71,6 @@ class Channel {
   Rank rank_ = 0;
   bool spins_ = false;
   wire::Spinner spinner_;
-  bool has_left_batch_class_ = false;
   bool is_closed_ = false;
   Inbox inbox_;
   std::uint32_t command_bytes_ = 0;

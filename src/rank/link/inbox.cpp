@@ -58,7 +58,8 @@ wire::LetterId Inbox::put(const Address& address, Rank sender_rank, std::span<co
   std::ranges::copy(data, reinterpret_cast<std::byte*>(&letter + 1));
   letter.stride = stride;
   stop_listening();
-  if (std::uint32_t hash = hash_of(address); slot_->subscription.compare_exchange_strong(hash, 0)) {
+  if (std::uint32_t wanted = slot_->subscription;
+      wanted == hash_of(address) && slot_->subscription.compare_exchange_strong(wanted, 0)) {
     const std::uint32_t place = header_->news_count++;
     if (place < to_size(header_->ranks)) wire::news(*header_, header_->ranks)[place] = owner_;
   }
@@ -85,7 +86,13 @@ Inbox::Prospect Inbox::match(std::span<Expectation> receives) const {
 }
 
 Inbox::Prospect Inbox::await_match(std::span<Expectation> receives, wire::Spinner& spinner) const {
+  const std::uint64_t end = slot_->end;
   Prospect prospect = match(receives);
+  // An answer that is on its way comes sooner than the rank could tell everyone that it is idle.
+  if (prospect == Prospect::may_yet_come && header_->running > 1 &&
+      wire::glance_until([&] { return slot_->end != end && letter_at(end).stride != 0; })) {
+    prospect = match(receives);
+  }
   for (bool has_news = true; has_news && prospect == Prospect::may_yet_come;) {
     ++header_->listening;
     slot_->is_listening = true;
@@ -127,7 +134,7 @@ void Inbox::discard(wire::LetterId id) const {
     start += oldest.stride;
     std::memset(static_cast<void*>(&oldest), 0, oldest.stride);  // any part of it may become a letter's head
   }
-  slot_->start = start;
+  slot_->start.store(start, std::memory_order_release);
 }
 
 }  // namespace tutti::link

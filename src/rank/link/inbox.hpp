@@ -53,7 +53,7 @@ class Inbox {
 
   // The same, but if just one letter is missing, has its sender put the owner in the news.
   Prospect match_or_subscribe(std::span<Expectation> receives) const;
-  void unsubscribe() const { slot_->subscription = 0; }
+  void unsubscribe() const { slot_->subscription.store(0, std::memory_order_relaxed); }
 
   wire::LetterId id_of(const Letter& letter) const;
   // Once for every message that it receives.
