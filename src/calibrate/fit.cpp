@@ -22,6 +22,9 @@ constexpr double usual_error = 0.05;         // larger errors count by their siz
 constexpr double pull_to_start = 0.04;       // holds a figure in place that the rows say little about
 constexpr double pull_on_first_guess = 0.015;
 constexpr double worth_a_level = 0.85;  // a tree of switches must bring the misfit down to this
+// Short messages are noisy and meet buffers that the model lacks. They still set the latencies, but not the bandwidths.
+constexpr Bytes shortest_steady_message = 32 * KiB;
+constexpr double weight_of_a_short_message = 0.2;
 
 double sum_of_squares(const std::vector<double>& values) {
   return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
@@ -40,8 +43,11 @@ class Fitter {
 
   Machine fit(Machine machine, bool may_add_switches) {
     machine = refined(machine, coarse_knobs(reach_), 12, pull_on_first_guess);
-    machine = refined(with_best_eager_limit(machine), 4);
+    Machine in_order = machine;
+    in_order.messages.in_order = true;
+    machine = refined(with_best_eager_limit(best_of({machine, in_order})), 4);
     if (may_add_switches) machine = with_best_switches(machine);
+    ignores_wild_rows_ = true;
     return refined(with_best_eager_limit(machine), 8);
   }
 
@@ -68,7 +74,9 @@ class Fitter {
     std::vector<double> errors = simulate_cases(machine, cases_);
     for (std::size_t i = 0; i < errors.size(); ++i) {
       const double error = std::log(std::max(errors[i], 1e-12) / cases_[i].seconds) / usual_error;
-      errors[i] = std::copysign(usual_error * std::sqrt(2 * (std::hypot(1, error) - 1)), error);
+      const double loss = ignores_wild_rows_ ? 4 * std::log1p(error * error / 4) : 2 * (std::hypot(1, error) - 1);
+      const double weight = cases_[i].bytes < shortest_steady_message ? weight_of_a_short_message : 1;
+      errors[i] = std::copysign(usual_error * std::sqrt(weight * loss), error);
     }
     return errors;
   }
@@ -97,10 +105,15 @@ class Fitter {
     return machines[to_size(std::ranges::min_element(misfits) - misfits.begin())];
   }
 
-  // Between the powers of two, at which sizes are mostly measured.
+  // Between the powers of two, at which sizes are mostly measured. A reverse load may be all that shows the limit.
   Machine with_best_eager_limit(const Machine& machine) {
     std::vector<Machine> options = {machine};
-    for (Bytes limit = 192; limit < MiB; limit *= 2) options.emplace_back(machine).messages.eager_limit = limit;
+    for (Bytes limit = 192; limit < MiB; limit *= 2) {
+      options.emplace_back(machine).messages.eager_limit = limit;
+      if (!reach_.across_nodes || machine.messages.reverse_load > 0 || limit < 4 * KiB) continue;
+      options.push_back(options.back());
+      options.back().messages.reverse_load = 0.5;
+    }
     return best_of(options);
   }
 
@@ -128,6 +141,7 @@ class Fitter {
   Node nodes_ = 1;
   Progress progress_{"fitting"};
   int rounds_ = 0;
+  bool ignores_wild_rows_ = false;  // which is safe only near the end, when most rows fit
 };
 
 Machine starting_machine(const std::string& start) {

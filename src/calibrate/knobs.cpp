@@ -57,6 +57,11 @@ std::vector<Knob> fine_knobs(const Machine& machine, Reach reach) {
   knobs.push_back({"adapter.rank_bandwidth", [](Machine& m, double f) { scale_speed(m.adapter, f); }});
   knobs.push_back({"adapter.bandwidth", [](Machine& m, double f) { scale_surplus(m.adapter, f); }});
   knobs.push_back({"adapter.latency", [](Machine& m, double f) { m.adapter.latency *= f; }});
+  if (machine.messages.reverse_load > 0) {
+    knobs.push_back({"messages.reverse_load", [](Machine& m, double f) {
+                       m.messages.reverse_load = std::min(1.0, m.messages.reverse_load * f);
+                     }});
+  }
   if (machine.network.bandwidth > 0) {
     knobs.push_back({"network.bandwidth", [](Machine& m, double f) { m.network.bandwidth *= f; }});
   }

@@ -62,6 +62,8 @@ CostModel physical_model(const Machine& machine) {
   model.rank_memory_bandwidth = machine.memory.rank_bandwidth;
   model.eager_below = model.buffered_below = messages.eager_limit + 1;
   model.handshake_latencies = messages.handshake_latencies;
+  model.rendezvous_reverse_load = messages.reverse_load;
+  model.eager_in_order = messages.in_order;
   model.send_overhead = model.isend_overhead = overhead(messages.send_overhead);
   model.receive_overhead = overhead(messages.receive_overhead);
   model.overheads_on_rendezvous = true;

@@ -64,6 +64,13 @@ struct RatioValue {
   static std::string write(double ratio) { return fmt::format("{:.6g}", ratio); }
 };
 
+struct SwitchValue {
+  static bool read(const toml::node& node) {
+    return node.is_boolean() ? **node.as_boolean() : parse_yes_no(scalar_text(node));
+  }
+  static std::string write(bool is_on) { return is_on ? "true" : "false"; }
+};
+
 struct CountValue {
   static std::int64_t read(const toml::node& node) { return parse_whole(scalar_text(node), 1, most_hosts); }
   static std::string write(std::int64_t count) { return std::to_string(count); }
@@ -140,7 +147,9 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   auto& messages = machine.messages;
   visit("messages", "eager_limit", SizeValue{}, messages.eager_limit, required);
   visit("messages", "header", SizeValue{}, messages.header_bytes, optional);
+  visit("messages", "in_order", SwitchValue{}, messages.in_order, optional);
   visit("messages", "handshake_latencies", RatioValue{}, messages.handshake_latencies, optional);
+  visit("messages", "reverse_load", RatioValue{}, messages.reverse_load, optional);
   visit("messages", "send_overhead", DurationValue{}, messages.send_overhead, optional);
   visit("messages", "receive_overhead", DurationValue{}, messages.receive_overhead, optional);
   visit("messages", "eager_copy_bandwidth", BandwidthValue{}, messages.eager_copy_bandwidth, optional);

@@ -5,6 +5,7 @@ namespace {
 
 // Idle routes are remembered up to this number, or up to as many as are busy.
 constexpr Index remembered_routes = 8192;
+constexpr HostId burdened = 1 << 30;
 
 }  // namespace
 
@@ -16,16 +17,28 @@ Network::Network(const Platform& platform, EventQueue& events)
       herder_(platform.link_count(), timetable_),
       most_routes_(remembered_routes) {}
 
-void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes,
+void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool is_rendezvous,
                     const Callback& on_arrival) {
+  const auto [from, to] = hosts;
   const MessageTerms& terms = tariff_.terms(payload);
-  Index index = route_of_.find({from, to});
-  if (index == no_index) index = add_route({from, to});
+  const CostModel& model = platform_.model;
+  const double handshakes = is_rendezvous ? model.handshake_latencies : 0;
+  const Ends key{from, is_rendezvous && model.rendezvous_reverse_load > 0 && from != to ? to | burdened : to};
+  Index index = route_of_.find(key);
+  if (index == no_index) index = add_route(key);
   Route& route = routes_[index];
   const Seconds active_from = ready + (handshakes + terms.latency_factor) * route.latency;
   const double work = terms.work;
   if (work == 0 || route.bundle == no_index) {
     events_.push(work == 0 ? active_from : active_from + work / route.cap, on_arrival);
+    return;
+  }
+
+  if (stream != Ends{}) {
+    const Index alone = cohorts_.add({-1, work, index, 1, {}, stream});
+    ++route.cohorts;
+    events_.append(cohorts_[alone].arrivals, on_arrival);
+    events_.push(active_from, Callback::to<&Network::join_stream>(this, alone));
     return;
   }
 
@@ -41,11 +54,12 @@ void Network::start(HostId from, HostId to, Bytes payload, Seconds ready, double
   events_.append(cohorts_[recent].arrivals, on_arrival);
 }
 
-Index Network::add_route(Ends hosts) {
+Index Network::add_route(Ends key) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
-  path_.trace(platform_, hosts.from, hosts.to);
+  path_.trace(platform_, key.from, key.to & ~burdened,
+              (key.to & burdened) != 0 ? platform_.model.rendezvous_reverse_load : 0);
   const Index bundle = path_.crossings.empty() ? no_index : herder_.add_bundle(path_);
-  const Index index = routes_.add({.key = hosts, .latency = path_.latency, .cap = path_.cap, .bundle = bundle});
+  const Index index = routes_.add({.key = key, .latency = path_.latency, .cap = path_.cap, .bundle = bundle});
   route_of_.insert(index);
   return index;
 }
@@ -60,6 +74,17 @@ void Network::forget_idle_routes() {
     routes_.release(index);
   }
   most_routes_ = std::max(routes_.extent(), 2 * routes_.in_use());
+}
+
+void Network::join_stream(std::uint64_t index) {
+  const auto cohort = static_cast<Index>(index);
+  Index& place = stream_of_.find(cohorts_[cohort].stream);
+  if (place != no_index) {
+    cohorts_[std::exchange(streams_[place].last_cohort, cohort)].next_in_stream = cohort;
+    return;
+  }
+  stream_of_.insert(streams_.add({cohorts_[cohort].stream, no_index, cohort}), place);
+  activate(index);
 }
 
 void Network::activate(std::uint64_t index) {
@@ -82,6 +107,13 @@ void Network::take_arrivals(Seconds horizon, CallbackList& arrivals) {
     --route.cohorts;
     herder_.add_flows(route.bundle, -cohort.flows);
     events_.splice(arrivals, cohort.arrivals);
+    if (cohort.next_in_stream != no_index) {
+      events_.push(events_.now(), Callback::to<&Network::activate>(this, cohort.next_in_stream));
+    } else if (cohort.stream != Ends{}) {
+      Index& place = stream_of_.find(cohort.stream);
+      streams_.release(place);
+      stream_of_.erase(place);
+    }
     cohorts_.release(index);
   }
 }

@@ -13,8 +13,9 @@ class Network {
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
 
-  // A flow that starts `handshakes` route latencies after `ready`, which is now or later.
-  void start(HostId from, HostId to, Bytes payload, Seconds ready, double handshakes, const Callback& on_arrival);
+  // A flow that starts, or begins its handshake, at `ready`, which is now or later.
+  // Flows of one `stream`, unless that is Ends{}, drain one at a time.
+  void start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool is_rendezvous, const Callback& on_arrival);
 
   // Brings the shares up to date. Call it only when nothing else is left to happen now.
   Seconds next_arrival();
@@ -24,7 +25,7 @@ class Network {
 
  private:
   struct Route {
-    Ends key;
+    Ends key;  // the hosts; `to` has the bit `burdened` if the flows have a rendezvous's reverse load
     Index next_in_slot = no_index;
     Index cohorts = 0;  // waiting or active
     Seconds latency = 0;
@@ -38,10 +39,20 @@ class Network {
     Index route;
     std::int32_t flows;
     CallbackList arrivals;
+    Ends stream;
+    Index next_in_stream = no_index;
   };
 
-  Index add_route(Ends hosts);
+  // It exists while one of its flows is draining.
+  struct Stream {
+    Ends key;
+    Index next_in_slot;
+    Index last_cohort;
+  };
+
+  Index add_route(Ends key);
   void forget_idle_routes();
+  void join_stream(std::uint64_t cohort);
   void activate(std::uint64_t cohort);
 
   const Platform& platform_;
@@ -54,6 +65,8 @@ class Network {
   Index most_routes_;
   Pool<Cohort> cohorts_;
   std::array<Index, 2048> recent_cohorts_{};
+  Pool<Stream> streams_;
+  Directory<Stream> stream_of_{streams_};
   Path path_;
 };
 

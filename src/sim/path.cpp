@@ -4,8 +4,9 @@
 
 namespace tutti {
 
-void Path::trace(const Platform& platform, HostId from, HostId to) {
+void Path::trace(const Platform& platform, HostId from, HostId to, double more_reverse_load) {
   const CostModel& model = platform.model;
+  const double reverse_load = model.cross_traffic + more_reverse_load;
   latency = 0;
   cap = from == to ? model.rank_memory_bandwidth : model.rank_network_bandwidth;
   if (cap == 0) cap = std::numeric_limits<double>::max();
@@ -23,14 +24,14 @@ void Path::trace(const Platform& platform, HostId from, HostId to) {
     penalty = latency;
     for (const LinkId id : route_) penalty += model.weight_bytes / cross(platform, id, 0).bandwidth;
   }
-  if (model.cross_traffic > 0) {
+  if (reverse_load > 0) {
     route_.clear();
     platform.append_route(to, from, route_);
-    for (const LinkId id : route_) cross(platform, id, model.cross_traffic);
+    for (const LinkId id : route_) cross(platform, id, reverse_load);
   }
 
   // A fat pipe does more than the cap says only where unequal flows meet on it.
-  if (model.weight_by_latency || model.cross_traffic > 0) return;
+  if (model.weight_by_latency || model.cross_traffic > 0 || model.rendezvous_reverse_load > 0) return;
   std::erase_if(crossings, [](const Crossing& crossing) { return crossing.link.sharing == Sharing::fatpipe; });
 }
 

@@ -15,7 +15,8 @@ class Path {
     double coefficient;  // the link's load for each unit of a flow's rate
   };
 
-  void trace(const Platform& platform, HostId from, HostId to);
+  // `more_reverse_load` adds to the model's cross traffic.
+  void trace(const Platform& platform, HostId from, HostId to, double more_reverse_load = 0);
 
   Seconds latency = 0;
   BytesPerSecond cap = 0;

@@ -87,8 +87,10 @@ void Simulation::receive(MessageId id, Callback on_arrival) {
 
 void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival) {
   ++state_->messages_sent;
-  const double handshakes = completes_at_once(payload, mode) ? 0 : platform().model.handshake_latencies;
-  state_->network.start(placement()[to_size(from)], placement()[to_size(to)], payload, ready, handshakes, on_arrival);
+  const bool is_rendezvous = !completes_at_once(payload, mode);
+  const bool queues = platform().model.eager_in_order && is_eager(payload, mode);
+  state_->network.start({placement()[to_size(from)], placement()[to_size(to)]}, queues ? Ends{from, to} : Ends{},
+                        payload, ready, is_rendezvous, on_arrival);
 }
 
 void Simulation::report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const {

@@ -53,8 +53,12 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
     flow.cap = std::min(flow.cap, platform.link(id).bandwidth);
     load(id, 1);
   }
+  const bool detached = posting.mode == SendMode::buffered ||
+                        (posting.mode == SendMode::standard && posting.payload < model.buffered_below);
+  const double reverse_load =
+      model.cross_traffic + (detached || posting.from == posting.to ? 0 : model.rendezvous_reverse_load);
   for (const LinkId id : back) {
-    if (model.cross_traffic > 0) load(id, model.cross_traffic);
+    if (reverse_load > 0) load(id, reverse_load);
   }
   flow.loads.assign(loads.begin(), loads.end());
   if (latency > 0 && model.tcp_window_bytes > 0) flow.cap = std::min(flow.cap, model.tcp_window_bytes / (2 * latency));
@@ -64,8 +68,6 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
   }
 
   const Bytes size = posting.payload + model.envelope_bytes;
-  const bool detached = posting.mode == SendMode::buffered ||
-                        (posting.mode == SendMode::standard && posting.payload < model.buffered_below);
   const bool eager = detached && posting.payload < model.eager_below;
   flow.active_from = (eager ? posting.sent : std::max(posting.sent, posting.received)) +
                      (detached ? 0 : model.handshake_latencies * latency) + model.latency_factor.at(size) * latency;

@@ -69,6 +69,7 @@ class Draw {
   CostModel model() {
     CostModel model = smpi_defaults();
     if (below(2) == 0) model = {.eager_below = 8 * KiB, .buffered_below = 16 * KiB, .handshake_latencies = 2};
+    if (below(4) == 0) model.rendezvous_reverse_load = 0.6;
     if (below(4) == 0) model.cross_traffic = among({0.0, 0.05, 0.5});
     if (below(4) == 0) model.tcp_window_bytes = 4000;
     if (below(3) == 0) model.rank_network_bandwidth = 6e7;
@@ -223,6 +224,21 @@ TEST(Simulation, CloseEventsHappenTogetherAndEqualOnesKeepTheirOrder) {
   EXPECT_EQ(watch.notes.size(), 2);
   watch.run();
   EXPECT_THAT(watch.notes, ::testing::ElementsAre(noted(4, 0), noted(2, 1e-9), noted(1, 1), noted(3, 1), noted(0, 1)));
+}
+
+TEST(Simulation, OnlyARendezvousLoadsTheWayBack) {
+  const ToyPlatform platform = toy_tree(2, {1e9, 0}, {.buffered_below = 2'000'000, .rendezvous_reverse_load = 0.5});
+  EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 1'000'000}, {1, 0, 1'000'000}})[0], 1e-3, 1e-8);
+  EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 2'000'000}})[0], 2e-3, 1e-8);
+  EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 2'000'000}, {1, 0, 2'000'000}})[0], 3e-3, 1e-8);
+}
+
+TEST(Simulation, EagerMessagesInOrderQueueUpForEachPairOfRanks) {
+  const CostModel model{.eager_below = GiB, .buffered_below = GiB, .eager_in_order = true};
+  const std::vector<Posting> traffic = {{0, 1, 1'000'000}, {0, 1, 1'000'000}, {0, 2, 2'000'000}, {0, 1, 1'000'000, 1}};
+  const std::vector<Seconds> expected = {2e-3, 4e-3, 4e-3, 1.001};
+  EXPECT_THAT(simulated_arrivals(toy_tree(3, {1e9, 0}, model), traffic),
+              ::testing::Pointwise(::testing::DoubleNear(1e-8), expected));
 }
 
 TEST(Simulation, OnlyARendezvousKeepsTheSender) {

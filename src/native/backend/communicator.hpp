@@ -22,16 +22,16 @@ class Communicator {
   Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector);
   ~Communicator();
 
-  template <typename Library>
-  int run(const UserCall& call, Library library) {
+  // `call` gives the UserCall.
+  int run(const auto& call, const auto& library) {
     // The library may build its own functions from public collectives.
     if (busy_) return library();
     busy_ = true;
-    const Recent& recent = recent_[index_of(call.collective)];
-    int code = recent.reusable && recent.signature == signature_of(call) ? MPI_SUCCESS : choose(call);
+    const Recent& recent = recent_[index_of(call().collective)];
+    int code = recent.reusable && recent.signature == signature_of(call()) ? MPI_SUCCESS : choose(call());
     if (const Choice* choice = recent.choice) {
       code = choice->tally->count(recent.bytes,
-                                  [&] { return choice->routine ? run_routine(*choice->routine, call) : library(); });
+                                  [&] { return choice->routine ? run_routine(*choice->routine, call()) : library(); });
     } else if (code == MPI_SUCCESS) {
       code = library();
     }
@@ -73,8 +73,8 @@ class Communicator {
   }
 
   // These return an MPI error code, having called the communicator's error handler.
-  int choose(const UserCall& call) noexcept;
-  int run_routine(Routine& routine, const UserCall& call) noexcept;
+  [[gnu::noinline]] int choose(const UserCall& call) noexcept;
+  [[gnu::noinline]] int run_routine(Routine& routine, const UserCall& call) noexcept;
   template <typename Work>
   int reporting_errors(Work work) noexcept;
 

@@ -91,10 +91,11 @@ template <typename... Parameters, UserCall (*describe)(Parameters...)>
 struct CollectiveEntry<describe> {
   static inline std::atomic<int (*)(Parameters...)> library;
 
-  static int call(Parameters... arguments) {
+  // As one function, the usual path never builds the description.
+  [[gnu::flatten]] static int call(Parameters... arguments) {
     const auto pass_on = [&] { return library.load(std::memory_order_relaxed)(arguments...); };
-    const UserCall user_call = describe(arguments...);
-    Communicator* communicator = communicator_for(user_call.comm);
+    const auto user_call = [&] { return describe(arguments...); };
+    Communicator* communicator = communicator_for(user_call().comm);
     return communicator ? communicator->run(user_call, pass_on) : pass_on();
   }
 

@@ -12,7 +12,7 @@ namespace tutti {
 void begin_job() noexcept;
 
 // Null for a communicator that is left to the library. All its ranks get the same answer.
-Communicator* look_up_communicator(MPI_Comm comm) noexcept;
+[[gnu::noinline]] Communicator* look_up_communicator(MPI_Comm comm) noexcept;
 
 // Changes whenever a handle may have changed its meaning.
 inline std::atomic<std::uint64_t> handle_epoch = 1;
@@ -23,7 +23,7 @@ inline Communicator* communicator_for(MPI_Comm comm) {
     MPI_Comm comm;
     Communicator* found;
   };
-  static thread_local LastLookUp last;
+  [[gnu::tls_model("initial-exec")]] static thread_local LastLookUp last;
   const std::uint64_t epoch = handle_epoch.load(std::memory_order_acquire);
   if (last.epoch != epoch || last.comm != comm) last = {epoch, comm, look_up_communicator(comm)};
   return last.found;

@@ -50,8 +50,8 @@ struct Tally {
   // has no bias, and it still sees every long wait.
   template <typename Work>
   int count(Bytes size, Work work) {
-    constexpr std::int64_t many = 10'000;
-    constexpr std::int64_t brief = 2'000;  // ticks or nanoseconds, which are near enough
+    constexpr std::int64_t many = 2'000;
+    constexpr std::int64_t brief = 12'000;  // ticks or nanoseconds, which are near enough
     const bool coarse = ++calls > many && ticks + nanoseconds < brief * calls;
     bytes += size;
     const std::int64_t start = coarse ? coarse_nanoseconds_now() : ticks_now();
