@@ -46,22 +46,32 @@ def read_timings(path: Path) -> dict[Layout, dict[str, Times]]:
     return layouts
 
 
-def picks(tutti: str, layout: Layout, known: dict[str, Times], collective: str, times: Times) -> list[dict[str, Any]]:
+def picks(tutti: str, layout: Layout, timings: dict[str, Times], first: int) -> list[dict[str, Any]]:
+    """A profile asks for all the other sizes at once, so that one fit serves them."""
     _, ranks, per_node = layout
-    held_out: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for size in sorted(times.keys() - known[collective]):
-        held_out[tuple(sorted(times[size]))].append(size)
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-        writer = csv.writer(file)
-        writer.writerow(["collective", "algorithm", "ranks", "ranks_per_node", "bytes", "seconds"])
-        for kind, by_size in known.items():
-            writer.writerows([kind, name, ranks, per_node, size, t] for size in by_size for name, t in by_size[size].items())
-        file.flush()
-        rows: list[dict[str, Any]] = []
-        for candidates, sizes in held_out.items():
-            command = [tutti, "tune", collective, "--measurements", file.name, "--candidates", ",".join(candidates), "--json"]
-            rows += json.loads(subprocess.check_output([*command, "--bytes", ",".join(map(str, sizes))]))
-        return rows
+    with tempfile.TemporaryDirectory() as folder:
+        measurements, profile = Path(folder, "given.csv"), Path(folder, "profile.json")
+        lines = ["collective,algorithm,ranks,ranks_per_node,bytes,seconds"]
+        wanted = []
+        for collective, times in timings.items():
+            given = sorted(times)[first::3]
+            lines += [f"{collective},{name},{ranks},{per_node},{size},{t}" for size in given for name, t in times[size].items()]
+            sizes = [{"ranks": ranks, "ranks_per_node": per_node, "bytes_per_call": size, "calls": 1, "seconds": 1}
+                     for size in times.keys() - given]
+            wanted.append({"collective": collective, "algorithm": "native", "sizes": sizes})
+        measurements.write_text("\n".join(lines))
+        profile.write_text(json.dumps({"ranks": ranks, "collectives": wanted}))
+
+        def tune(*options: str) -> list[dict[str, Any]]:
+            return list(json.loads(subprocess.check_output([tutti, "tune", "--json", "--measurements", str(measurements), *options])))
+
+        def among_those_measured(row: dict[str, Any]) -> dict[str, Any]:
+            names = timings[row["collective"]][row["bytes"]]
+            if row["algorithm"] in names:
+                return row
+            return tune(row["collective"], "--bytes", str(row["bytes"]), "--candidates", ",".join(names))[0]
+
+        return [among_those_measured(row) for row in tune("--profile", str(profile))]
 
 
 def main() -> int:
@@ -75,18 +85,16 @@ def main() -> int:
     errors = []
     layouts = read_timings(Path(os.environ["TUTTI_REFERENCE_DATA"], "measured/timings.tsv"))
     for layout in sorted(layouts, key=lambda layout: layout[1]):
-        known = {kind: {size: times[size] for size in sorted(times)[first::3]} for kind, times in layouts[layout].items()}
-        for collective, times in layouts[layout].items():
-            given = list(known[collective])
-            rows = picks(sys.argv[1], layout, known, collective, times)
-            for row in rows:
-                here = times[row["bytes"]]
-                near = times[min(given, key=lambda size: abs(math.log(size / row["bytes"])))]
-                copied = min((name for name in near if name in here), key=near.__getitem__)
-                for who, name in ("tuner", row["algorithm"]), ("default", "native"), ("nearest size", copied):
-                    scores[who].append(here[name] / min(here.values()))
-                errors.append(abs(row["seconds"] / here[row["algorithm"]] - 1))
-            print(*layout, collective, *(f"{score:.2f}" for score in scores["tuner"][-len(rows) :]), flush=True)
+        rows = picks(sys.argv[1], layout, layouts[layout], first)
+        for row in rows:
+            times = layouts[layout][row["collective"]]
+            here = times[row["bytes"]]
+            near = times[min(sorted(times)[first::3], key=lambda size: abs(math.log(size / row["bytes"])))]
+            copied = min((name for name in near if name in here), key=near.__getitem__)
+            for who, name in ("tuner", row["algorithm"]), ("default", "native"), ("nearest size", copied):
+                scores[who].append(here[name] / min(here.values()))
+            errors.append(abs(row["seconds"] / here[row["algorithm"]] - 1))
+        print(*layout, *(f"{score:.2f}" for score in scores["tuner"][-len(rows) :]), flush=True)
     for who, all_scores in scores.items():
         print(f"{who}: {geometric_mean(all_scores):.3f} in geometric mean, {max(all_scores):.2f} at worst")
     print(f"{len(errors)} picks; the median error of their predicted times is {median(errors):.1%}; target {TARGET}")

@@ -158,8 +158,9 @@ Command::Action define_tune(CLI::App& command) {
   add("--target", request.target, "T", "Whose rules to make: tutti (default), openmpi, mpich or intel");
   add("--selector", request.selector, "S", "The default to compare with (default: the target's, or else openmpi)");
   command.add_flag("--commutative", request.promises.commutative, "Promise that every reduction's operation commutes");
-  command.add_flag("--same-types", request.promises.same_types,
-                   "Promise that all ranks of a call pass the same datatype and count, even where MPI ignores them");
+  command.add_flag(
+      "--same-types", request.promises.same_types,
+      "Promise one datatype and count in each call, on all ranks and both sides, even where MPI ignores them");
   command.add_flag("--everywhere", request.everywhere, "Stretch the rules over sizes and jobs beyond those tuned");
   add("--tolerance", options->tolerance_percent, "PERCENT", "Time that may be given up for fewer rules (default: 2)")
       ->check(number_between(0, 20));

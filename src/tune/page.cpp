@@ -114,7 +114,7 @@ std::string collective_section(const Tuning& tuning, TunedCalls calls) {
   const std::vector<TunedCalls> jobs = runs_of(calls, [](const TunedCall& call) { return call.subject; });
   std::string curves;
   for (const TunedCalls job : jobs) {
-    if (job.size() > 1) curves += time_curves(job, jobs.size() == 1 ? 1080 : 535);
+    if (job.size() > 1) curves += time_curves(job, jobs.size() == 1 ? 1080 : 490);
   }
   if (!curves.empty()) curves = "<div class=\"charts\">\n" + curves + "</div>\n" + html_legend(curve_legend(calls[0]));
   std::vector<std::vector<std::string>> rows;

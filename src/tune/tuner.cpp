@@ -72,9 +72,7 @@ class Tuner {
  private:
   void fit_machine() {
     try {
-      // A rough fit will do: it gives only the shape of each curve.
-      const FitSettings settings{.native_selector = evidence_.library, .hold_out = false, .effort = 0.4};
-      fitted_ = fit_platform(request_.measurements, settings).machine;
+      fitted_ = fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false}).machine;
       fitted_->node.count = 0;
       result_.cluster = "a cluster fitted to the measurements";
     } catch (const InputError&) {

@@ -72,7 +72,7 @@ def has(pattern: str, times: int = 1) -> Callable[[str], bool]:
 def osu_checks(programs: Programs) -> Iterator[Check]:
     def osu(name: str, ranks: int, sizes: int, *more: str, label: str = "", **options: list[str | Path]) -> Check:
         """Validates `sizes` message sizes from 4 bytes up."""
-        arguments = ["-c", "-m", f"4:{2 << sizes}", *(more or ["-i", "2", "-x", "0", "-u", "0"])]
+        arguments = ["-c", "-m", f"4:{2 << sizes}", *(more or ["-i", "2", "-x", "1", "-u", "0"])]
         return Check(
             f"osu_{name}{label} on {ranks}",
             ranks,
@@ -87,7 +87,7 @@ def osu_checks(programs: Programs) -> Iterator[Check]:
     for name in COLLECTIVES:
         yield osu(name, 7, 16)
         yield osu(name, 48, 11, options=cluster)
-        yield osu(name, 256, 6, "-i", "1", "-x", "0", "-u", "0", options=cluster)
+        yield osu(name, 256, 6, "-i", "1", "-x", "1", "-u", "0", options=cluster)
         yield osu(f"i{name}", 7, 14)
     for name in MOVING:
         yield osu(f"neighbor_{name}", 9, 14)

@@ -5,6 +5,7 @@ Usage: tune_libraries.py TUTTI [LIBRARY...]
 TUTTI_PEERS names a folder of conda prefixes: ompi5, mpi4py (with MPICH 5) and impi. Absent libraries are skipped.
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -22,7 +23,7 @@ SECTIONS = ["collectives", "collective_forms", "intercommunicators", "topologies
 PROBE = r"""
 #include <mpi.h>
 #include <stdio.h>
-static int rank, in[4096], out[256], counts[] = {256, 256, 256, 256, 256};
+static int rank, in[4096], out[256], counts[] = {256, 256, 256, 256, 256, 256, 256, 256};
 static void note(void* a, void* b, int* length, MPI_Datatype* type) { if (rank == 0) printf("%d ", *length); }
 int main(int argc, char** argv) {
   MPI_Op op;
@@ -61,7 +62,8 @@ class Library:
 def libraries(peers: Path, folder: Path) -> dict[str, Library]:
     """Those that are installed."""
     mpich_header = subprocess.check_output(["pkg-config", "--cflags-only-I", "mpich"], text=True).split()
-    yielding: dict[str, dict[str, str]] = {"openmpi": {}, "mpich": {"LD_PRELOAD": f"{folder}/yield.so"},
+    yielding: dict[str, dict[str, str]] = {"openmpi": {},
+                "mpich": {"LD_PRELOAD": f"{folder}/yield.so", "MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1"},
                 "intel": {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1", "I_MPI_PIN": "0"}}
     found = {}
     for name, target, compiler, prefix in [
@@ -82,7 +84,7 @@ def libraries(peers: Path, folder: Path) -> dict[str, Library]:
 def tuned(tutti: str, library: Library, folder: Path, *options: str) -> list[str]:
     """The lines that the tuner prints for using its file, whose name needs quoting."""
     command = [tutti, "tune", *options, "--target", library.target, "-o", f"{folder}/it's tuned"]
-    return subprocess.check_output(command, text=True).partition("To use the rules:\n")[2].splitlines()
+    return subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL).partition("To use the rules:\n")[2].splitlines()
 
 
 def launch(library: Library, usage: list[str], ranks: int, *program: str | Path) -> subprocess.CompletedProcess[str]:
@@ -107,16 +109,32 @@ def check(tutti: str, name: str, library: Library, folder: Path) -> int:
                       "--commutative", "--candidates", f"{library.target}:{algorithm}")
         seen = launch(library, usage, 4, folder / "probe")
         verdict(seen.stdout.strip() == lengths, f"obeys a rule for reduce_scatter {algorithm}", seen)
-    with_rules, without = (launch(library, lines, 3, folder / "probe").stdout for lines in (usage, usage[:0]))
-    verdict(with_rules == without != "", "keeps its default on 3 ranks", (with_rules, without))
+    with_rules, without = (launch(library, lines, 8, folder / "probe").stdout for lines in (usage, usage[:0]))
+    verdict(with_rules == without != "", "keeps its default on 8 ranks", (with_rules, without))
+
+    def conforms(usage: list[str], ranks: int, sections: list[str], what: str) -> None:
+        result = launch(library, usage, ranks, folder / "conformance", *sections)
+        verdict(result.returncode == 0 and result.stdout.count("passed") == len(sections),
+                f"conformance on {ranks} ranks, {what}", result.stderr + result.stdout)
 
     # Tuned for a network, so that much changes. The ranks then run on one node, which MPICH's rules can tell.
     usage = tuned(tutti, library, folder, "-np", "4", "--ppn", "2" if library.target == "mpich" else "1", "--platform",
                   "ethernet", "--everywhere")
     for ranks in 4, 2, 3, 5:
-        result = launch(library, usage, ranks, folder / "conformance", *SECTIONS)
-        verdict(result.returncode == 0 and result.stdout.count("passed") == len(SECTIONS),
-                f"conformance on {ranks} ranks", result.stdout + result.stderr)
+        conforms(usage, ranks, SECTIONS, "tuned for 4")
+
+    # Each algorithm that the tuner would ever export, for all collectives that have one of that name or number.
+    aliases = {alias for entry in json.loads(subprocess.check_output([tutti, "list", "--json"])) for alias in entry["aliases"]}
+    for alias in sorted(alias for alias in aliases if alias.startswith(f"{library.target}:")):
+        if alias[-1].isdigit() == (library.target == "mpich"):
+            continue
+        options = ["-np", "4", "--ppn", "2", "--bytes", "1KiB", "--everywhere", "--candidates", alias]
+        try:
+            usage = tuned(tutti, library, folder, *options)
+        except subprocess.CalledProcessError:
+            continue
+        for ranks in 4, 5:
+            conforms(usage, ranks, ["collectives"], alias)
     return failures
 
 

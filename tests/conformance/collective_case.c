@@ -322,8 +322,11 @@ static void call(const Run* run, MPI_Request* request) {
 
 static bool defeats_library(const CollectiveCase* c, bool inter) {
   const Collective collective = c->collective;
-  // Overruns its own memory, or gives wrong data.
-  if (is_mpich_4_0 && scatters_result(collective) && c->operation == COMPOSE && c->receive == GAPPED) return true;
+  // With its default settings, it overruns its own memory or gives wrong data.
+  if (is_mpich_family && collective == ALLTOALLW && c->in_place && c->form != BLOCKING && c->form != LARGE_COUNT)
+    return true;
+  if (is_intel_mpi && is_reduction(collective) && c->receive == SWAPPED) return true;
+  if (is_mpich_family && scatters_result(collective) && c->operation == COMPOSE && c->receive == GAPPED) return true;
   if (is_mpich_4_0 && c->form == PERSISTENT && (is_gather(collective) || is_scatter(collective))) return true;
   if (!is_open_mpi) return false;
   // Between groups: takes one type's counts for the other's, or hangs.

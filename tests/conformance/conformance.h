@@ -21,7 +21,7 @@ void check_equal(long long actual, long long expected, const char* text, const c
 #define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
 // The cases that these releases get wrong, and others get right, are left out for them alone.
-extern bool is_mpich_4_0, is_open_mpi;
+extern bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi;
 
 // Zeroed, and never null.
 void* allocate(long count, size_t size);

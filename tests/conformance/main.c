@@ -6,7 +6,7 @@
 
 int world_rank, world_size, left, right;
 char current_case[200];
-bool is_mpich_4_0, is_open_mpi;
+bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi;
 
 static int failures;
 static long checks;
@@ -77,6 +77,8 @@ int main(int argc, char** argv) {
   char library[MPI_MAX_LIBRARY_VERSION_STRING];
   MPI_Get_library_version(library, &(int){0});
   is_mpich_4_0 = strstr(library, "MPICH Version:\t4.0") != NULL;
+  is_intel_mpi = strstr(library, "Intel(R) MPI") != NULL;
+  is_mpich_family = is_intel_mpi || strstr(library, "PICH Version:") != NULL;
   is_open_mpi = strstr(library, "Open MPI") != NULL;
 
   for (int i = 0; i < LENGTH(sections); ++i) {

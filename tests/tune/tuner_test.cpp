@@ -197,6 +197,7 @@ TEST(Export, OpenMpiRulesAreSafeAndLeaveOtherRankCountsAlone) {
     SCOPED_TRACE(fmt::format("{} {} on {}", name_of(shape.collective), decision.listed, shape.size()));
     EXPECT_TRUE(shape.size() >= 4 && shape.size() <= 8);
     EXPECT_NE(decision.listed, "two_proc");
+    EXPECT_NE(decision.listed, "modified_bruck");
     EXPECT_TRUE(shape.commutative || !needs_commutativity(decision.spec));
     EXPECT_TRUE(reduces(shape.collective) || parameter_of(decision.spec, "segment") == 0);
     if (shape.collective == gather || shape.collective == scatter) {

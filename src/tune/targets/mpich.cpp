@@ -12,7 +12,9 @@ namespace {
 
 // MPICH checks an algorithm's conditions when a variable forces it, but not when a file names it.
 Condition mpich_fit(Collective collective, const std::string& algorithm) {
-  Condition fit;
+  // In place and with unequal blocks, this one stops at an assertion.
+  Condition fit =
+      Condition::parse(collective == Collective::reduce_scatter && algorithm == "pairwise" ? "equal_blocks" : "");
   for (const std::string_view unfit : find_mpich_algorithm(collective, algorithm)->unfit_when) {
     // MPICH cannot ask whether a scan commutes, and its own tree does not.
     if (collective == Collective::scan && unfit == "not commutative") continue;
@@ -89,6 +91,11 @@ class MpichTarget final : public Target {
             .usage = fmt::format("export MPIR_CVAR_DEVICE_COLLECTIVES=none\n"
                                  "export MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE={}\nmpiexec ... PROGRAM",
                                  shell_word(settings.path))};
+  }
+
+ private:
+  std::string danger_of(const Choice& choice) const override {
+    return choice.listed == "noncommutative" ? "it overruns its buffer with a datatype that has gaps" : "";
   }
 };
 

@@ -113,7 +113,8 @@ class OpenMpiTarget final : public Target {
     if (choice.listed == "two_proc") return "it fails unless there are exactly 2 ranks";
     if (!is_in_4_1(choice)) return "Open MPI 4.1 lacks it";
     if (reorders_operands(choice) && !promises_.commutative) return "it needs --commutative";
-    return cuts_by_count(choice) && !promises_.same_types ? "it needs --same-types" : "";
+    const bool confuses_types = choice.listed == "modified_bruck";  // those that it sends and receives
+    return (cuts_by_count(choice) || confuses_types) && !promises_.same_types ? "it needs --same-types" : "";
   }
 
   Promises promises_;
