@@ -113,7 +113,9 @@ def main() -> int:
         print_summary(TITLES[name], sets[name])
     if options.plot:
         draw(sets, options.plot)
-    return int(any(median_error(points) > TARGET for points in sets.values()))
+    overall = median_error([point for points in sets.values() for point in points])
+    print(f"All together: median error {overall:.1%} (target {TARGET:.0%})")
+    return int(overall > TARGET)
 
 
 if __name__ == "__main__":

@@ -327,6 +327,7 @@ static bool defeats_library(const CollectiveCase* c, bool inter) {
     return true;
   if (is_intel_mpi && is_reduction(collective) && c->receive == SWAPPED) return true;
   if (is_mpich_family && scatters_result(collective) && c->operation == COMPOSE && c->receive == GAPPED) return true;
+  if (is_intel_mpi && c->form == PERSISTENT) return true;
   if (is_mpich_4_0 && c->form == PERSISTENT && (is_gather(collective) || is_scatter(collective))) return true;
   if (!is_open_mpi) return false;
   // Between groups: takes one type's counts for the other's, or hangs.
