@@ -12,7 +12,7 @@ from statistics import geometric_mean
 
 VENDORS = ["openmpi", "mpich", "intel", "mvapich2"]
 COLLECTIVES = "allgather allreduce alltoall barrier bcast gather reduce reduce_scatter scan scatter".split()
-JOBS = [(5, 1), (20, 1), (32, 1), (10, 16), (28, 4), (32, 8), (56, 16), (80, 16), (128, 16), (150, 16), (160, 16)]
+JOBS = [(ranks, 16) for ranks in (6, 11, 24, 40, 96, 100, 144, 192, 250, 384)] + [(12, 1), (48, 1), (24, 4), (96, 4), (48, 8)]
 SIZES = "12,100,1500,6000,24000,100000,700000,3000000"
 LEAST_GAIN, MOST_LOSS = 1.3, 1.1
 

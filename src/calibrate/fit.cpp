@@ -101,6 +101,7 @@ class Fitter {
   // The first wins a tie.
   Machine best_of(const std::vector<Machine>& machines) {
     std::vector<double> misfits;
+    misfits.reserve(machines.size());
     for (const Machine& machine : machines) misfits.push_back(misfit(machine) * (misfits.empty() ? 0.995 : 1));
     return machines[to_size(std::ranges::min_element(misfits) - misfits.begin())];
   }

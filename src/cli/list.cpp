@@ -39,6 +39,7 @@ std::vector<EntryField> entry_fields(const Algorithm& algorithm, std::string_vie
                               name_of(phase.collective))});
   }
   std::vector<std::string_view> needs;
+  needs.reserve(algorithm.needs.size());
   for (const Requirement& need : algorithm.needs) needs.push_back(need.text);
   if (!needs.empty()) {
     const std::string_view fallback =

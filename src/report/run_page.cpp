@@ -81,6 +81,7 @@ std::string time_section(const Profile& profile, const RunAccount& account) {
 std::string collectives_section(const Profile& profile) {
   if (profile.groups.empty()) return run_section("Collectives", "<p>The program made no collective calls.</p>");
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(profile.groups.size());
   for (const CallGroup& group : profile.groups) {
     rows.push_back(
         {std::string(name_of(group.collective)), std::to_string(group.ranks), readable_bytes(group.mean_bytes()),

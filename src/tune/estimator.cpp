@@ -99,6 +99,7 @@ Seconds Estimator::from_like_calls(const Subject& subject, const Candidate& cand
   }
   const auto measured = [](const std::vector<Sample>& same_size) {
     std::vector<double> times;
+    times.reserve(same_size.size());
     for (const Sample& sample : same_size) times.push_back(sample.seconds);
     return geometric_mean(times);
   };

@@ -77,8 +77,8 @@ Bytes Search::shortest_segment(Choice choice, const Shape& shape, int depth) con
   const std::int64_t tree_sized = messages_of_a_tree * shape.size();
   const bool is_tree =
       !whole || timer_.glance(*whole, phase_bytes(shape, shape.element_bytes), tree_sized).messages <= tree_sized;
-  const std::int64_t most_segments =
-      is_tree ? std::max<std::int64_t>(most_messages / shape.size(), 16) : most_messages / 8 / shape.size() / shape.size();
+  const std::int64_t most_segments = is_tree ? std::max<std::int64_t>(most_messages / shape.size(), 16)
+                                             : most_messages / 8 / shape.size() / shape.size();
   const Bytes shortest = shape.bytes() / std::clamp<std::int64_t>(most_segments, 1, 1024);
   return static_cast<Bytes>(std::bit_ceil(to_size(std::max(KiB, shortest))));
 }

@@ -20,7 +20,7 @@ TEST(Measurements, AreReadHoweverTheyWereSaved) {
   const Measurement row{Collective::bcast, "chain(fanout=2,segment=1kib)", 1024, 4, 65536, 1.5e-5};
   for (const std::string& text : {
            csv_header + "bcast,\"chain(fanout=2,segment=1KiB)\",1024,4,65536,1.5e-05\n",
-           csv_header + "bcast,chain(fanout=2,segment=1KiB),1024.0,4,64KiB,0.000015,,\n,,,,,\n" + csv_header,
+           (csv_header + "bcast,chain(fanout=2,segment=1KiB),1024.0,4,64KiB,0.000015,,\n,,,,,\n").append(csv_header),
            std::string("Timings, March\r\n\r\nSeconds;Note;Bytes;PPN;Ranks;Algorithm;Collective\r\n# remark\r\n"
                        "1,5E-05;\"two\nlines\";65.536;4;1.024;chain(fanout=2,segment=1KiB); MPI_Bcast "),
            std::string("collective\talgorithm\tranks\tRanks per node\tbytes\tseconds\r"

@@ -35,7 +35,7 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
     return {"-n",
             std::to_string(count),
             "env",
-            "LD_PRELOAD=" TUTTI_SANITIZER_RUNTIME,
+            std::string("LD_PRELOAD=") + TUTTI_SANITIZER_RUNTIME,
             "ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0",
             build_path("bin/tutti")};
   }

@@ -78,6 +78,7 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
 
 void share_plainly(const Platform& platform, std::vector<PlainFlow*> unfixed) {
   std::vector<double> spare;
+  spare.reserve(to_size(platform.link_count()));
   for (LinkId id = 0; id < platform.link_count(); ++id) spare.push_back(platform.link(id).bandwidth);
   const auto is_shared = [&](LinkId id) { return platform.link(id).sharing == Sharing::shared; };
   while (!unfixed.empty()) {

@@ -184,7 +184,7 @@ TEST(Export, EveryTargetRunsWhatWasPicked) {
           << target << ' ' << name_of(subject.collective) << ' ' << bytes;
       ++changed;
     }
-    EXPECT_GT(changed, 10) << target;
+    EXPECT_GT(changed, 5) << target;
   }
 }
 

@@ -117,7 +117,7 @@ static void time_after_the_end(void) {
 
 /* More requests and more data than a mailbox holds, matched in reverse. */
 static void flood(void) {
-  MPI_Request* requests = malloc((size_t)number * sizeof *requests);
+  MPI_Request* requests = malloc((size_t)number * sizeof(MPI_Request));
   for (int i = 0; i < number; i++) {
     data[i] = i;
     if (rank == 0) MPI_Isend(&data[i], 1, MPI_INT, 1, i, WORLD, &requests[i]);

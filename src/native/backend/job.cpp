@@ -172,7 +172,8 @@ Communicator* look_up_communicator(MPI_Comm comm) noexcept {
   if (PMPI_Comm_get_attr(comm, job->keyval, static_cast<void*>(&communicator), &known) != MPI_SUCCESS) return nullptr;
   if (known) return communicator;
   if (const std::vector<std::int32_t> hosts = hosts_of(comm); !hosts.empty()) {
-    communicator = new Communicator(comm, hosts, job->only_profiles ? nullptr : job->rules.selector.get());
+    communicator =
+        std::make_unique<Communicator>(comm, hosts, job->only_profiles ? nullptr : job->rules.selector.get()).release();
     const std::lock_guard lock(job->mutex);
     job->alive.insert(communicator);
   }

@@ -115,7 +115,7 @@ class MpiStopwatch final : public Stopwatch {
   Timing time_checked(Workload& workload, Seconds budget, const std::function<void()>& call) {
     StartingLine& line = *team_->line;
     const auto is_wrong = [&] { return line.largest(workload.check_and_wipe() ? 0 : 1) > 0; };
-    const Timing wrong{.refusal = "it gave a wrong result", .wrong = true};
+    Timing wrong{.refusal = "it gave a wrong result", .wrong = true};
     call();
     if (is_wrong()) return wrong;
     const Seconds median = line.median_time(call, budget);
