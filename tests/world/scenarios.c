@@ -142,7 +142,7 @@ static void poll_for_a_second(void) {
 
 static void await_file(void) {
   if (rank == 2) {
-    usleep(5000);
+    usleep(5500);
     MPI_Send(data, 1, MPI_INT, 0, 0, WORLD);
   }
   if (rank == 0) {
