@@ -80,9 +80,9 @@ def time_once(command: Sequence[object]) -> Timing:
 
 
 def timed(command: Sequence[object]) -> Timing:
-    """The median of three runs, for either tool. A run of over three seconds is steady enough alone."""
+    """The median of three runs, for either tool. A run of over ten seconds is steady enough alone."""
     first = time_once(command)
-    if first.seconds > 3:
+    if first.seconds > 10:
         return first
     return sorted([first, time_once(command), time_once(command)], key=lambda timing: timing.seconds)[1]
 

@@ -28,6 +28,9 @@ static_assert(size_in_class(class_for(65)) == 80 && size_in_class(class_for(MiB)
 
 constexpr Bytes page_bytes = 4 * KiB;
 constexpr std::uint32_t first_class_of_whole_pages = class_for(4 * page_bytes);
+// On AMD processors the kernel copies several times more slowly to just past the source's place within a page, and
+// malloc's large blocks start 16 bytes into one.
+constexpr Bytes start_within_page = 2 * KiB + 16;
 constexpr Bytes most_idle_bytes = 1 * GiB;
 
 // Chunks keep their addresses for good, so there is room for many times the machine's memory.
@@ -88,7 +91,8 @@ Piece Heap::in_one_piece(const Rope& rope) {
 Piece::Chunk* Heap::carve(std::uint32_t size_class) {
   if (idle_ > most_idle_bytes && size_class >= first_class_of_whole_pages) discard_idle_chunks();
   const Bytes alignment = size_class >= first_class_of_whole_pages ? page_bytes : 16;
-  const Bytes offset = (carved_ + alignment - 1) / alignment * alignment;
+  const Bytes skew = alignment == page_bytes ? start_within_page : 0;
+  const Bytes offset = (carved_ - skew + alignment - 1) / alignment * alignment + skew;
   carved_ = offset + size_in_class(size_class);
   if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
   for (; gathered_ < carved_; gathered_ += SharedFile::huge_page) file_.use_huge_page(gathered_);
