@@ -246,5 +246,13 @@ TEST(RulesCommand, ConvertsAVendorsFile) {
   EXPECT_THAT(explained(converted, call(bcast, 8, 1, 400)), Runs("chain(fanout=3,segment=1KiB)"));
 }
 
+TEST(RulesCommand, PrintsAnEnormousBoundSoThatItLoadsAgain) {
+  const ::tutti::testing::TemporaryFolder folder;
+  const std::string file = folder.write("huge.rules", "1\n2\n1\n1 2\n0 3 0 0\n66666666666666666666666 4 0 0\n");
+  const auto printed = ::tutti::testing::run_tutti({"rules", file});
+  EXPECT_THAT(printed.out, HasSubstr("up_to.inf"));
+  EXPECT_EQ(::tutti::testing::run_tutti({"rules", folder.write("printed.toml", printed.out)}).status, 0);
+}
+
 }  // namespace
 }  // namespace tutti::testing
