@@ -30,7 +30,7 @@ void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool 
   const Seconds active_from = ready + (handshakes + terms.latency_factor) * route.latency;
   const double work = terms.work;
   if (work == 0 || route.bundle == no_index) {
-    events_.push(work == 0 ? active_from : active_from + work / route.cap, on_arrival);
+    events_.push(work == 0 ? active_from : active_from + work / route.top_speed, on_arrival);
     return;
   }
 
@@ -59,7 +59,8 @@ Index Network::add_route(Ends key) {
   path_.trace(platform_, key.from, key.to & ~burdened,
               (key.to & burdened) != 0 ? platform_.model.rendezvous_reverse_load : 0);
   const Index bundle = path_.crossings.empty() ? no_index : herder_.add_bundle(path_);
-  const Index index = routes_.add({.key = key, .latency = path_.latency, .cap = path_.cap, .bundle = bundle});
+  const Index index =
+      routes_.add({.key = key, .latency = path_.latency, .top_speed = path_.top_speed(), .bundle = bundle});
   route_of_.insert(index);
   return index;
 }
@@ -87,35 +88,56 @@ void Network::join_stream(std::uint64_t index) {
   activate(index);
 }
 
-void Network::activate(std::uint64_t index) {
-  Cohort& cohort = cohorts_[static_cast<Index>(index)];
-  const Index bundle = routes_[cohort.route].bundle;
+void Network::activate(std::uint64_t number) {
+  const auto index = static_cast<Index>(number);
+  Cohort& cohort = cohorts_[index];
   cohort.active_from = -1;
+  if (lone_cohort_ != no_index) {
+    Cohort& lone = cohorts_[lone_cohort_];
+    lone.work = std::max(0.0, lone.work - (events_.now() - lone_start_) * routes_[lone.route].top_speed);
+    share(std::exchange(lone_cohort_, no_index));
+  }
+  if (sharing_cohorts_ > 0 || cohort.flows > 1) return share(index);
+  lone_cohort_ = index;
+  lone_start_ = events_.now();
+}
+
+void Network::share(Index index) {
+  const Cohort& cohort = cohorts_[index];
+  const Index bundle = routes_[cohort.route].bundle;
+  ++sharing_cohorts_;
   herder_.add_flows(bundle, cohort.flows);
-  timetable_.add(bundle, cohort.work, static_cast<Index>(index));
+  timetable_.add(bundle, cohort.work, index);
 }
 
 Seconds Network::next_arrival() {
   herder_.update_speeds();
-  return timetable_.next_end();
+  if (lone_cohort_ == no_index) return timetable_.next_end();
+  const Cohort& lone = cohorts_[lone_cohort_];
+  return lone_start_ + lone.work / routes_[lone.route].top_speed;
 }
 
 void Network::take_arrivals(Seconds horizon, CallbackList& arrivals) {
+  if (lone_cohort_ != no_index && next_arrival() <= horizon) end(std::exchange(lone_cohort_, no_index), arrivals);
   for (Index index = timetable_.take(horizon); index != no_index; index = timetable_.take(horizon)) {
-    const Cohort& cohort = cohorts_[index];
-    Route& route = routes_[cohort.route];
-    --route.cohorts;
-    herder_.add_flows(route.bundle, -cohort.flows);
-    events_.splice(arrivals, cohort.arrivals);
-    if (cohort.next_in_stream != no_index) {
-      events_.push(events_.now(), Callback::to<&Network::activate>(this, cohort.next_in_stream));
-    } else if (cohort.stream != Ends{}) {
-      Index& place = stream_of_.find(cohort.stream);
-      streams_.release(place);
-      stream_of_.erase(place);
-    }
-    cohorts_.release(index);
+    --sharing_cohorts_;
+    herder_.add_flows(routes_[cohorts_[index].route].bundle, -cohorts_[index].flows);
+    end(index, arrivals);
   }
+}
+
+void Network::end(Index index, CallbackList& arrivals) {
+  const Cohort& cohort = cohorts_[index];
+  --routes_[cohort.route].cohorts;
+  events_.splice(arrivals, cohort.arrivals);
+  if (cohort.next_in_stream != no_index) {
+    events_.push(events_.now(), Callback::to<&Network::activate>(this, cohort.next_in_stream));
+  } else if (cohort.stream != Ends{}) {
+    Index& place = stream_of_.find(cohort.stream);
+    streams_.release(place);
+    stream_of_.erase(place);
+  }
+  cohorts_.release(index);
 }
 
 }  // namespace tutti

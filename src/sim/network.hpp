@@ -29,8 +29,8 @@ class Network {
     Index next_in_slot = no_index;
     Index cohorts = 0;  // waiting or active
     Seconds latency = 0;
-    BytesPerSecond cap = 0;
-    Index bundle = no_index;  // none if its flows can meet no others, and so move at the cap
+    BytesPerSecond top_speed = 0;  // of a flow that meets no other
+    Index bundle = no_index;       // none if its flows can meet no others, and so keep their top speed
   };
   // Flows of one route and size that start together.
   struct Cohort {
@@ -54,6 +54,8 @@ class Network {
   void forget_idle_routes();
   void join_stream(std::uint64_t cohort);
   void activate(std::uint64_t cohort);
+  void share(Index cohort);
+  void end(Index cohort, CallbackList& arrivals);
 
   const Platform& platform_;
   EventQueue& events_;
@@ -68,6 +70,10 @@ class Network {
   Pool<Stream> streams_;
   Directory<Stream> stream_of_{streams_};
   Path path_;
+  // The only flow on the move needs no solver. Chains of messages, as in a ping-pong, are mostly such flows.
+  Index lone_cohort_ = no_index;
+  Seconds lone_start_ = 0;
+  Index sharing_cohorts_ = 0;
 };
 
 }  // namespace tutti

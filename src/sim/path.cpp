@@ -35,6 +35,12 @@ void Path::trace(const Platform& platform, HostId from, HostId to, double more_r
   std::erase_if(crossings, [](const Crossing& crossing) { return crossing.link.sharing == Sharing::fatpipe; });
 }
 
+BytesPerSecond Path::top_speed() const {
+  BytesPerSecond speed = cap;
+  for (const Crossing& crossing : crossings) speed = std::min(speed, crossing.link.bandwidth / crossing.coefficient);
+  return speed;
+}
+
 Link Path::cross(const Platform& platform, LinkId id, double coefficient) {
   const auto known = std::ranges::find(crossings, id, &Crossing::id);
   if (known == crossings.end()) return crossings.emplace_back(Crossing{id, platform.link(id), coefficient}).link;

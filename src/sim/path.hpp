@@ -17,6 +17,8 @@ class Path {
 
   // `more_reverse_load` adds to the model's cross traffic.
   void trace(const Platform& platform, HostId from, HostId to, double more_reverse_load = 0);
+  // Of a flow that has its links to itself.
+  BytesPerSecond top_speed() const;
 
   Seconds latency = 0;
   BytesPerSecond cap = 0;
