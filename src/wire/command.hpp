@@ -19,6 +19,8 @@ using Flag = std::uint8_t;
 inline constexpr Context world_context = 1;
 inline constexpr Ticket no_ticket = ~Ticket{0};
 inline constexpr LetterId no_letter = 0;
+inline constexpr LetterId absent_letter = 1;  // the message is only counted there
+inline constexpr LetterId first_letter = 2;
 inline constexpr Rank any_source = -1;
 inline constexpr int any_tag = -1;
 
@@ -34,7 +36,7 @@ constexpr Context derive_context(Context parent, std::uint64_t salt) {
 
 // After each kind: its part of Command's union, and its payload.
 enum class Kind : std::uint8_t {
-  send,             // message; the data. No ticket if it completes at once
+  send,             // message; the data, unless its letter has that. No ticket if it completes at once
   receive,          // message
   receive_claimed,  // message
   probe,            // message
@@ -113,6 +115,10 @@ struct Command {
     return all.substr(0, all.find('\0'));
   }
 };
+
+inline bool is_sent_as_letter(const Command& command) {
+  return command.kind == Kind::send && command.message.letter >= first_letter;
+}
 
 // Whether the call that posted a collective returns before it ends.
 inline bool is_nonblocking(const Command& command) {

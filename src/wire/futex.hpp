@@ -17,18 +17,33 @@ namespace tutti::wire {
 
 using Bell = std::atomic<std::uint32_t>;
 
+// Returns minus the error, if any. After a process switch each page of code costs a miss, so this spares the C
+// library's.
+inline long call_futex(Bell& bell, int operation, std::uint32_t value, const timespec* longest = nullptr) {
+#ifdef __x86_64__
+  long result = SYS_futex;
+  asm volatile("mov %4, %%r10; syscall"
+               : "+a"(result)
+               : "D"(&bell), "S"(operation), "d"(value), "r"(longest)
+               : "rcx", "r10", "r11", "memory");
+  return result;
+#else
+  return syscall(SYS_futex, &bell, operation, value, longest) < 0 ? -errno : 0;
+#endif
+}
+
 // Sleeps unless the bell has been rung since it read `heard`.
-inline void await_ring(Bell& bell, std::uint32_t heard) { syscall(SYS_futex, &bell, FUTEX_WAIT, heard, nullptr); }
+inline void await_ring(Bell& bell, std::uint32_t heard) { call_futex(bell, FUTEX_WAIT, heard); }
 
 // Returns false if the time ran out.
 inline bool await_ring(Bell& bell, std::uint32_t heard, std::chrono::nanoseconds under_a_second) {
   const timespec longest{0, under_a_second.count()};
-  return syscall(SYS_futex, &bell, FUTEX_WAIT, heard, &longest) == 0 || errno != ETIMEDOUT;
+  return call_futex(bell, FUTEX_WAIT, heard, &longest) != -ETIMEDOUT;
 }
 
 inline void ring(Bell& bell, int most_sleepers = 1) {
   ++bell;
-  syscall(SYS_futex, &bell, FUTEX_WAKE, most_sleepers);
+  call_futex(bell, FUTEX_WAKE, static_cast<std::uint32_t>(most_sleepers));
 }
 
 inline void raise_alarm(Header& header) {

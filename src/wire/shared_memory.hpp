@@ -8,10 +8,13 @@
 
 #include "platform/cost_model.hpp"
 #include "wire/command.hpp"
+#include "wire/mapping.hpp"
+#include "wire/rank_set.hpp"
+#include "wire/subscription.hpp"
 
 // The memory that the engine shares with its ranks. The control file holds a Header, a ProcessRecord for each rank,
-// the news, an inbox for each, and a Mailbox for each. Large payloads lie in a second file, the heap, which ranks do
-// not map.
+// a bit for each that is due, and an inbox, a Mailbox and an annex for each. Large payloads lie in a second file, the
+// heap, which ranks do not map.
 namespace tutti::wire {
 
 // Every descendant of the engine inherits these. The first holds the control file's descriptor. The second holds a
@@ -19,14 +22,6 @@ namespace tutti::wire {
 inline constexpr std::string_view control_variable = "TUTTI_CONTROL=";
 inline constexpr std::string_view rank_variable = "TUTTI_RANK=";
 inline constexpr int line_digits = 8;
-
-// The sum of the rank's digits in base `lines`, so that both neighbours and ranks a stride apart are spread evenly.
-// Each run of `lines` ranks from a multiple of that has one in each line.
-constexpr int line_of(Rank rank, int lines) {
-  int sum = 0;
-  for (; lines > 1 && rank > 0; rank /= lines) sum += rank % lines;
-  return sum % lines;
-}
 
 struct OverheadTable {
   std::array<Overhead::Step, 32> steps;
@@ -51,16 +46,22 @@ struct LocalCosts {
 
 enum class LaunchFault : std::uint32_t { none, open_mpi, fork_failed };
 
+struct alignas(64) Line {
+  int core;
+  std::atomic<Flag> is_busy;
+};
+
 struct Header {
   std::uint64_t signature;
   Rank ranks;
   Rank wrapped_rank;  // started by the engine itself, or -1
   int heap_file;
   int lifeline;  // a pipe that the engine holds open as long as it lives
-  // Many ranks are dealt out to as many lines as there are cores, each with a process that starts and reaps them.
-  int lines;
+  // Many ranks are cut into as many lines as there are cores, each with a process that starts and reaps them.
+  int line_count;
   Flag lines_take_turns;  // each line keeps to a core, and a rank that stops wakes the next
   Flag ranks_spin;
+  Flag ranks_keep_apart;  // each on its own share of the cores
   Flag ranks_run_ahead;
   Flag reports_collects;
   LocalCosts costs;
@@ -73,11 +74,18 @@ struct Header {
   std::atomic<std::uint32_t> alarms;  // counts aborts and untimely deaths
   std::atomic<Rank> finalized;
   std::atomic<std::uint32_t> reapers_bell;  // rung when that is all
-  std::atomic<std::uint32_t> news_count;
-  std::atomic<std::int32_t> listening;  // those of the running ranks that only watch their inboxes
+
+  std::array<Line, 128> lines;
 };
 
-struct ProcessRecord {
+// A rank that is `due` has the turn, but waits for a line to pick it as the `next`.
+enum class Turn : std::uint8_t { rank, next, due, engine, engine_and_rank_asleep };
+
+// Why a rank is given the turn. After all but `resume` it hands the turn straight back, unless, told by a sender to
+// `listen`, it finds in its inbox what it waits for.
+enum class Errand : std::uint8_t { resume, listen, take_replies, apply_operation, flush_output };
+
+struct alignas(64) ProcessRecord {
   std::int32_t host;
   std::atomic<std::uint32_t> bell;
   std::atomic<std::int32_t> wait_status;  // valid once ended
@@ -85,13 +93,12 @@ struct ProcessRecord {
   std::atomic<Flag> attached;
   std::atomic<Flag> finalized;
   std::atomic<Flag> aborted;  // the message is in the mailbox
+  std::atomic<Turn> turn;
+  Errand errand;
+  std::uint8_t line;  // whose core it keeps to now
+  std::atomic<pid_t> pid;
+  Subscription subscription;
 };
-
-enum class Turn : std::uint32_t { rank, engine, engine_and_rank_asleep };
-
-// What the engine wants when it gives a rank the turn. After all but `resume` the rank hands the turn straight back,
-// unless, told to `listen`, it finds in its inbox what it waits for.
-enum class Errand : std::uint32_t { resume, listen, take_replies, apply_operation, flush_output };
 
 // A part of an operation's data. It lies in the heap, or follows this record.
 struct Fragment {
@@ -120,7 +127,7 @@ struct Operands {
   Bytes into;
 };
 
-inline constexpr Bytes mailbox_bytes = 256 * KiB;  // only the pages that are used take memory
+inline constexpr Bytes mailbox_bytes = 512 * KiB;  // only the pages that are used take memory
 // A larger payload is written to a part of the heap that the rank reserves first.
 inline constexpr Bytes largest_inline_payload = 64 * KiB;
 
@@ -134,57 +141,58 @@ struct Mailbox {
   double cores;  // that the rank has for its threads; below 1 if it must share one
 
   // From the rank
-  std::atomic<pid_t> pid;
   int abort_status;
   std::array<char, 512> abort_message;
-  alignas(64) std::atomic<Turn> turn;
-  std::atomic<std::uint32_t> command_bytes;
+  alignas(64) std::atomic<std::uint32_t> command_bytes;
   Bytes reserve_bytes;
   // Where in `data` the wait ends whose end the rank must hear of. It has passed those before: it knew what it would
   // receive. If it has passed this one too, it needs only the time.
   std::uint32_t stopped_at;
   std::uint32_t passed_up_to;  // where the last wait ends that it has passed
   Flag needs_only_time;
-  Flag would_listen;
   Flag has_output;
   // While the rank computes: its clock, and its process's CPU time, as the burst began. Otherwise the latter is -1.
   std::atomic<Seconds> burst_clock;
   std::atomic<std::int64_t> burst_nanoseconds;
 
   // From the engine
-  alignas(64) Errand errand;
-  std::uint32_t reply_bytes;
-  Rank next_in_line;  // to wake as it stops, or -1
-  Seconds now;        // the rank's clock at the end of the wait that ends at `heard_up_to`
+  alignas(64) std::uint32_t reply_bytes;
+  Seconds now;  // the rank's clock at the end of the wait that ends at `heard_up_to`
   std::atomic<std::uint32_t> heard_up_to;
   Bytes reserved_offset;
   Operands operands;
 
-  alignas(64) std::array<std::byte, mailbox_bytes - 1024> data;
+  alignas(1024) std::array<std::byte, mailbox_bytes - 1024> data;
 };
-static_assert(sizeof(Mailbox) <= mailbox_bytes);
+static_assert(sizeof(Mailbox) == mailbox_bytes);
 
 // Tells an engine and a library of different builds apart.
 inline constexpr std::uint64_t signature = 0x7475740000000000 + (sizeof(Header) << 24) +
                                            (offsetof(Mailbox, operands) << 12) + sizeof(Command) + sizeof(Result);
 
-// Small with many ranks, since each page that a sender touches costs it a fault.
+// Small with many ranks, so that a few huge pages hold them all.
 constexpr Bytes inbox_bytes(Rank ranks) {
-  return static_cast<Bytes>(std::bit_floor(to_size(std::clamp(256 * KiB / ranks, KiB, 64 * KiB))));
+  return static_cast<Bytes>(std::bit_floor(to_size(std::clamp(MiB / ranks, 2 * KiB, 64 * KiB))));
 }
 
 constexpr Bytes inbox_offset(Rank ranks, Rank rank) {
-  const auto head = static_cast<Bytes>(sizeof(Header) + to_size(ranks) * (sizeof(ProcessRecord) + sizeof(Rank)));
+  const auto head =
+      static_cast<Bytes>(sizeof(Header) + to_size(ranks) * (sizeof(ProcessRecord) + sizeof(RankSet::Word)));
   return (head / inbox_bytes(ranks) + 1 + rank) * inbox_bytes(ranks);
 }
 
 constexpr Bytes mailbox_offset(Rank ranks, Rank rank) {
-  return (inbox_offset(ranks, ranks) / mailbox_bytes + 1 + rank) * mailbox_bytes;
+  return (inbox_offset(ranks, ranks) / huge_page + 1) * huge_page + rank * mailbox_bytes;
 }
+
+// For the data of letters that are too long for the inbox.
+inline constexpr Bytes annex_bytes = 64 * KiB;
+constexpr Bytes annex_offset(Rank ranks, Rank rank) { return mailbox_offset(ranks, ranks) + rank * annex_bytes; }
 
 inline ProcessRecord* process_records(Header& header) { return reinterpret_cast<ProcessRecord*>(&header + 1); }
 
-// Stopped ranks whose inboxes have since got what they wait for.
-inline Rank* news(Header& header, Rank ranks) { return reinterpret_cast<Rank*>(process_records(header) + ranks); }
+inline RankSet::Word* due_ranks(Header& header, Rank ranks) {
+  return reinterpret_cast<RankSet::Word*>(process_records(header) + ranks);
+}
 
 }  // namespace tutti::wire

@@ -1,6 +1,7 @@
 #include "world/call_buffers.hpp"
 
 #include "world/failure.hpp"
+#include "world/recipe.hpp"
 
 namespace tutti {
 
@@ -32,13 +33,15 @@ void CallBuffers::write(Slice slice, const Rope& data) {
   contents_of(slice.buffer).write(slice.offset * element_bytes_, data);
 }
 
-Rope CallBuffers::result() const {
-  const Contents& output = buffers_[static_cast<std::size_t>(output_.buffer)];
+Rope CallBuffers::result() {
+  Contents& output = buffers_[static_cast<std::size_t>(output_.buffer)];
   Rope rope = output.read_last(output_.offset * element_bytes_, command_.collective.output_bytes);
   using enum Collective;
   const Collective collective = command_.collective.collective;
   const bool is_alike_everywhere = collective == allgather || collective == allgatherv || collective == allreduce;
-  return is_alike_everywhere ? joiner_.join(std::move(rope)) : rope;
+  rope = is_alike_everywhere ? joiner_.join(std::move(rope)) : join_short_pieces(rope, store_.heap);
+  std::ranges::for_each(rope, Recipe::fill);
+  return rope;
 }
 
 Payloads::Parcel CallBuffers::pack(Slice data) { return Parcel{store_.parcels.put({joiner_.join(read(data)), rank_})}; }
@@ -63,12 +66,9 @@ void CallBuffers::copy(Slice from, Slice to) {
 void CallBuffers::reduce(Slice left, Slice right, Slice into) {
   const Piece lower = store_.heap.in_one_piece(read(left));
   const Piece upper = store_.heap.in_one_piece(read(right));
+  if (kernel_) return write(into, {Recipe::reduce(store_.heap, kernel_, element_bytes_, lower, upper)});
   Piece result = store_.heap.allocate(lower.size());
-  if (kernel_) {
-    kernel_(lower.data(), upper.data(), result.data(), into.count);
-  } else {
-    store_.user_operations.apply(rank_, command_.ticket, lower, upper, result, into.count);
-  }
+  store_.user_operations.apply(rank_, command_.ticket, lower, upper, result, into.count);
   write(into, {std::move(result)});
 }
 

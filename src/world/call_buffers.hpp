@@ -39,7 +39,7 @@ class CallBuffers final : public Payloads {
               Piece input);
 
   // Only at the end of the call.
-  Rope result() const;
+  Rope result();
 
   Parcel pack(Slice data) override;
   void unpack(Parcel parcel, Slice into) override;

@@ -7,16 +7,23 @@ namespace {
 
 constexpr Bytes tiny_write = 512;
 constexpr int most_tiny_writes = 12;
+constexpr std::size_t latest_writes = 4;
 
 }  // namespace
 
-Rope Contents::read(Bytes offset, Bytes length) const {
+Rope Contents::read(Bytes offset, Bytes length) {
   Rope rope;
   if (length == 0) return rope;
   if (offset + length <= plain_.size()) {
     rope.push_back(heap_->copy_of({plain_.data() + offset, to_size(length)}));
     return rope;
   }
+  for (const Write& write : std::span(run_).last(std::min(run_.size(), latest_writes))) {
+    if (offset < write.offset || offset + length > write.end()) continue;
+    rope.push_back(write.piece.part(offset - write.offset, length));
+    return rope;
+  }
+  file_run();
   auto view = views_.upper_bound(offset);
   if (view != views_.begin()) --view;
   for (const Bytes end = offset + length; offset < end; ++view) {
@@ -31,7 +38,7 @@ Rope Contents::read(Bytes offset, Bytes length) const {
   return rope;
 }
 
-Rope Contents::read_last(Bytes offset, Bytes length) const {
+Rope Contents::read_last(Bytes offset, Bytes length) {
   return length > 0 && offset + length <= plain_.size() ? Rope{plain_.part(offset, length)} : read(offset, length);
 }
 
@@ -40,12 +47,35 @@ void Contents::write(Bytes offset, const Rope& data) {
   if (end == offset) return;
   extent_ = std::max(extent_, end);
   if (end - offset < tiny_write && tiny_writes_ <= most_tiny_writes) ++tiny_writes_;
-  if (tiny_writes_ <= most_tiny_writes) return write_views(offset, end, data);
-  if (end > plain_.size()) make_plain();
-  copy_out(data, plain_.data() + offset);
+  if (tiny_writes_ > most_tiny_writes) {
+    if (end > plain_.size()) make_plain();
+    return copy_out(data, plain_.data() + offset);
+  }
+  for (const Piece& piece : data) add_to_run({std::exchange(offset, offset + piece.size()), piece});
 }
 
-void Contents::write_views(Bytes offset, Bytes end, const Rope& data) {
+void Contents::add_to_run(Write write) {
+  if (!run_.empty()) {
+    Write& last = run_.back();
+    if (write.offset == last.offset && write.end() == last.end())
+      run_.pop_back();
+    else if (const bool extends = (write.offset == last.end() && last.offset >= run_.front().offset) ||
+                                  (write.end() == last.offset && last.offset <= run_.front().offset);
+             !extends)
+      file_run();
+  }
+  run_.push_back(std::move(write));
+}
+
+void Contents::file_run() {
+  if (!run_.empty() && run_.back().offset < run_.front().offset) std::ranges::reverse(run_);
+  for (Write& write : run_) file_view(std::move(write));
+  run_.clear();
+}
+
+void Contents::file_view(Write write) {
+  const Bytes offset = write.offset;
+  const Bytes end = write.end();
   auto next = views_.lower_bound(offset);
   Piece tail;  // of the last view that is overwritten
   const auto keep_tail = [&](const auto& view) {
@@ -58,20 +88,18 @@ void Contents::write_views(Bytes offset, Bytes end, const Rope& data) {
     if (before.first + before.second.size() > offset) before.second = before.second.part(0, offset - before.first);
   }
   for (; next != views_.end() && next->first < end; next = views_.erase(next)) keep_tail(*next);
-  for (const Piece& piece : data) {
-    if (next == views_.begin() || std::prev(next)->first + std::prev(next)->second.size() != offset ||
-        !std::prev(next)->second.absorb(piece)) {
-      next = std::next(views_.emplace_hint(next, offset, piece));
-    }
-    offset += piece.size();
+  if (next == views_.begin() || std::prev(next)->first + std::prev(next)->second.size() != offset ||
+      !std::prev(next)->second.absorb(write.piece)) {
+    next = std::next(views_.emplace_hint(next, offset, std::move(write.piece)));
   }
   if (tail.size() > 0) views_.emplace_hint(next, end, std::move(tail));
 }
 
 void Contents::make_plain() {
+  file_run();
   const Piece old = std::exchange(plain_, heap_->allocate(std::max(extent_, 2 * plain_.size())));
   std::copy_n(old.data(), old.size(), plain_.data());
-  for (const auto& [offset, piece] : views_) std::copy_n(piece.data(), piece.size(), plain_.data() + offset);
+  for (const auto& [offset, piece] : views_) copy_out({piece}, plain_.data() + offset);
   views_.clear();
 }
 

@@ -15,20 +15,31 @@ class Contents {
   explicit Contents(Heap& heap, Bytes expected_size = 0) : heap_(&heap), extent_(expected_size) {}
 
   // Every byte must have been written.
-  Rope read(Bytes offset, Bytes length) const;
+  Rope read(Bytes offset, Bytes length);
   // Cheaper, but nothing may be written afterwards.
-  Rope read_last(Bytes offset, Bytes length) const;
+  Rope read_last(Bytes offset, Bytes length);
   void write(Bytes offset, const Rope& data);
 
  private:
-  void write_views(Bytes offset, Bytes end, const Rope& data);
+  struct Write {
+    Bytes offset;
+    Piece piece;
+
+    Bytes end() const { return offset + piece.size(); }
+  };
+
+  void add_to_run(Write write);
+  void file_run();
+  void file_view(Write write);
   void make_plain();
 
   Heap* heap_;
   Bytes extent_;
   int tiny_writes_ = 0;
   absl::btree_map<Bytes, Piece> views_;  // by offset, disjoint
-  Piece plain_;                          // in their stead
+  // The latest writes, which lie side by side, upwards or downwards. Most reads are of those, and need no search.
+  absl::InlinedVector<Write, 1> run_;
+  Piece plain_;  // in their stead
 };
 
 }  // namespace tutti

@@ -2,6 +2,10 @@
 
 namespace tutti {
 
+void report_stray_write(Rank rank) {
+  throw RunFailure(fmt::format("rank {} overwrote the memory of its MPI library; look for a stray write in it", rank));
+}
+
 std::string name_ranks(const std::vector<Rank>& ranks) {
   constexpr int most_runs = 6;
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";

@@ -22,10 +22,11 @@ struct Interrupted {
   int signal;
 };
 
+[[noreturn]] void report_stray_write(Rank rank);
+
 // For what no rank's MPI library would ever write.
 inline void require_sane(bool condition, Rank rank) {
-  if (condition) return;
-  throw RunFailure(fmt::format("rank {} overwrote the memory of its MPI library; look for a stray write in it", rank));
+  if (!condition) report_stray_write(rank);
 }
 
 // "rank 3", "ranks 0-5, 8, 10 and 412 more". The ranks are ascending.

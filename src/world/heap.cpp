@@ -8,6 +8,7 @@
 
 #include "support/quantity.hpp"
 #include "world/failure.hpp"
+#include "world/recipe.hpp"
 
 namespace tutti {
 namespace {
@@ -54,23 +55,33 @@ Bytes length_of(const Rope& rope) {
 }
 
 void copy_out(const Rope& rope, std::byte* to) {
-  for (const Piece& piece : rope) to = std::copy_n(piece.data(), piece.size(), to);
+  for (const Piece& piece : rope) {
+    const std::byte* bytes = Recipe::bytes_of(piece, to);
+    if (bytes != to) std::copy_n(bytes, piece.size(), to);
+    to += piece.size();
+  }
 }
 
 Heap::Heap() : file_("tutti-payloads", heap_address_space()) {}
+Heap::~Heap() = default;
 
 Piece Heap::allocate(Bytes size) {
-  Piece piece;
-  if (size == 0) return piece;
+  if (size == 0) return {};
   if (size > file_.size())
     throw RunFailure(fmt::format("a payload of {} does not fit in memory", readable_bytes(size)));
   const std::uint32_t size_class = class_for(size);
   Piece::Chunk*& head = free_[size_class];
   if (head && head->resident) idle_ -= size_in_class(size_class);
-  piece.chunk_ = head ? std::exchange(head, head->next_free) : carve(size_class);
-  piece.chunk_->views = 1;
-  piece.chunk_->resident = true;
-  piece.data_ = file_.data() + piece.chunk_->offset;
+  Piece::Chunk* chunk = head ? std::exchange(head, head->next_free) : carve(size_class);
+  chunk->resident = true;
+  return view_of(chunk, size);
+}
+
+Piece Heap::view_of(Piece::Chunk* chunk, Bytes size) const {
+  Piece piece;
+  ++chunk->views;
+  piece.chunk_ = chunk;
+  piece.data_ = file_.data() + chunk->offset;
   piece.size_ = size;
   return piece;
 }
@@ -95,11 +106,12 @@ Piece::Chunk* Heap::carve(std::uint32_t size_class) {
   const Bytes offset = (carved_ - skew + alignment - 1) / alignment * alignment + skew;
   carved_ = offset + size_in_class(size_class);
   if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
-  for (; gathered_ < carved_; gathered_ += SharedFile::huge_page) file_.use_huge_page(gathered_);
+  for (; gathered_ < carved_; gathered_ += wire::huge_page) file_.use_huge_page(gathered_);
   return &chunks_.emplace_back(Piece::Chunk{this, offset, size_class});
 }
 
 void Heap::recycle(Piece::Chunk* chunk) {
+  chunk->recipe.reset();
   chunk->next_free = std::exchange(free_[chunk->size_class], chunk);
   idle_ += size_in_class(chunk->size_class);
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+#include <memory>
 #include <span>
 
 #include "world/shared_file.hpp"
@@ -11,6 +12,7 @@
 namespace tutti {
 
 class Heap;
+class Recipe;
 
 // A shared view of bytes in the heap, which stay allocated as long as any view of them lasts. Once filled, they do not
 // change, so sending or copying a payload passes on views and moves no data.
@@ -29,6 +31,10 @@ class Piece {
 
   std::byte* data() const { return data_; }
   Bytes size() const { return size_; }
+  // Otherwise it has a Recipe.
+  bool is_filled() const { return !chunk_ || !chunk_->recipe; }
+  // Whether both are views of the same bytes.
+  bool operator==(const Piece&) const = default;
   Piece part(Bytes start, Bytes length) const {
     Piece view = *this;
     view.data_ += start;
@@ -48,6 +54,7 @@ class Piece {
 
  private:
   friend class Heap;
+  friend class Recipe;
   struct Chunk {
     Heap* heap;
     Bytes offset;
@@ -55,7 +62,11 @@ class Piece {
     std::uint32_t views = 0;
     bool resident = true;
     Chunk* next_free = nullptr;
+    std::unique_ptr<Recipe> recipe;
+    const Recipe* latest_use = nullptr;  // as a left operand
   };
+
+  Bytes start_in_chunk() const;
 
   void swap(Piece& other) noexcept {
     std::swap(chunk_, other.chunk_);
@@ -78,6 +89,7 @@ void copy_out(const Rope& rope, std::byte* to);
 class Heap {
  public:
   Heap();
+  ~Heap();
 
   // Unset.
   Piece allocate(Bytes size);
@@ -89,17 +101,21 @@ class Heap {
 
  private:
   friend class Piece;
+  friend class Recipe;
+  Piece view_of(Piece::Chunk* chunk, Bytes size) const;
   Piece::Chunk* carve(std::uint32_t size_class);
   void recycle(Piece::Chunk* chunk);
   void discard_idle_chunks();
 
   SharedFile file_;
   Bytes carved_ = 0;
-  Bytes gathered_ = SharedFile::huge_page;  // into huge pages, up to here; small runs need none
-  Bytes idle_ = 0;                          // in free chunks that still take memory
+  Bytes gathered_ = wire::huge_page;  // into huge pages, up to here; small runs need none
+  Bytes idle_ = 0;                    // in free chunks that still take memory
   std::deque<Piece::Chunk> chunks_;
   std::array<Piece::Chunk*, 256> free_{};  // by size class
 };
+
+inline Bytes Piece::start_in_chunk() const { return chunk_->heap->offset_of(*this) - chunk_->offset; }
 
 inline Piece::~Piece() {
   if (chunk_ && --chunk_->views == 0) chunk_->heap->recycle(chunk_);

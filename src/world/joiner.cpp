@@ -9,7 +9,7 @@ constexpr Bytes short_piece = 16 * KiB;
 constexpr std::size_t most_pieces_seen = 1 << 16;
 constexpr Bytes most_bytes_seen = 64 * MiB;
 
-bool is_same_view(const Piece& a, const Piece& b) { return a.data() == b.data() && a.size() == b.size(); }
+}  // namespace
 
 Rope join_short_pieces(const Rope& rope, Heap& heap) {
   Rope joined;
@@ -26,14 +26,11 @@ Rope join_short_pieces(const Rope& rope, Heap& heap) {
   return joined;
 }
 
-}  // namespace
-
 Rope Joiner::join(Rope rope) {
   if (rope.size() < 2) return rope;
   std::size_t hash = 0;
   for (const Piece& piece : rope) hash = 31 * hash + to_size(heap_.offset_of(piece) + piece.size());
-  if (const auto known = seen_.find(hash);
-      known != seen_.end() && std::ranges::equal(known->second.rope, rope, is_same_view)) {
+  if (const auto known = seen_.find(hash); known != seen_.end() && known->second.rope == rope) {
     return known->second.joined;
   }
   if (pieces_seen_ > most_pieces_seen || bytes_seen_ > most_bytes_seen) {

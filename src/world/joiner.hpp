@@ -6,13 +6,15 @@
 
 namespace tutti {
 
+// The same bytes, with each run of short pieces as one.
+Rope join_short_pieces(const Rope& rope, Heap& heap);
+
 // Keeps the data of one collective call from crumbling as it is forwarded again and again.
 class Joiner {
  public:
   explicit Joiner(Heap& heap) : heap_(heap) {}
 
-  // The same bytes, with each run of short pieces as one. Ranks that hold the same pieces, as in an allgather, get the
-  // same answer, and so share one copy.
+  // Joins short pieces. Ranks that hold the same ones, as in an allgather, get the same answer, and so share one copy.
   Rope join(Rope rope);
 
  private:

@@ -49,12 +49,21 @@ wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
           cost_of_reading_cpu_clock()};
 }
 
+void assign_cores(wire::Header& header) {
+  cpu_set_t usable{};
+  sched_getaffinity(0, sizeof usable, &usable);
+  for (std::size_t core = 0, line = 0; core < CPU_SETSIZE && line < header.lines.size(); ++core) {
+    if (CPU_ISSET(core, &usable)) header.lines[line++].core = static_cast<int>(core);
+  }
+}
+
 }  // namespace
 
 Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const RunSettings& settings, Heap& heap)
     : heap_(heap),
       ranks_(static_cast<Rank>(placement.size())),
-      file_("tutti-mailboxes", wire::mailbox_offset(ranks_, ranks_)),
+      file_("tutti-mailboxes", wire::annex_offset(ranks_, ranks_)),
+      first_mailbox_(reinterpret_cast<wire::Mailbox*>(file_.data() + wire::mailbox_offset(ranks_, 0))),
       private_(placement.size()) {
   const CostModel& model = platform.model;
   wire::Header& shared = header();
@@ -66,18 +75,25 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
   // The kernel would wake a batch in no useful order, and leave cores idle. But fixed lines suit only ranks that do
   // little between calls.
   const bool is_crowd = ranks_ >= 16 * usable_cores();
-  shared.lines = lines_ = is_crowd ? usable_cores() : 1;
+  shared.line_count = is_crowd ? std::min(usable_cores(), static_cast<int>(shared.lines.size())) : 1;
+  assign_cores(shared);
   shared.lines_take_turns = is_crowd && !settings.measure_computation;
-  if (shared.lines_take_turns) first_in_line_.assign(to_size(shared.lines), -1);
+  lines_ = wire::Lines(shared);
   // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
   shared.ranks_run_ahead = !settings.measure_computation && !settings.reports_collects;
+  // Two that take turns at spinning would otherwise be left on one core for milliseconds at a time.
+  shared.ranks_keep_apart = shared.ranks_run_ahead && ranks_ <= usable_cores();
   shared.costs = local_costs(model, settings.measure_computation);
   shared.reports_collects = settings.reports_collects;
+  // Every rank touches the inboxes of many others, and each page would cost it a fault.
+  const Bytes common_bytes = shared.ranks_run_ahead ? wire::mailbox_offset(ranks_, 0) : wire::inbox_offset(ranks_, 0);
+  for (Bytes offset = 0; is_crowd && offset < common_bytes; offset += wire::huge_page) file_.use_huge_page(offset);
 
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];
   for (Rank rank = 0; rank < ranks_; ++rank) {
     const HostId id = record(rank).host = placement[to_size(rank)];
+    record(rank).line = static_cast<std::uint8_t>(lines_.line_of(rank));
     const Host host = platform.host(id);
     wire::Mailbox& box = mailbox(rank);
     platform.host_name(id).copy(box.host_name.data(), box.host_name.size() - 1);
@@ -85,11 +101,10 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
         model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second / host.flops_per_second : 1;
     box.cores = static_cast<double>(host.cores) / ranks_on[id];
     box.burst_nanoseconds = -1;
-    box.next_in_line = -1;
   }
 }
 
-void Mailboxes::collect(Rank rank, const Receiver& receiver) {
+bool Mailboxes::collect(Rank rank, World& world) {
   const wire::Mailbox& box = mailbox(rank);
   Private& own = private_[to_size(rank)];
   own.being_read.clear();
@@ -101,15 +116,19 @@ void Mailboxes::collect(Rank rank, const Receiver& receiver) {
     require_sane(rest.size() >= sizeof command, rank);
     std::memcpy(static_cast<void*>(&command), rest.data(), sizeof command);
     rest = rest.subspan(sizeof command);
-    const Bytes bytes = command.payload_bytes;
+    const Bytes bytes = wire::is_sent_as_letter(command) ? 0 : command.payload_bytes;
     const bool is_inline = bytes <= wire::largest_inline_payload;
-    require_sane(is_inline ? bytes >= 0 && wire::padded(bytes) <= std::ssize(rest) : bytes == own.reserved.size(),
-                 rank);
+    require_sane(command.payload_bytes >= 0, rank);
+    require_sane(is_inline ? wire::padded(bytes) <= std::ssize(rest) : bytes == own.reserved.size(), rank);
     own.collected_bytes += static_cast<std::uint32_t>(sizeof command + to_size(is_inline ? wire::padded(bytes) : 0));
     command.time += own.clock;
-    receiver(rank, command, is_inline ? heap_.copy_of(rest.first(to_size(bytes))) : std::exchange(own.reserved, {}));
-    if (command.kind == wire::Kind::wait) return;
+    world.submit(rank, command,
+                 bytes == 0  ? Piece()
+                 : is_inline ? heap_.copy_of(rest.first(to_size(bytes)))
+                             : std::exchange(own.reserved, {}));
+    if (command.kind == wire::Kind::wait || command.kind == wire::Kind::finalize) return true;
   }
+  return false;
 }
 
 bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
@@ -144,25 +163,16 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
 }
 
 void Mailboxes::assign(Rank rank, wire::Errand errand) {
-  mailbox(rank).errand = errand;
-  private_[to_size(rank)].is_due = true;
+  record(rank).errand = errand;
+  if (errand == wire::Errand::resume) record(rank).subscription.cancel();
   due_.push_back(rank);
 }
 
-// Lower ranks go first, since messages tend to flow upwards.
 void Mailboxes::give_turns() {
+  if (due_.empty()) return;
   header().running += static_cast<Rank>(due_.size());
-  std::ranges::sort(due_, std::greater());
-  for (const Rank rank : due_) {
-    wire::Mailbox& box = mailbox(rank);
-    private_[to_size(rank)].is_due = false;
-    if (!first_in_line_.empty()) box.next_in_line = std::exchange(first_in_line_[to_size(line_of(rank))], rank);
-    const bool is_asleep = box.turn.exchange(wire::Turn::rank) == wire::Turn::engine_and_rank_asleep;
-    if (is_asleep && first_in_line_.empty()) wake(rank);
-  }
-  for (Rank& first : first_in_line_) {
-    if (first >= 0) wake(std::exchange(first, -1));
-  }
+  for (const Rank rank : due_) lines_.give_turn(rank);
+  for (int line = 0; line < lines_.count(); ++line) lines_.start(line);
   due_.clear();
 }
 
@@ -183,22 +193,6 @@ void Mailboxes::resume(Rank rank, Seconds clock) {
   if (has_stopped) assign(rank, wire::Errand::resume);
 }
 
-void Mailboxes::let_the_others_listen() {
-  if (due_.empty()) return;
-  const auto invite = [&](Rank rank) {
-    const bool is_idle = rank >= 0 && rank < ranks_ && !private_[to_size(rank)].is_due && !has_turn(rank);
-    if (is_idle && mailbox(rank).would_listen) assign(rank, wire::Errand::listen);
-  };
-  const std::size_t news_count = std::min<std::size_t>(header().news_count.exchange(0), to_size(ranks_));
-  std::ranges::for_each(std::span(wire::news(header(), ranks_), news_count), invite);
-
-  // A few that spin can as well be awake before the news comes.
-  constexpr Rank most_listeners = 4;
-  for (Rank rank = 0; header().ranks_spin && ranks_ <= most_listeners && rank < ranks_; ++rank) invite(rank);
-}
-
-void Mailboxes::wake(Rank rank) const { wire::ring(record(rank).bell); }
-
 bool Mailboxes::is_ahead(Rank rank) const {
   const wire::Mailbox& box = mailbox(rank);
   return box.passed_up_to > box.heard_up_to && box.passed_up_to <= box.data.size() &&
@@ -209,9 +203,9 @@ void Mailboxes::stop_in_its_place(Rank rank) {
   wire::Mailbox& box = mailbox(rank);
   box.stopped_at = box.passed_up_to;
   box.needs_only_time = 1;
-  box.would_listen = box.has_output = 0;
-  if (const Rank next = std::exchange(box.next_in_line, -1); next >= 0 && next < ranks_) wake(next);
-  if (box.turn.exchange(wire::Turn::engine) == wire::Turn::rank) --header().running;
+  box.has_output = 0;
+  if (record(rank).turn.exchange(wire::Turn::engine) <= wire::Turn::due) --header().running;
+  lines_.pass_on(rank);
 }
 
 bool Mailboxes::sleep_until(Rank running, std::chrono::microseconds longest) {

@@ -153,7 +153,7 @@ bool PointToPoint::match(Rank receiver, const wire::Command& command, Message& m
     return true;
   }
   const std::uint64_t claim = command.message.claiming ? next_place_++ : 0;
-  const wire::LetterId letter = claim != 0 ? std::exchange(message.letter, wire::no_letter) : wire::no_letter;
+  const wire::LetterId letter = claim != 0 ? message.letter : wire::no_letter;
   ledger_.finish(receiver, {command.ticket, message.sender_rank, message.tag, 0, letter, message.bytes, claim});
   if (claim != 0) claimed_.emplace(std::pair(receiver, claim), std::move(message));
   return claim != 0;

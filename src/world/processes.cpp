@@ -46,17 +46,6 @@ int failure_status(int wait_status) {
   return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : std::max(1, WEXITSTATUS(wait_status));
 }
 
-// For the process that starts a line, whose ranks inherit it.
-void keep_to_a_core(int line) {
-  cpu_set_t cores;
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-  std::size_t core = 0;
-  for (int skipped = line % CPU_COUNT(&cores); !CPU_ISSET(core, &cores) || skipped-- > 0;) ++core;
-  CPU_ZERO(&cores);
-  CPU_SET(core, &cores);
-  sched_setaffinity(0, sizeof cores, &cores);
-}
-
 // Orphans become this process's children, so in the end this reaches every descendant.
 void kill_descendants() {
   for (;;) {
@@ -94,7 +83,7 @@ Processes::Processes(const Program& program, Mailboxes& mailboxes, Rank ranks)
   std::vector<std::string> wrapped = program.wrapper;
   wrapped.insert(wrapped.end(), bare.begin(), bare.end());
   if (program.wrapped_rank) wrapper_ = spawn(wrapped, std::nullopt);
-  for (int line = 0; line < mailboxes.lines(); ++line)
+  for (int line = 0; line < mailboxes.lines().count(); ++line)
     supervisors_.push_back(spawn(program.wrapped_rank ? bare : wrapped, line));
 }
 
@@ -120,7 +109,8 @@ Processes::Child Processes::spawn(std::vector<std::string> words, std::optional<
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!keeps_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    if (line && mailboxes_.header().lines_take_turns) keep_to_a_core(*line);
+    if (line && mailboxes_.header().lines_take_turns)
+      wire::keep_to_core(0, mailboxes_.header().lines[to_size(*line)].core);
     if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
     const int error = errno;
     _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);
@@ -145,7 +135,7 @@ void Processes::reap(int options) {
 }
 
 const Processes::Child& Processes::starter_of(Rank rank) const {
-  return rank == program_.wrapped_rank ? wrapper_ : supervisors_[to_size(mailboxes_.line_of(rank))];
+  return rank == program_.wrapped_rank ? wrapper_ : supervisors_[to_size(mailboxes_.lines().line_of(rank))];
 }
 
 int Processes::wait_status_of(Rank rank) const {
@@ -167,7 +157,7 @@ bool Processes::has_failed(Rank rank) const {
 bool Processes::has_failed_ahead(Rank rank) const {
   if (!mailboxes_.is_ahead(rank)) return false;
   // The program may outlive a script that started it.
-  return mailboxes_.record(rank).aborted || kill(mailboxes_.mailbox(rank).pid, 0) != 0;
+  return mailboxes_.record(rank).aborted || kill(mailboxes_.record(rank).pid, 0) != 0;
 }
 
 bool Processes::check() {

@@ -22,10 +22,6 @@ class Engine final : UserOperations {
         processes_(program, mailboxes_, static_cast<Rank>(simulation.placement().size())),
         turns_(mailboxes_, processes_, simulation),
         world_(simulation, selector, heap_, this, settings.observers),
-        receiver_([this](Rank rank, const wire::Command& command, Piece payload) {
-          stopped_[to_size(rank)] = command.kind == wire::Kind::wait || command.kind == wire::Kind::finalize;
-          world_.submit(rank, command, std::move(payload));
-        }),
         stopped_(simulation.placement().size()) {
     for (Rank rank = 0; rank < world_.ledger().ranks(); ++rank) running_.push_back({rank, 0});
   }
@@ -78,8 +74,14 @@ class Engine final : UserOperations {
 
   void collect_until_stopped(Rank rank) {
     turns_.await_rank(rank);
-    if (!stopped_[to_size(rank)]) mailboxes_.collect(rank, receiver_);
-    require_sane(stopped_[to_size(rank)], rank);
+    require_sane(collect(rank), rank);
+  }
+
+  // Returns whether the last command that it has collected from the rank ends its turn.
+  bool collect(Rank rank) {
+    wire::Flag& has_stopped = stopped_[to_size(rank)];
+    if (!has_stopped) has_stopped = mailboxes_.collect(rank, world_);
+    return has_stopped;
   }
 
   // A lower bound on the clock of a rank that is computing. It also takes the commands that came before the burst.
@@ -88,11 +90,11 @@ class Engine final : UserOperations {
     const std::int64_t began = box.burst_nanoseconds;
     const Seconds clock = box.burst_clock;
     clockid_t cpu_clock{};
-    if (began < 0 || clock_getcpuclockid(box.pid, &cpu_clock) != 0) return 0;
+    if (began < 0 || clock_getcpuclockid(mailboxes_.record(rank).pid, &cpu_clock) != 0) return 0;
     const Seconds used =
         static_cast<double>(wire::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
     if (box.burst_nanoseconds != began) return 0;
-    mailboxes_.collect(rank, receiver_);
+    collect(rank);
     constexpr Seconds timer_error = 5e-6;
     const Seconds surely_charged = used - timer_error - simulation_.platform().model.shortest_burst;
     return clock + std::max(0.0, surely_charged) * box.seconds_per_cpu_second;
@@ -138,7 +140,6 @@ class Engine final : UserOperations {
       mailboxes_.resume(rank, clock);
       running_.push_back({rank, simulation_.now()});
     }
-    mailboxes_.let_the_others_listen();
     mailboxes_.give_turns();
     ready.clear();
   }
@@ -161,9 +162,8 @@ class Engine final : UserOperations {
   Processes processes_;
   Turns turns_;
   World world_;
-  Mailboxes::Receiver receiver_;
   std::vector<Running> running_;
-  std::vector<bool> stopped_;  // whether the last command collected from each rank ends its turn
+  std::vector<wire::Flag> stopped_;
   bool looks_at_clocks_ = false;
 };
 

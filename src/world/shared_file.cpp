@@ -32,18 +32,17 @@ SharedFile::SharedFile(const char* label, Bytes size)
     : file_(inheritable(Descriptor(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING)))), size_(size) {
   check_sharing(ftruncate(descriptor(), size) == 0 &&
                 fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0);
-  data_ = static_cast<std::byte*>(mmap(nullptr, to_size(size), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), 0));
-  check_sharing(data_ != MAP_FAILED);
-  madvise(data_, to_size(size), MADV_DONTDUMP);
+  data_ = wire::map_for_huge_pages(descriptor(), size);
+  check_sharing(data_ != nullptr);
 }
 
 SharedFile::~SharedFile() { munmap(data_, to_size(size_)); }
 
 void SharedFile::use_huge_page(Bytes offset) const {
   constexpr int collapse = 25;  // MADV_COLLAPSE, which needs one page there already
-  if (offset + huge_page > size_) return;
+  if (offset + wire::huge_page > size_) return;
   fallocate(descriptor(), 0, offset, 1);
-  madvise(data_ + offset, huge_page, collapse);
+  madvise(data_ + offset, wire::huge_page, collapse);
 }
 
 void SharedFile::discard(Bytes offset, Bytes length) const {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "support/units.hpp"
+#include "wire/mapping.hpp"
 
 namespace tutti {
 
@@ -29,8 +29,6 @@ Descriptor inheritable(Descriptor original);
 // A mapped file in memory, with no name, so that nothing can be left behind. Only the pages in use take memory.
 class SharedFile {
  public:
-  static constexpr Bytes huge_page = 2 * MiB;
-
   SharedFile(const char* label, Bytes size);
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;

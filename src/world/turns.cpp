@@ -28,15 +28,15 @@ void Turns::await(const auto& done, Rank running) {
     running = std::max(0, std::min(running, mailboxes_.header().running - 1));
     if (done()) return;
     if (!mailboxes_.sleep_until(running, 25ms)) look_after_ranks();
-    stay_alert();
+    check_alarms();
   }
 }
 
-void Turns::await_rank(Rank rank) {
-  if (mailboxes_.has_turn(rank)) await([&] { return !mailboxes_.has_turn(rank); }, ranks_);
+void Turns::await_running_rank(Rank rank) {
+  await([&] { return !mailboxes_.has_turn(rank); }, ranks_);
 }
 
-void Turns::await_all_but(Rank running) {
+void Turns::await_fall_to(Rank running) {
   await([&] { return mailboxes_.header().running <= running; }, running);
 }
 
@@ -44,7 +44,7 @@ bool Turns::await_one_of(Rank running) {
   if (spin_until([&] { return mailboxes_.header().running < running; })) return true;
   const bool stopped = mailboxes_.sleep_until(running - 1, running < cores_ ? 200us : 10ms);
   if (!stopped && ++naps_ % 64 == 0) look_after_ranks();
-  stay_alert();
+  check_alarms();
   return stopped;
 }
 
@@ -64,9 +64,9 @@ void Turns::salvage_output() {
   }
 }
 
-void Turns::stay_alert() {
+void Turns::check_alarms() {
   if (processes_.needs_check() && processes_.check()) fail();
-  if (++alerts_ % 256 == 0) progress_.show(readable_seconds(simulation_.now()));
+  if (++alerts_ % 16 == 0) progress_.show(readable_seconds(simulation_.now()));
 }
 
 void Turns::look_after_ranks() {
@@ -78,7 +78,7 @@ void Turns::look_after_ranks() {
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (!mailboxes_.has_turn(rank)) continue;
     ++with_turn;
-    mailboxes_.wake(rank);
+    mailboxes_.lines().hurry(rank);
   }
   // The count lags for a moment when a rank is caught between its two stores.
   constexpr int most_miscounts = 120;
@@ -90,7 +90,7 @@ void Turns::look_after_ranks() {
 // Ranks often fail together, and rank 0's last words are the ones that matter, so the rest get a moment.
 void Turns::fail() {
   for (Rank rank = 0; rank < ranks_; ++rank) {
-    if (mailboxes_.has_turn(rank)) mailboxes_.wake(rank);  // the one before it in its line may be dead
+    if (mailboxes_.has_turn(rank)) mailboxes_.lines().hurry(rank);  // the one before it in its line may be dead
   }
   const auto deadline = std::chrono::steady_clock::now() + 500ms;
   for (Rank rank = 0; rank < ranks_; ++rank) {

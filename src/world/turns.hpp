@@ -14,8 +14,12 @@ class Turns {
 
   int cores() const { return cores_; }
 
-  void await_rank(Rank rank);
-  void await_all_but(Rank running);
+  void await_rank(Rank rank) {
+    if (mailboxes_.has_turn(rank)) await_running_rank(rank);
+  }
+  void await_all_but(Rank running) {
+    if (mailboxes_.header().running > running) await_fall_to(running);
+  }
   // Gives up after a moment, shorter if a core is spare, and then returns false.
   bool await_one_of(Rank running);
 
@@ -25,9 +29,14 @@ class Turns {
   void salvage_output();
 
   // Cheap enough to call after every instant of the simulation.
-  void stay_alert();
+  void stay_alert() {
+    if (++instants_ % 64 == 0) check_alarms();
+  }
 
  private:
+  void await_running_rank(Rank rank);
+  void await_fall_to(Rank running);
+  void check_alarms();
   void await(const auto& done, Rank running);
   bool spin_until(const auto& done);
   void look_after_ranks();
@@ -40,6 +49,7 @@ class Turns {
   int cores_;
   wire::Spinner spinner_;
   Progress progress_;
+  std::uint64_t instants_ = 0;
   std::uint64_t alerts_ = 0;
   std::uint64_t naps_ = 0;
   Rank running_at_last_look_ = 0;

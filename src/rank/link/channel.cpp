@@ -3,31 +3,19 @@
 #include <sys/mman.h>
 
 #include <bit>
-#include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <utility>
 
+#include "rank/link/shared_files.hpp"
+
 namespace tutti::link {
 namespace {
 
-// How many bytes of commands a rank may run ahead by. With many ranks, a fresh page costs more than it saves.
-constexpr std::uint32_t longest_lead = 64 * KiB;
-constexpr std::uint32_t longest_lead_in_a_crowd = 6 * KiB;
+// How many bytes of commands a rank may run ahead by. Each page of them takes memory, which adds up in a crowd.
+constexpr Bytes longest_lead = 256 * KiB;
+constexpr Bytes all_leads = 64 * MiB;
 constexpr std::size_t most_receives_to_pass = 32;
-
-// Ranks read and write the heap as a file. Mapping it would cost each a fault for every piece, and more to undo.
-void move_all(auto read_or_write, int file, auto data, Bytes offset) {
-  while (!data.empty()) {
-    const ssize_t moved = read_or_write(file, data.data(), data.size(), offset);
-    if (moved < 0 && errno == EINTR) continue;
-    if (moved < 0 && errno == EFAULT) abort(1, "passed a buffer that is shorter than its count");
-    if (moved == 0 || (moved < 0 && errno == EBADF)) abort(1, closed_file_message);
-    if (moved < 0) abort(1, std::strerror(errno));
-    offset += moved;
-    data = data.subspan(to_size(moved));
-  }
-}
 
 }  // namespace
 
@@ -40,7 +28,10 @@ void Channel::open(wire::Header& header, wire::Mailbox& mailbox, Rank rank) {
   spins_ = header.ranks_spin != 0;
   header_ = &header;
   mailbox_ = &mailbox;
+  record_ = &wire::process_records(header)[rank];
+  lines_ = wire::Lines(header);
   inbox_ = Inbox(header, rank);
+  longest_lead_ = static_cast<std::uint32_t>(std::clamp(all_leads / header.ranks, 8 * KiB, longest_lead));
 }
 
 wire::Ticket Channel::track(Transfer& transfer, std::span<std::byte> into, UserOperation* operation) {
@@ -62,20 +53,30 @@ void Channel::expect(wire::Ticket ticket, std::optional<Inbox::Address> address)
 
 wire::LetterId Channel::put_letter(Rank to, const Inbox::Address& address, Rank sender_rank,
                                    std::span<const std::byte> data) {
-  return header_->ranks_run_ahead ? Inbox(*header_, to).put(address, sender_rank, data) : wire::no_letter;
+  if (!header_->ranks_run_ahead) return wire::no_letter;
+  const wire::LetterId letter = Inbox(*header_, to).put(address, sender_rank, data);
+  wire::ProcessRecord& receiver = wire::process_records(*header_)[to];
+  if (letter == wire::absent_letter || !receiver.subscription.ends_with(address.hash())) return letter;
+  receiver.errand = wire::Errand::listen;
+  ++header_->running;
+  lines_.give_turn(to);
+  lines_.start(lines_.line_of(to));
+  return letter;
 }
 
 void Channel::post(wire::Command command, std::span<const std::byte> payload) {
   command.payload_bytes = std::ssize(payload);
   if (command.payload_bytes > wire::largest_inline_payload) {
     catch_up(command.payload_bytes);
-    move_all(pwrite, header_->heap_file, payload, mailbox_->reserved_offset);
+    write_shared(header_->heap_file, payload, mailbox_->reserved_offset);
     payload = {};
   }
-  // Room always remains for a wait. Whether earlier ones were passed is chance, and must not matter.
-  const std::size_t room = 2 * sizeof command + to_size(wire::padded(std::ssize(payload)));
-  if (command_bytes_ - passed_bytes_ + room > mailbox_->data.size() - longest_lead) catch_up(0);
-  append(command, payload);
+  // Room always remains for a wait. Which waits were passed, and which messages got letters, is chance and must not
+  // matter.
+  const std::size_t bytes = sizeof command + to_size(wire::padded(std::ssize(payload)));
+  if (unwaited_bytes_ + bytes + sizeof command > mailbox_->data.size() - longest_lead) catch_up(0);
+  unwaited_bytes_ += bytes;
+  append(command, payload.first(wire::is_sent_as_letter(command) ? 0 : payload.size()));
 }
 
 void Channel::append(const wire::Command& command, std::span<const std::byte> inline_payload) {
@@ -109,7 +110,7 @@ void Channel::await(std::span<Transfer* const> transfers, std::size_t needed, bo
 
 // After passing, the rank must know just what it would after stopping, and have no lines that are due out first.
 bool Channel::may_pass() {
-  if (!header_->ranks_run_ahead || command_bytes_ > (spins_ ? longest_lead : longest_lead_in_a_crowd)) return false;
+  if (!header_->ranks_run_ahead || command_bytes_ > longest_lead_) return false;
   if (awaited_.size() != entries_.size() - free_tickets_.size() || awaited_.size() > most_receives_to_pass)
     return false;
   expectations_.clear();
@@ -122,52 +123,59 @@ bool Channel::may_pass() {
   return !has_buffered_lines();
 }
 
-bool Channel::pass() {
-  const auto room_of = [&](const Inbox::Expectation& receive) { return entries_[receive.ticket].unfilled; };
-  const auto is_short = [&](const Inbox::Expectation& receive) {
-    return room_of(receive).size() <= inbox_.longest_letter();
-  };
-  const bool listens = spins_ && std::ranges::all_of(expectations_, is_short);
-  const Inbox::Prospect prospect =
-      listens ? inbox_.await_match(expectations_, spinner_) : inbox_.match_or_subscribe(expectations_);
-  mailbox_->would_listen = (listens || !spins_) && prospect == Inbox::Prospect::may_yet_come;
-  if (prospect != Inbox::Prospect::all_there) return false;
+Inbox::Prospect Channel::match_or_subscribe() {
+  // An answer that is on its way comes sooner than the rank could stop and be woken.
+  Inbox::Prospect prospect = spins_ ? inbox_.await_match(expectations_) : inbox_.match(expectations_);
+  if (prospect != Inbox::Prospect::may_yet_come) return prospect;
+  std::array<const Inbox::Expectation*, wire::Subscription::most_letters> missing{};
+  std::array<std::uint32_t, wire::Subscription::most_letters> hashes{};
+  std::size_t count = 0;
+  for (const Inbox::Expectation& receive : expectations_) {
+    if (receive.letter != nullptr || count == missing.size()) continue;
+    missing[count] = &receive;
+    hashes[count++] = receive.address.hash();
+  }
+  record_->subscription.open(std::span(hashes).first(count));
+  prospect = inbox_.match(expectations_);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (missing[i]->letter != nullptr) record_->subscription.note_found(i);
+  }
+  return prospect;
+}
+
+void Channel::pass() {
   for (const Inbox::Expectation& receive : expectations_) {
     const Inbox::Letter& letter = *receive.letter;
-    std::copy_n(letter.data().begin(), std::min(letter.data().size(), room_of(receive).size()),
-                room_of(receive).begin());
     finish({receive.ticket, letter.sender_rank, letter.address.tag, 0, inbox_.id_of(letter), letter.bytes});
   }
-  return true;
+  mailbox_->passed_up_to = passed_bytes_ = command_bytes_;
 }
 
 void Channel::block(bool passable) {
   elapsed = 0;
-  mailbox_->would_listen = mailbox_->needs_only_time = 0;
+  unwaited_bytes_ = 0;
+  mailbox_->needs_only_time = 0;
   mailbox_->stopped_at = command_bytes_;
-  do {
-    if (passable && pass()) {
-      inbox_.unsubscribe();
-      mailbox_->passed_up_to = passed_bytes_ = command_bytes_;
-      return;
-    }
-  } while (stop() == wire::Errand::listen);
-  if (passable) inbox_.unsubscribe();
+  for (wire::Errand errand = wire::Errand::listen; errand == wire::Errand::listen;) {
+    const Inbox::Prospect prospect = passable ? match_or_subscribe() : Inbox::Prospect::unknowable;
+    if (prospect == Inbox::Prospect::all_there) return pass();
+    errand = stop(prospect == Inbox::Prospect::may_yet_come);
+  }
   take_replies();
   command_bytes_ = passed_bytes_ = 0;
 }
 
 // Does the engine's errands until one lets the rank go on.
-wire::Errand Channel::stop() {
+wire::Errand Channel::stop(bool has_subscribed) {
   for (;;) {
     // The engine has ranks flush in the order of simulated time.
     mailbox_->has_output = has_buffered_lines();
-    hand_over();
+    if (!hand_over(std::exchange(has_subscribed, false))) return wire::Errand::listen;
     await_turn();
-    switch (mailbox_->errand) {
+    switch (record_->errand) {
       case wire::Errand::resume:
       case wire::Errand::listen:
-        return mailbox_->errand;
+        return record_->errand;
       case wire::Errand::take_replies:
         take_replies();
         break;
@@ -189,7 +197,6 @@ Seconds Channel::clock() {
     } else {
       mailbox_->stopped_at = passed_bytes_;
       mailbox_->needs_only_time = 1;
-      mailbox_->would_listen = 0;
       stop();
     }
   }
@@ -200,27 +207,45 @@ void Channel::close() {
   append({.kind = wire::Kind::finalize}, {});
   is_closed_ = true;
   mailbox_->stopped_at = command_bytes_;
-  mailbox_->has_output = mailbox_->would_listen = 0;
+  mailbox_->has_output = 0;
   hand_over();
 }
 
-void Channel::hand_over() {
-  const Rank next = std::exchange(mailbox_->next_in_line, -1);
-  if (next >= 0 && next < header_->ranks) wire::ring(wire::process_records(*header_)[next].bell);
-  mailbox_->turn.store(wire::Turn::engine);
-  if (--header_->running == header_->ring_at) wire::ring(header_->engine_bell);
+// Returns false, and keeps the turn, if the subscription's last letter has come meanwhile.
+bool Channel::hand_over(bool has_subscribed) {
+  record_->turn = wire::Turn::engine;
+  if (has_subscribed && record_->subscription.ends_by_stopping()) {
+    record_->turn = wire::Turn::rank;
+    return false;
+  }
+  const bool is_awaited = --header_->running == header_->ring_at;
+  lines_.pass_on(rank_);
+  if (is_awaited) wire::ring(header_->engine_bell);
+  return true;
 }
 
 void Channel::await_turn() {
-  const auto has_turn = [&] { return mailbox_->turn.load() == wire::Turn::rank; };
+  const auto has_turn = [&] { return record_->turn == wire::Turn::rank; };
   if (spins_ && spinner_.spin_until(has_turn)) return;
   wire::Turn awake = wire::Turn::engine;
-  mailbox_->turn.compare_exchange_strong(awake, wire::Turn::engine_and_rank_asleep);
-  wire::Bell& bell = wire::process_records(*header_)[rank_].bell;
+  record_->turn.compare_exchange_strong(awake, wire::Turn::engine_and_rank_asleep);
+  wire::Bell& bell = record_->bell;
+  const std::array<const void*, 10> needs = {this,
+                                             &inbox_,
+                                             &mailbox_->command_bytes,
+                                             &mailbox_->reply_bytes,
+                                             &mailbox_->data[0],
+                                             &mailbox_->data[64],
+                                             entries_.data(),
+                                             free_tickets_.data(),
+                                             stdout,
+                                             header_};
   for (;;) {
     const std::uint32_t heard = bell;
     if (has_turn()) return;
     wire::await_ring(bell, heard);
+    // Other ranks have pushed all this out of the caches, and many misses at once cost little more than one.
+    for (const void* soon_needed : needs) __builtin_prefetch(soon_needed);
     if (has_turn()) return;
   }
 }
@@ -241,7 +266,7 @@ void Channel::take_replies() {
       std::memcpy(unfilled.data(), &mailbox_->data[at], to_size(length));
       at += to_size(wire::padded(length));
     } else {
-      move_all(pread, header_->heap_file, unfilled.first(to_size(length)), heap_offset);
+      read_shared(header_->heap_file, unfilled.first(to_size(length)), heap_offset);
     }
     unfilled = unfilled.subspan(to_size(length));
   }
@@ -258,10 +283,16 @@ void Channel::fault_in(std::span<std::byte> buffer) {
 }
 
 void Channel::finish(const wire::Result& result) {
-  Transfer& transfer = *std::exchange(entries_[result.ticket], {}).transfer;
+  Entry& entry = entries_[result.ticket];
+  Transfer& transfer = *entry.transfer;
+  if (result.handle != 0) {
+    last_handle = result.handle;
+    inbox_.claim(result.letter);
+  } else {
+    inbox_.take(result.letter, entry.unfilled);
+  }
+  entry = {};
   free_tickets_.push_back(result.ticket);
-  inbox_.discard(result.letter);
-  if (result.handle != 0) last_handle = result.handle;
   transfer.unpaid_overhead = result.overhead;
   transfer.outcome = {result.sender_rank, result.tag, result.bytes, result.cancelled != 0};
   transfer.done = true;
@@ -272,13 +303,13 @@ void Channel::finish(const wire::Result& result) {
 void Channel::apply_operation(const wire::Operands& operands) {
   const auto copy_of = [&](Bytes offset) {
     std::vector<std::byte> data(to_size(operands.bytes));
-    move_all(pread, header_->heap_file, std::span(data), offset);
+    read_shared(header_->heap_file, std::span(data), offset);
     return data;
   };
   const std::vector<std::byte> left = copy_of(operands.left);
   std::vector<std::byte> right = copy_of(operands.right);
   entries_[operands.ticket].operation->apply(left.data(), right.data(), operands.elements);
-  move_all(pwrite, header_->heap_file, std::span(right), operands.into);
+  write_shared(header_->heap_file, std::span(right), operands.into);
 }
 
 }  // namespace tutti::link

@@ -5,11 +5,9 @@
 
 #include "rank/link/inbox.hpp"
 #include "rank/link/link.hpp"
-#include "wire/futex.hpp"
+#include "wire/lines.hpp"
 
 namespace tutti::link {
-
-inline constexpr std::string_view closed_file_message = "the program closed a file that joins it to `tutti run`";
 
 // The rank's end of its mailbox: queues commands, hands the turn to the engine, and files the replies.
 //
@@ -56,10 +54,11 @@ class Channel {
   void append(const wire::Command& command, std::span<const std::byte> inline_payload);
   void catch_up(Bytes reserve_bytes);
   bool may_pass();
-  bool pass();
+  Inbox::Prospect match_or_subscribe();
+  void pass();
   void block(bool passable);
-  wire::Errand stop();
-  void hand_over();
+  wire::Errand stop(bool has_subscribed = false);
+  bool hand_over(bool has_subscribed = false);
   void await_turn();
   void take_replies();
   void fault_in(std::span<std::byte> buffer);
@@ -68,6 +67,8 @@ class Channel {
 
   wire::Header* header_ = nullptr;
   wire::Mailbox* mailbox_ = nullptr;
+  wire::ProcessRecord* record_ = nullptr;
+  wire::Lines lines_;
   Rank rank_ = 0;
   bool spins_ = false;
   wire::Spinner spinner_;
@@ -75,6 +76,8 @@ class Channel {
   Inbox inbox_;
   std::uint32_t command_bytes_ = 0;
   std::uint32_t passed_bytes_ = 0;  // of those, up to the end of the last wait that it passed
+  std::uint32_t longest_lead_ = 0;  // that those may be
+  std::size_t unwaited_bytes_ = 0;  // since the last wait, counting what letters carry too
   std::uint64_t receives_posted_ = 0;
   std::vector<Inbox::Expectation> expectations_;
   std::vector<Entry> entries_;  // by ticket

@@ -1,138 +1,161 @@
 #include "rank/link/inbox.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "rank/link/launch.hpp"
+#include "rank/link/shared_files.hpp"
+#include "wire/futex.hpp"
 
 namespace tutti::link {
 namespace {
 
-constexpr wire::LetterId absent_letter = 1;
+using Letter = Inbox::Letter;
 
-std::uint32_t hash_of(const Inbox::Address& address) {
-  const std::uint64_t salt = to_size(address.sender) << 32 | static_cast<std::uint32_t>(address.tag);
-  return static_cast<std::uint32_t>(wire::derive_context(address.context, salt)) | 1;
+constexpr std::size_t annex_bytes = wire::annex_bytes;
+constexpr std::size_t letters_to_a_ring = 4;  // at least
+
+// Old data may lie where a letter is yet to be written. It looks like the stamp with a chance of 2^-64.
+constexpr std::uint64_t stamp_of(std::uint64_t position) { return ~position * 0x9e3779b97f4a7c15; }
+
+constexpr std::uint32_t stride_for(std::size_t bytes) {
+  return static_cast<std::uint32_t>((bytes + 2 * sizeof(Letter) - 1) / sizeof(Letter) * sizeof(Letter));
 }
+
+// Nothing wraps around a ring.
+constexpr std::uint64_t next_place(std::uint64_t end, std::size_t bytes, std::size_t ring) {
+  const std::size_t rest = ring - end % ring;
+  return rest < bytes ? end + rest : end;
+}
+
+// Follows a letter whose data is in the annex.
+struct AnnexNote {
+  std::uint32_t start;
+};
+
+std::byte* data_of(Letter& letter) { return reinterpret_cast<std::byte*>(&letter + 1); }
+AnnexNote& note_of(Letter& letter) { return *reinterpret_cast<AnnexNote*>(&letter + 1); }
 
 }  // namespace
 
-Inbox::Inbox(wire::Header& header, Rank owner)
-    : header_(&header),
-      slot_(reinterpret_cast<Slot*>(reinterpret_cast<std::byte*>(&header) + wire::inbox_offset(header.ranks, owner))),
-      owner_(owner),
-      capacity_(static_cast<std::uint32_t>(to_size(wire::inbox_bytes(header.ranks)) - sizeof(Slot))) {}
+std::uint32_t Letter::stride() const { return stride_for(uses_annex ? sizeof(AnnexNote) : bytes); }
 
-Inbox::Letter& Inbox::letter_at(std::uint64_t position) const {
+std::uint32_t Inbox::Address::hash() const {
+  const std::uint64_t salt = to_size(sender) << 32 | static_cast<std::uint32_t>(tag);
+  return static_cast<std::uint32_t>(wire::derive_context(context, salt));
+}
+
+Inbox::Inbox(wire::Header& header, Rank owner)
+    : slot_(reinterpret_cast<Slot*>(reinterpret_cast<std::byte*>(&header) + wire::inbox_offset(header.ranks, owner))),
+      capacity_(static_cast<std::uint32_t>(to_size(wire::inbox_bytes(header.ranks)) - sizeof(Slot))),
+      annex_offset_(wire::annex_offset(header.ranks, owner)) {}
+
+Letter& Inbox::letter_at(std::uint64_t position) const {
   return reinterpret_cast<Letter*>(slot_ + 1)[position % capacity_ / sizeof(Letter)];
 }
 
+Letter& Inbox::letter_of(wire::LetterId id) const { return letter_at((id - wire::first_letter) * sizeof(Letter)); }
+
 wire::LetterId Inbox::id_of(const Letter& letter) const {
-  return absent_letter + 1 + static_cast<wire::LetterId>(&letter - &letter_at(0));
+  return wire::first_letter + static_cast<wire::LetterId>(&letter - &letter_at(0));
 }
 
-wire::LetterId Inbox::note_absent() const {
-  ++slot_->absent;
-  stop_listening();
-  return absent_letter;
+bool Inbox::is_written(std::uint64_t position) const { return letter_at(position).stamp == stamp_of(position); }
+
+bool Inbox::has_room_up_to(Places end) const {
+  const auto leaves_room = [&](Places start) {
+    return end.letter >= start.letter && end.letter - start.letter <= capacity_ &&
+           ((std::uint64_t{end.annex} - start.annex) & Places::annex_mask) <= annex_bytes;
+  };
+  return leaves_room(slot_->start_as_seen) || leaves_room(slot_->start_as_seen = slot_->start.load());
 }
 
 wire::LetterId Inbox::put(const Address& address, Rank sender_rank, std::span<const std::byte> data) const {
-  if (data.size() > longest_letter()) return note_absent();
-  const auto stride =
-      static_cast<std::uint32_t>((data.size() + 2 * sizeof(Letter) - 1) / sizeof(Letter) * sizeof(Letter));
-  std::uint64_t end = slot_->end.fetch_add(0);  // a plain read would have the kernel map the neighbouring pages too
-  std::uint32_t gap = 0;                        // a letter does not wrap around
-  do {
-    const auto rest = static_cast<std::uint32_t>(capacity_ - end % capacity_);
-    gap = rest < stride ? rest : 0;
-    if (end + gap + stride > slot_->start + capacity_) return note_absent();
-  } while (!slot_->end.compare_exchange_weak(end, end + gap + stride));
-
-  if (gap > 0) {
-    letter_at(end).is_taken = true;
-    letter_at(end).stride = gap;
+  const bool uses_annex = data.size() > capacity_ / letters_to_a_ring;
+  const std::uint32_t stride = stride_for(uses_annex ? sizeof(AnnexNote) : data.size());
+  const std::size_t annexed = uses_annex ? data.size() : 0;
+  Places end = slot_->end;
+  std::uint64_t at = 0;
+  std::uint64_t annex_at = 0;
+  for (Places next{};;) {
+    at = next_place(end.letter, stride, capacity_);
+    annex_at = next_place(end.annex, annexed, annex_bytes);
+    next = {(at + stride) & Places::letter_mask, (annex_at + annexed) & Places::annex_mask};
+    if (annexed > annex_bytes / letters_to_a_ring || !has_room_up_to(next)) {
+      ++slot_->absent;
+      return wire::absent_letter;
+    }
+    if (slot_->end.compare_exchange_weak(end, next)) break;
   }
-  Letter& letter = letter_at(end + gap);
-  letter.bytes = static_cast<std::uint32_t>(data.size());
+
+  if (at != end.letter) {
+    Letter& gap = letter_at(end.letter);
+    gap.bytes = static_cast<std::uint16_t>(at - end.letter - sizeof(Letter));
+    gap.state = Letter::State::taken;
+    gap.uses_annex = false;
+    gap.stamp = stamp_of(end.letter);
+  }
+  Letter& letter = letter_at(at);
+  if (uses_annex) {
+    write_shared(launch().control_file, data, annex_offset_ + static_cast<Bytes>(annex_at % annex_bytes));
+    note_of(letter).start = static_cast<std::uint32_t>(annex_at);
+  } else {
+    std::ranges::copy(data, data_of(letter));
+  }
   letter.address = address;
   letter.sender_rank = sender_rank;
-  std::ranges::copy(data, reinterpret_cast<std::byte*>(&letter + 1));
-  letter.stride = stride;
-  stop_listening();
-  if (std::uint32_t wanted = slot_->subscription;
-      wanted == hash_of(address) && slot_->subscription.compare_exchange_strong(wanted, 0)) {
-    const std::uint32_t place = header_->news_count++;
-    if (place < to_size(header_->ranks)) wire::news(*header_, header_->ranks)[place] = owner_;
-  }
+  letter.bytes = static_cast<std::uint16_t>(data.size());
+  letter.state = Letter::State::unmatched;
+  letter.uses_annex = uses_annex;
+  letter.stamp = stamp_of(at);
   return id_of(letter);
 }
 
 Inbox::Prospect Inbox::match(std::span<Expectation> receives) const {
-  // In this order: a sender counts an absent message before it makes room for its next.
-  const std::uint64_t end = slot_->end;
-  if (slot_->absent != 0) return Prospect::unknowable;
-
   for (Expectation& receive : receives) receive.letter = nullptr;
   std::size_t unmatched = receives.size();
-  for (std::uint64_t at = slot_->start; at < end && letter_at(at).stride != 0; at += letter_at(at).stride) {
+  for (std::uint64_t at = slot_->start.load().letter; unmatched > 0 && is_written(at); at += letter_at(at).stride()) {
     const Letter& letter = letter_at(at);
-    if (letter.is_taken) continue;
+    if (letter.state != Letter::State::unmatched) continue;
     const auto first = std::ranges::find_if(
         receives, [&](const Expectation& receive) { return !receive.letter && receive.address == letter.address; });
     if (first == receives.end()) continue;
     first->letter = &letter;
-    if (--unmatched == 0) return Prospect::all_there;
+    --unmatched;
   }
-  return Prospect::may_yet_come;
+  // Only now: a sender counts an absent message before it writes its next letter.
+  if (slot_->absent != 0) return Prospect::unknowable;
+  return unmatched == 0 ? Prospect::all_there : Prospect::may_yet_come;
 }
 
-Inbox::Prospect Inbox::await_match(std::span<Expectation> receives, wire::Spinner& spinner) const {
-  const std::uint64_t end = slot_->end;
-  Prospect prospect = match(receives);
-  // An answer that is on its way comes sooner than the rank could tell everyone that it is idle.
-  if (prospect == Prospect::may_yet_come && header_->running > 1 &&
-      wire::glance_until([&] { return slot_->end != end && letter_at(end).stride != 0; })) {
-    prospect = match(receives);
-  }
-  for (bool has_news = true; has_news && prospect == Prospect::may_yet_come;) {
-    ++header_->listening;
-    slot_->is_listening = true;
-    prospect = match(receives);
-    if (prospect == Prospect::may_yet_come) {
-      spinner.spin_until([&] { return !slot_->is_listening || header_->listening >= header_->running; });
-      has_news = !slot_->is_listening;
-    }
-    stop_listening();
-    if (prospect == Prospect::may_yet_come) prospect = match(receives);
-  }
-  return prospect;
-}
-
-Inbox::Prospect Inbox::match_or_subscribe(std::span<Expectation> receives) const {
+Inbox::Prospect Inbox::await_match(std::span<Expectation> receives) const {
+  std::uint64_t end = slot_->start.load().letter;
+  while (is_written(end)) end += letter_at(end).stride();
   const Prospect prospect = match(receives);
-  if (prospect != Prospect::may_yet_come || std::ranges::count(receives, nullptr, &Expectation::letter) > 1)
-    return prospect;
-  slot_->subscription = hash_of(std::ranges::find(receives, nullptr, &Expectation::letter)->address);
-  return match(receives);
+  const std::atomic<std::uint64_t>& next = letter_at(end).stamp;
+  const auto has_news = [&] { return next == stamp_of(end) || slot_->absent != 0; };
+  return prospect == Prospect::may_yet_come && wire::glance_until(has_news) ? match(receives) : prospect;
 }
 
-// A sender does this for the owner, which then counts as at work before it has noticed.
-void Inbox::stop_listening() const {
-  if (slot_->is_listening && slot_->is_listening.exchange(false)) --header_->listening;
+void Inbox::claim(wire::LetterId id) const {
+  if (id >= wire::first_letter) letter_of(id).state = Letter::State::claimed;
 }
 
-void Inbox::discard(wire::LetterId id) const {
-  if (id == wire::no_letter) return;
-  if (id == absent_letter) {
-    --slot_->absent;
-    return;
+void Inbox::take(wire::LetterId id, std::span<std::byte> room) const {
+  if (id == wire::absent_letter) --slot_->absent;
+  if (id < wire::first_letter) return;
+  Letter& letter = letter_of(id);
+  room = room.first(std::min<std::size_t>(letter.bytes, room.size()));
+  if (letter.uses_annex) {
+    read_shared(launch().control_file, room, annex_offset_ + static_cast<Bytes>(note_of(letter).start % annex_bytes));
+  } else {
+    std::copy_n(data_of(letter), room.size(), room.begin());
   }
-  letter_at((id - absent_letter - 1) * sizeof(Letter)).is_taken = true;
-  std::uint64_t start = slot_->start;
-  for (const std::uint64_t end = slot_->end;
-       start < end && letter_at(start).stride != 0 && letter_at(start).is_taken;) {
-    Letter& oldest = letter_at(start);
-    start += oldest.stride;
-    std::memset(static_cast<void*>(&oldest), 0, oldest.stride);  // any part of it may become a letter's head
+  letter.state = Letter::State::taken;
+  Places start = slot_->start;
+  while (is_written(start.letter) && letter_at(start.letter).state == Letter::State::taken) {
+    Letter& oldest = letter_at(start.letter);
+    if (oldest.uses_annex) start.annex = (note_of(oldest).start + oldest.bytes) & Places::annex_mask;
+    start.letter = (start.letter + oldest.stride()) & Places::letter_mask;
   }
   slot_->start.store(start, std::memory_order_release);
 }

@@ -2,30 +2,35 @@
 
 #include <span>
 
-#include "wire/futex.hpp"
+#include "wire/shared_memory.hpp"
 
 namespace tutti::link {
 
-// Copies of the short messages that have been sent to a rank and that it has not received yet, in the order of sending.
-// Senders write them, and the engine never looks. They let the owner learn what a receive will get without asking when.
+// The short messages that have been sent to a rank and that it has not received yet, in the order of sending. Senders
+// write them, and the engine never looks. They let the owner learn what a receive will get without asking when.
 class Inbox {
  public:
   struct Address {
     wire::Context context;
     Rank sender;
     int tag;
+
     bool operator==(const Address&) const = default;
+    std::uint32_t hash() const;
   };
 
-  // Its data follows it.
+  // Its data follows it, or lies in the annex.
   struct alignas(32) Letter {
-    std::atomic<std::uint32_t> stride;  // to the next one; 0 until it is written
-    std::uint32_t bytes;
+    enum class State : std::uint8_t { unmatched, claimed, taken };
+
+    std::atomic<std::uint64_t> stamp;  // of its position, once the rest is written
     Address address;
     Rank sender_rank;
-    bool is_taken;
+    std::uint16_t bytes;
+    State state;
+    bool uses_annex;
 
-    std::span<const std::byte> data() const { return {reinterpret_cast<const std::byte*>(this + 1), bytes}; }
+    std::uint32_t stride() const;
   };
 
   // A receive without wildcards.
@@ -41,41 +46,46 @@ class Inbox {
   Inbox() = default;
   Inbox(wire::Header& header, Rank owner);
 
-  std::size_t longest_letter() const { return capacity_ / 8; }
+  // Gives wire::absent_letter if the message is long or the inbox is full.
   wire::LetterId put(const Address& address, Rank sender_rank, std::span<const std::byte> data) const;
 
   // The rest is for the owner.
 
   // `receives` are all that it has in progress, in order. Gives each the letter that MPI's matching gives it.
   Prospect match(std::span<Expectation> receives) const;
-  // The same, but keeps trying for a moment, as long as some other rank is at work.
-  Prospect await_match(std::span<Expectation> receives, wire::Spinner& spinner) const;
-
-  // The same, but if just one letter is missing, has its sender put the owner in the news.
-  Prospect match_or_subscribe(std::span<Expectation> receives) const;
-  void unsubscribe() const { slot_->subscription.store(0, std::memory_order_relaxed); }
+  // The same, but keeps trying for a moment.
+  Prospect await_match(std::span<Expectation> receives) const;
 
   wire::LetterId id_of(const Letter& letter) const;
-  // Once for every message that it receives.
-  void discard(wire::LetterId id) const;
+  // Takes a probed message out of matching.
+  void claim(wire::LetterId id) const;
+  // Once for every message that it receives. Copies as much as there is room for, if the message has a letter.
+  void take(wire::LetterId id, std::span<std::byte> room) const;
 
  private:
-  struct alignas(32) Slot {
-    std::atomic<std::uint64_t> end;           // of the letters, counting all bytes ever used
-    std::atomic<std::uint64_t> start;         // likewise
-    std::atomic<std::int32_t> absent;         // messages under way that have no letter, and so might come before any
-    std::atomic<std::uint32_t> subscription;  // the hash of an address, or 0
-    std::atomic<bool> is_listening;
+  // A place in the ring of letters and one in that of the annex. Both count all bytes ever used.
+  struct Places {
+    static constexpr std::uint64_t letter_mask = (std::uint64_t{1} << 40) - 1;
+    static constexpr std::uint64_t annex_mask = (std::uint64_t{1} << 24) - 1;
+
+    std::uint64_t letter : 40;  // once it would overflow, the inbox counts as full
+    std::uint64_t annex : 24;
+  };
+  struct Slot {
+    alignas(64) std::atomic<Places> end;
+    std::atomic<Places> start_as_seen;  // by senders, who thus seldom need the owner's cache line
+    alignas(64) std::atomic<Places> start;
+    alignas(64) std::atomic<std::int32_t> absent;  // messages under way that have no letter, and might come before any
   };
 
   Letter& letter_at(std::uint64_t position) const;
-  wire::LetterId note_absent() const;
-  void stop_listening() const;
+  Letter& letter_of(wire::LetterId id) const;
+  bool is_written(std::uint64_t position) const;
+  bool has_room_up_to(Places end) const;
 
-  wire::Header* header_ = nullptr;
   Slot* slot_ = nullptr;  // the ring follows it
-  Rank owner_ = 0;
   std::uint32_t capacity_ = 0;
+  Bytes annex_offset_ = 0;
 };
 
 }  // namespace tutti::link

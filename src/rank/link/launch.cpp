@@ -17,7 +17,9 @@
 #include <cstring>
 #include <span>
 
-#include "wire/futex.hpp"
+#include "rank/link/image.hpp"
+#include "wire/lines.hpp"
+#include "wire/mapping.hpp"
 
 namespace tutti::link {
 namespace {
@@ -42,9 +44,7 @@ int number_in(std::string_view text) {
 wire::Header* map_header(int file) {
   wire::Header copy;
   if (pread(file, &copy, sizeof copy, 0) != sizeof copy || copy.signature != wire::signature) return nullptr;
-  void* memory =
-      mmap(nullptr, to_size(wire::mailbox_offset(copy.ranks, 0)), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  return memory == MAP_FAILED ? nullptr : static_cast<wire::Header*>(memory);
+  return reinterpret_cast<wire::Header*>(wire::map_for_huge_pages(file, wire::mailbox_offset(copy.ranks, 0)));
 }
 
 [[noreturn]] void give_up(wire::LaunchFault fault) {
@@ -54,14 +54,13 @@ wire::Header* map_header(int file) {
 }
 
 // Waiting for whichever child ends next takes the kernel a scan of them all, so this goes round them instead.
-[[noreturn]] void reap(int line, std::span<pid_t> children) {
+[[noreturn]] void reap(Rank first, std::span<pid_t> children) {
   wire::Header& header = *this_launch.header;
   const std::chrono::microseconds pause(std::min(50 * std::ssize(children), 200'000L));
   for (siginfo_t ended{}; waitid(P_ALL, 0, &ended, WEXITED | WNOWAIT) == 0;) {
-    for (Rank rank = 0; rank < header.ranks; ++rank) {
-      if (wire::line_of(rank, header.lines) != line) continue;
-      wire::ProcessRecord& record = wire::process_records(header)[rank];
-      pid_t& child = children[to_size(rank / header.lines)];
+    for (std::size_t i = 0; i < children.size(); ++i) {
+      wire::ProcessRecord& record = wire::process_records(header)[to_size(first) + i];
+      pid_t& child = children[i];
       int status = 0;
       if (child == 0 || waitpid(child, &status, header.finalized == header.ranks ? 0 : WNOHANG) <= 0) continue;
       child = 0;
@@ -75,18 +74,32 @@ wire::Header* map_header(int file) {
   _exit(0);
 }
 
+void keep_to_share_of_cores(Rank rank, Rank ranks) {
+  cpu_set_t cores{};
+  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  const int count = CPU_COUNT(&cores);
+  for (int core = 0, seen = 0; seen < count; ++core) {
+    if (CPU_ISSET(to_size(core), &cores) && seen++ * ranks / count != rank) CPU_CLR(to_size(core), &cores);
+  }
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+
 // Returns only in the ranks.
 Rank fork_ranks(int line) {
   const wire::Header& header = *this_launch.header;
-  const std::size_t count = to_size(header.ranks / header.lines + 1);
+  const wire::Lines lines(*this_launch.header);
+  const Rank first = lines.first_of(line);
+  const Rank end = lines.first_of(line + 1);
+  const std::size_t count = to_size(end - first);
   void* memory = mmap(nullptr, count * sizeof(pid_t), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) give_up(wire::LaunchFault::fork_failed);
   madvise(memory, count * sizeof(pid_t), MADV_DONTFORK);
   const std::span children(static_cast<pid_t*>(memory), count);
   const pid_t supervisor = getpid();
   bool has_input = true;
-  for (Rank rank = 0; rank < header.ranks; ++rank) {
-    if (rank == header.wrapped_rank || wire::line_of(rank, header.lines) != line) continue;
+  if (count >= 16) share_page_tables();
+  for (Rank rank = first; rank < end; ++rank) {
+    if (rank == header.wrapped_rank) continue;
     if (rank > 0 && std::exchange(has_input, false)) {  // standard input is rank 0's alone
       close(STDIN_FILENO);
       open("/dev/null", O_RDONLY);
@@ -96,11 +109,12 @@ Rank fork_ranks(int line) {
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (getppid() != supervisor) _exit(1);
+      if (header.ranks_keep_apart) keep_to_share_of_cores(rank, header.ranks);
       return rank;
     }
-    children[to_size(rank / header.lines)] = pid;
+    children[to_size(rank - first)] = pid;
   }
-  reap(line, children);
+  reap(first, children);
 }
 
 [[gnu::constructor]] void become_rank(int /*argc*/, char** /*argv*/, char** environment) {

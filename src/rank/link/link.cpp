@@ -10,6 +10,7 @@
 
 #include "rank/link/channel.hpp"
 #include "rank/link/launch.hpp"
+#include "rank/link/shared_files.hpp"
 #include "rank/link/stopwatch.hpp"
 #include "wire/futex.hpp"
 #include "wire/send_terms.hpp"
@@ -129,7 +130,7 @@ void attach() {
                       wire::mailbox_offset(header.ranks, world_rank()));
   if (memory == MAP_FAILED) abort(1, closed_file_message);
   self.mailbox = static_cast<wire::Mailbox*>(memory);
-  self.mailbox->pid = getpid();
+  record_of(world_rank()).pid = getpid();
   self.channel.open(header, *self.mailbox, world_rank());
   self.stopwatch.open(*self.mailbox, header.costs);
   adopt_costs(header.costs);
@@ -143,7 +144,7 @@ void finalize() {
   self.open = self.measuring = false;
   record_of(world_rank()).finalized = 1;
   wire::Header& header = *launch().header;
-  if (++header.finalized == header.ranks) wire::ring(header.reapers_bell, header.lines);
+  if (++header.finalized == header.ranks) wire::ring(header.reapers_bell, header.line_count);
   self.channel.close();
 }
 

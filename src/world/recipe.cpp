@@ -1,0 +1,75 @@
+#include "world/recipe.hpp"
+
+#include <algorithm>
+
+namespace tutti {
+namespace {
+
+constexpr Bytes block_bytes = 16 * KiB;
+constexpr int deepest_recipe = 24;  // each level takes two blocks of the stack
+
+}  // namespace
+
+Recipe::Recipe(Kernel kernel, Bytes element_bytes, Piece left, Piece right, Piece::Chunk* result)
+    : kernel_(kernel),
+      element_bytes_(element_bytes),
+      left_(std::move(left)),
+      right_(std::move(right)),
+      result_(result),
+      depth_(1 + std::max(depth_of(left_), depth_of(right_))) {
+  left_.chunk_->latest_use = this;
+}
+
+Recipe::~Recipe() {
+  if (left_.chunk_->latest_use == this) left_.chunk_->latest_use = nullptr;
+}
+
+int Recipe::depth_of(const Piece& piece) { return piece.is_filled() ? 0 : piece.chunk_->recipe->depth_; }
+
+Piece Recipe::reduce(Heap& heap, Kernel kernel, Bytes element_bytes, const Piece& left, const Piece& right) {
+  if (left.size() == 0) return {};
+  // In recursive doubling both partners ask for the same.
+  const Recipe* known = left.chunk_->latest_use;
+  if (known && known->kernel_ == kernel && known->left_ == left && known->right_ == right)
+    return heap.view_of(known->result_, left.size());
+
+  Piece result = heap.allocate(left.size());
+  if (left.size() < block_bytes || std::max(depth_of(left), depth_of(right)) == deepest_recipe) {
+    Recipe(kernel, element_bytes, left, right, nullptr).work_out(0, result.size(), result.data());
+  } else {
+    result.chunk_->recipe = std::make_unique<Recipe>(kernel, element_bytes, left, right, result.chunk_);
+  }
+  return result;
+}
+
+void Recipe::work_out(Bytes start, Bytes length, std::byte* into) const {
+  alignas(64) std::array<std::byte, block_bytes> left_room;
+  alignas(64) std::array<std::byte, block_bytes> right_room;
+  const Bytes step = block_bytes / element_bytes_ * element_bytes_;
+  for (Bytes done = 0; done < length; done += step) {
+    const Bytes bytes = std::min(step, length - done);
+    const std::byte* left = bytes_of(left_.part(start + done, bytes), left_room.data());
+    const std::byte* right = bytes_of(right_.part(start + done, bytes), right_room.data());
+    kernel_(left, right, into + done, bytes / element_bytes_);
+  }
+}
+
+void Recipe::fill(const Piece& piece) {
+  if (piece.is_filled()) return;
+  const std::unique_ptr<Recipe> recipe = std::move(piece.chunk_->recipe);
+  recipe->work_out(0, recipe->left_.size(), piece.data() - piece.start_in_chunk());
+}
+
+const std::byte* Recipe::bytes_of(const Piece& piece, std::byte* room) {
+  if (piece.is_filled()) return piece.data();
+  // What is read a second time is kept, so nothing is worked out more than twice.
+  Recipe& recipe = *piece.chunk_->recipe;
+  if ((recipe.bytes_read_ += piece.size()) > recipe.left_.size()) {
+    fill(piece);
+    return piece.data();
+  }
+  recipe.work_out(piece.start_in_chunk(), piece.size(), room);
+  return room;
+}
+
+}  // namespace tutti
