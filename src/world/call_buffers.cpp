@@ -40,7 +40,7 @@ Rope CallBuffers::result() {
   const Collective collective = command_.collective.collective;
   const bool is_alike_everywhere = collective == allgather || collective == allgatherv || collective == allreduce;
   rope = is_alike_everywhere ? joiner_.join(std::move(rope)) : join_short_pieces(rope, store_.heap);
-  std::ranges::for_each(rope, Recipe::fill);
+  std::ranges::transform(rope, rope.begin(), Recipe::in_memory);
   return rope;
 }
 

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "support/parallel.hpp"
 #include "support/quantity.hpp"
 #include "world/failure.hpp"
 #include "world/recipe.hpp"
@@ -33,6 +34,7 @@ constexpr std::uint32_t first_class_of_whole_pages = class_for(4 * page_bytes);
 // malloc's large blocks start 16 bytes into one.
 constexpr Bytes start_within_page = 2 * KiB + 16;
 constexpr Bytes most_idle_bytes = 1 * GiB;
+constexpr Bytes most_bytes_ahead = 16 * MiB;
 
 // Chunks keep their addresses for good, so there is room for many times the machine's memory.
 Bytes heap_address_space() {
@@ -74,16 +76,12 @@ Piece Heap::allocate(Bytes size) {
   if (head && head->resident) idle_ -= size_in_class(size_class);
   Piece::Chunk* chunk = head ? std::exchange(head, head->next_free) : carve(size_class);
   chunk->resident = true;
-  return view_of(chunk, size);
+  return {chunk, size};
 }
 
-Piece Heap::view_of(Piece::Chunk* chunk, Bytes size) const {
-  Piece piece;
-  ++chunk->views;
-  piece.chunk_ = chunk;
-  piece.data_ = file_.data() + chunk->offset;
-  piece.size_ = size;
-  return piece;
+Piece::Chunk* Heap::chunk_without_memory() {
+  Piece::Chunk*& head = free_without_memory_;
+  return head ? std::exchange(head, head->next_free) : &chunks_.emplace_back(Piece::Chunk{this});
 }
 
 Piece Heap::copy_of(std::span<const std::byte> data) {
@@ -106,12 +104,26 @@ Piece::Chunk* Heap::carve(std::uint32_t size_class) {
   const Bytes offset = (carved_ - skew + alignment - 1) / alignment * alignment + skew;
   carved_ = offset + size_in_class(size_class);
   if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
-  for (; gathered_ < carved_; gathered_ += wire::huge_page) file_.use_huge_page(gathered_);
-  return &chunks_.emplace_back(Piece::Chunk{this, offset, size_class});
+  if (carved_ > gathered_) gather_huge_pages();
+  return &chunks_.emplace_back(Piece::Chunk{this, file_.data() + offset, size_class});
+}
+
+// Clearing fresh memory is slow, and the ranks are waiting. So a heap that keeps growing does so on all cores.
+void Heap::gather_huge_pages() {
+  const Bytes pages = (carved_ + std::min(gathered_ / 8, most_bytes_ahead) - gathered_ - 1) / wire::huge_page + 1;
+  const auto gather = [&](std::size_t page) {
+    file_.use_huge_page(gathered_ + static_cast<Bytes>(page) * wire::huge_page);
+  };
+  pages == 1 ? gather(0) : parallel_for(to_size(pages), gather);
+  gathered_ += pages * wire::huge_page;
 }
 
 void Heap::recycle(Piece::Chunk* chunk) {
-  chunk->recipe.reset();
+  if (chunk->recipe) {
+    chunk->recipe.reset();
+    chunk->next_free = std::exchange(free_without_memory_, chunk);
+    return;
+  }
   chunk->next_free = std::exchange(free_[chunk->size_class], chunk);
   idle_ += size_in_class(chunk->size_class);
 }
@@ -120,7 +132,7 @@ void Heap::recycle(Piece::Chunk* chunk) {
 void Heap::discard_idle_chunks() {
   for (std::uint32_t size_class = first_class_of_whole_pages; size_class < free_.size(); ++size_class) {
     for (Piece::Chunk* chunk = free_[size_class]; chunk && chunk->resident; chunk = chunk->next_free) {
-      file_.discard(chunk->offset, size_in_class(size_class));
+      file_.discard(chunk->data - file_.data(), size_in_class(size_class));
       chunk->resident = false;
       idle_ -= size_in_class(size_class);
     }

@@ -19,7 +19,7 @@ class Recipe;
 class Piece {
  public:
   Piece() = default;
-  Piece(const Piece& other) : chunk_(other.chunk_), data_(other.data_), size_(other.size_) {
+  Piece(const Piece& other) : chunk_(other.chunk_), start_(other.start_), size_(other.size_) {
     if (chunk_) ++chunk_->views;
   }
   Piece(Piece&& other) noexcept { swap(other); }
@@ -29,25 +29,27 @@ class Piece {
   }
   ~Piece();
 
-  std::byte* data() const { return data_; }
+  // Only if it is in memory.
+  std::byte* data() const { return chunk_ ? chunk_->data + start_ : nullptr; }
   Bytes size() const { return size_; }
-  // Otherwise it has a Recipe.
-  bool is_filled() const { return !chunk_ || !chunk_->recipe; }
+  // Otherwise it is the result of a Recipe.
+  bool is_in_memory() const { return !chunk_ || !chunk_->recipe; }
   // Whether both are views of the same bytes.
   bool operator==(const Piece&) const = default;
+  std::size_t hash() const { return reinterpret_cast<std::size_t>(chunk_) + to_size(start_ + 31 * size_); }
   Piece part(Bytes start, Bytes length) const {
     Piece view = *this;
-    view.data_ += start;
+    view.start_ += start;
     view.size_ = length;
     return view;
   }
   template <typename T>
   std::span<const T> as() const {
-    return {reinterpret_cast<const T*>(data_), to_size(size_) / sizeof(T)};
+    return {reinterpret_cast<const T*>(data()), to_size(size_) / sizeof(T)};
   }
   // Grows over `next` if that continues it.
   bool absorb(const Piece& next) {
-    if (chunk_ != next.chunk_ || data_ + size_ != next.data_) return false;
+    if (chunk_ != next.chunk_ || start_ + size_ != next.start_) return false;
     size_ += next.size_;
     return true;
   }
@@ -57,7 +59,7 @@ class Piece {
   friend class Recipe;
   struct Chunk {
     Heap* heap;
-    Bytes offset;
+    std::byte* data;
     std::uint32_t size_class;
     std::uint32_t views = 0;
     bool resident = true;
@@ -66,16 +68,16 @@ class Piece {
     const Recipe* latest_use = nullptr;  // as a left operand
   };
 
-  Bytes start_in_chunk() const;
+  Piece(Chunk* chunk, Bytes size) : chunk_(chunk), size_(size) { ++chunk->views; }
 
   void swap(Piece& other) noexcept {
     std::swap(chunk_, other.chunk_);
-    std::swap(data_, other.data_);
+    std::swap(start_, other.start_);
     std::swap(size_, other.size_);
   }
 
   Chunk* chunk_ = nullptr;
-  std::byte* data_ = nullptr;
+  Bytes start_ = 0;
   Bytes size_ = 0;
 };
 
@@ -102,8 +104,9 @@ class Heap {
  private:
   friend class Piece;
   friend class Recipe;
-  Piece view_of(Piece::Chunk* chunk, Bytes size) const;
+  Piece::Chunk* chunk_without_memory();
   Piece::Chunk* carve(std::uint32_t size_class);
+  void gather_huge_pages();
   void recycle(Piece::Chunk* chunk);
   void discard_idle_chunks();
 
@@ -113,9 +116,8 @@ class Heap {
   Bytes idle_ = 0;                    // in free chunks that still take memory
   std::deque<Piece::Chunk> chunks_;
   std::array<Piece::Chunk*, 256> free_{};  // by size class
+  Piece::Chunk* free_without_memory_ = nullptr;
 };
-
-inline Bytes Piece::start_in_chunk() const { return chunk_->heap->offset_of(*this) - chunk_->offset; }
 
 inline Piece::~Piece() {
   if (chunk_ && --chunk_->views == 0) chunk_->heap->recycle(chunk_);

@@ -29,7 +29,7 @@ Rope join_short_pieces(const Rope& rope, Heap& heap) {
 Rope Joiner::join(Rope rope) {
   if (rope.size() < 2) return rope;
   std::size_t hash = 0;
-  for (const Piece& piece : rope) hash = 31 * hash + to_size(heap_.offset_of(piece) + piece.size());
+  for (const Piece& piece : rope) hash = 31 * hash + piece.hash();
   if (const auto known = seen_.find(hash); known != seen_.end() && known->second.rope == rope) {
     return known->second.joined;
   }

@@ -10,36 +10,37 @@ constexpr int deepest_recipe = 24;  // each level takes two blocks of the stack
 
 }  // namespace
 
-Recipe::Recipe(Kernel kernel, Bytes element_bytes, Piece left, Piece right, Piece::Chunk* result)
+Recipe::Recipe(Kernel kernel, Bytes element_bytes, Piece left, Piece right)
     : kernel_(kernel),
       element_bytes_(element_bytes),
       left_(std::move(left)),
       right_(std::move(right)),
-      result_(result),
-      depth_(1 + std::max(depth_of(left_), depth_of(right_))) {
-  left_.chunk_->latest_use = this;
-}
+      depth_(1 + std::max(depth_of(left_), depth_of(right_))) {}
 
-Recipe::~Recipe() {
-  if (left_.chunk_->latest_use == this) left_.chunk_->latest_use = nullptr;
-}
+int Recipe::depth_of(const Piece& piece) { return piece.is_in_memory() ? 0 : piece.chunk_->recipe->depth_; }
 
-int Recipe::depth_of(const Piece& piece) { return piece.is_filled() ? 0 : piece.chunk_->recipe->depth_; }
+void Recipe::drop_operands() {
+  if (left_.chunk_ && left_.chunk_->latest_use == this) left_.chunk_->latest_use = nullptr;
+  left_ = right_ = {};
+  depth_ = 0;
+}
 
 Piece Recipe::reduce(Heap& heap, Kernel kernel, Bytes element_bytes, const Piece& left, const Piece& right) {
-  if (left.size() == 0) return {};
-  // In recursive doubling both partners ask for the same.
-  const Recipe* known = left.chunk_->latest_use;
-  if (known && known->kernel_ == kernel && known->left_ == left && known->right_ == right)
-    return heap.view_of(known->result_, left.size());
-
-  Piece result = heap.allocate(left.size());
   if (left.size() < block_bytes || std::max(depth_of(left), depth_of(right)) == deepest_recipe) {
-    Recipe(kernel, element_bytes, left, right, nullptr).work_out(0, result.size(), result.data());
-  } else {
-    result.chunk_->recipe = std::make_unique<Recipe>(kernel, element_bytes, left, right, result.chunk_);
+    Piece result = heap.allocate(left.size());
+    Recipe(kernel, element_bytes, left, right).work_out(0, result.size(), result.data());
+    return result;
   }
-  return result;
+  // In recursive doubling both partners ask for the same.
+  const Recipe*& known = left.chunk_->latest_use;
+  if (known && known->kernel_ == kernel && known->left_ == left && known->right_ == right)
+    return {known->owner_, left.size()};
+
+  Piece::Chunk* chunk = heap.chunk_without_memory();
+  chunk->recipe = std::make_unique<Recipe>(kernel, element_bytes, left, right);
+  chunk->recipe->owner_ = chunk;
+  known = chunk->recipe.get();
+  return {chunk, left.size()};
 }
 
 void Recipe::work_out(Bytes start, Bytes length, std::byte* into) const {
@@ -54,21 +55,23 @@ void Recipe::work_out(Bytes start, Bytes length, std::byte* into) const {
   }
 }
 
-void Recipe::fill(const Piece& piece) {
-  if (piece.is_filled()) return;
-  const std::unique_ptr<Recipe> recipe = std::move(piece.chunk_->recipe);
-  recipe->work_out(0, recipe->left_.size(), piece.data() - piece.start_in_chunk());
+Piece Recipe::in_memory(const Piece& piece) {
+  if (piece.is_in_memory()) return piece;
+  Recipe& recipe = *piece.chunk_->recipe;
+  if (recipe.depth_ > 0) {
+    recipe.kept_ = piece.chunk_->heap->allocate(recipe.left_.size());
+    recipe.work_out(0, recipe.kept_.size(), recipe.kept_.data());
+    recipe.drop_operands();
+  }
+  return recipe.kept_.part(piece.start_, piece.size());
 }
 
 const std::byte* Recipe::bytes_of(const Piece& piece, std::byte* room) {
-  if (piece.is_filled()) return piece.data();
+  if (piece.is_in_memory()) return piece.data();
   // What is read a second time is kept, so nothing is worked out more than twice.
   Recipe& recipe = *piece.chunk_->recipe;
-  if ((recipe.bytes_read_ += piece.size()) > recipe.left_.size()) {
-    fill(piece);
-    return piece.data();
-  }
-  recipe.work_out(piece.start_in_chunk(), piece.size(), room);
+  if ((recipe.bytes_read_ += piece.size()) > recipe.left_.size()) return in_memory(piece).data();
+  recipe.work_out(piece.start_, piece.size(), room);
   return room;
 }
 

@@ -9,29 +9,31 @@ namespace tutti {
 // the cache a block at a time, and never take memory. Each element still sees the same operations in the same order.
 class Recipe {
  public:
-  // left (op) right. Only copy_out() may read the result, until it is given to fill().
+  // left (op) right, perhaps as a recipe.
   static Piece reduce(Heap& heap, Kernel kernel, Bytes element_bytes, const Piece& left, const Piece& right);
-  // Makes sure that the piece's bytes are there.
-  static void fill(const Piece& piece);
-  // Where the piece's bytes are: in place, or else worked out into `room`.
+  // The same bytes, in the heap.
+  static Piece in_memory(const Piece& piece);
+  // Where the piece's bytes are: in the heap, or else worked out into `room`.
   static const std::byte* bytes_of(const Piece& piece, std::byte* room);
 
-  Recipe(Kernel kernel, Bytes element_bytes, Piece left, Piece right, Piece::Chunk* result);
+  Recipe(Kernel kernel, Bytes element_bytes, Piece left, Piece right);
   Recipe(const Recipe&) = delete;
   Recipe& operator=(const Recipe&) = delete;
-  ~Recipe();
+  ~Recipe() { drop_operands(); }
 
  private:
   static int depth_of(const Piece& piece);
   void work_out(Bytes start, Bytes length, std::byte* into) const;
+  void drop_operands();
 
   Kernel kernel_;
   Bytes element_bytes_;
   Piece left_;
   Piece right_;
-  Piece::Chunk* result_;
-  int depth_;
+  int depth_;                      // 0 once it is kept
+  Piece::Chunk* owner_ = nullptr;  // that it stands for
   Bytes bytes_read_ = 0;
+  Piece kept_;
 };
 
 }  // namespace tutti
