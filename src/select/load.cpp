@@ -135,7 +135,7 @@ Layers forced_layers(const SelectorSettings& settings, Collective collective, co
     Layers layers = load_rules(other);
     for (RuleSet& layer : layers) {
       for (const Collective unwanted : all_collectives) {
-        if (unwanted != collective) layer[unwanted] = {};
+        if (unwanted != collective) layer.collectives[index_of(unwanted)] = {};
       }
     }
     return layers;
@@ -202,7 +202,7 @@ std::string_view built_in_text(std::string_view name) {
 }
 
 RuleSet built_in_rules(std::string_view name) {
-  return read_toml_rules(built_in_text(name), fmt::format("rules/{}.toml", name));
+  return read_toml_rules_lazily(built_in_text(name), fmt::format("rules/{}.toml", name));
 }
 
 Layers load_rules(const SelectorSettings& settings) {
@@ -218,10 +218,7 @@ Layers load_rules(const SelectorSettings& settings) {
 }
 
 LoadedSelector load_selector(const SelectorSettings& settings) {
-  Layers layers = load_rules(settings);
-  const std::uint64_t fingerprint = fingerprint_of(layers);
-  return {std::make_unique<RuleSelector>(std::move(layers), settings.on_real_mpi), selector_name(settings),
-          fingerprint};
+  return {std::make_unique<RuleSelector>(load_rules(settings), settings.on_real_mpi), selector_name(settings)};
 }
 
 }  // namespace tutti

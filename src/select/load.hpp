@@ -32,7 +32,6 @@ struct SelectorSettings {
 struct LoadedSelector {
   std::unique_ptr<Selector> selector;
   std::string name;
-  std::uint64_t fingerprint = 0;  // equal for settings that give equal rules, in any process
 };
 
 // Throws InputError.

@@ -54,43 +54,63 @@ void substitute(const CollectiveRules& table, const Shape& shape, std::string_vi
   }
 }
 
-}  // namespace
+using LayerOfPhase = std::map<std::pair<Collective, std::uint64_t>, std::size_t>;
 
-RuleSelector::RuleSelector(Layers layers, bool on_real_mpi) : layers_(std::move(layers)), on_real_mpi_(on_real_mpi) {
-  for (std::size_t layer = 0; layer < layers_.size(); ++layer) {
-    for (const CollectiveRules& table : layers_[layer].collectives) {
-      for (const Rule& rule : table.rules) {
-        for (const Entry& entry : rule.entries) note_phases(entry.choice.spec, layer);
-      }
-      for (const Substitution& substitution : table.substitutions) note_phases(substitution.replacement.spec, layer);
-    }
-  }
-}
-
-void RuleSelector::note_phases(const Spec& spec, std::size_t layer) {
+void note_phases(const Spec& spec, std::size_t layer, LayerOfPhase& found) {
   for (const Spec& phase : spec.phases) {
     if (!phase.algorithm) continue;
-    layer_of_phase_[index_of(phase.algorithm->collective)].try_emplace(fingerprint_of(phase), layer);
-    note_phases(phase, layer);
+    found.try_emplace({phase.algorithm->collective, fingerprint_of(phase)}, layer);
+    note_phases(phase, layer, found);
   }
 }
+
+LayerOfPhase find_phases(const Layers& layers) {
+  LayerOfPhase found;
+  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+    for (const Collective collective : all_collectives) {
+      const CollectiveRules& table = layers[layer][collective];
+      for (const Rule& rule : table.rules) {
+        for (const Entry& entry : rule.entries) note_phases(entry.choice.spec, layer, found);
+      }
+      for (const Substitution& substitution : table.substitutions)
+        note_phases(substitution.replacement.spec, layer, found);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+RuleSelector::RuleSelector(Layers layers, bool on_real_mpi)
+    : layers_(std::make_shared<const Layers>(std::move(layers))),
+      on_real_mpi_(on_real_mpi),
+      layer_of_phase_([all = layers_] { return find_phases(*all); }) {}
 
 Decision RuleSelector::decide(const Shape& shape, const Spec& wanted) const {
   const bool is_phase = shape.scope != Scope::call;
   Decision decision{
       .spec = wanted, .lookup_bytes = shape.bytes(), .source = is_phase ? "named by the outer algorithm" : "asked for"};
-  if (is_phase && wanted.algorithm) {
-    const auto& known = layer_of_phase_[index_of(shape.collective)];
-    const auto named = known.find(fingerprint_of(wanted));
-    if (named != known.end()) substitute(layers_[named->second][shape.collective], shape, "", decision);
-  }
+  if (is_phase && wanted.algorithm) substitute_phase(shape, decision);
   if (decision.spec.is_auto()) look_up(shape, decision);
   return decision;
 }
 
+// A phase that a choice spells out is subject to the substitutions of the first layer that does so.
+void RuleSelector::substitute_phase(const Shape& shape, Decision& decision) const {
+  // Finding that layer means reading the rules of every collective.
+  const auto could_substitute = [&](const RuleSet& layer) {
+    return std::ranges::any_of(layer[shape.collective].substitutions,
+                               [&](const Substitution& one) { return one.when.holds(shape, decision.spec); });
+  };
+  if (std::ranges::none_of(layers(), could_substitute)) return;
+  const LayerOfPhase& known = layer_of_phase_.get();
+  const auto named = known.find({shape.collective, fingerprint_of(decision.spec)});
+  if (named != known.end()) substitute(layers()[named->second][shape.collective], shape, "", decision);
+}
+
 void RuleSelector::look_up(const Shape& shape, Decision& decision) const {
   const bool can_be_native = on_real_mpi_ && shape.scope == Scope::call;
-  for (const RuleSet& layer : layers_) {
+  for (const RuleSet& layer : layers()) {
     const CollectiveRules& table = layer[shape.collective];
     const Match match = first_match(table, shape);
     if (!match.entry || (match.entry->choice.spec.is_native && !can_be_native)) continue;

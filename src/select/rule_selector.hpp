@@ -14,16 +14,16 @@ class RuleSelector final : public Selector {
   explicit RuleSelector(Layers layers, bool on_real_mpi = false);
 
   Decision decide(const Shape& shape, const Spec& wanted) const override;
-  const Layers& layers() const { return layers_; }
+  const Layers& layers() const { return *layers_; }
 
  private:
-  void note_phases(const Spec& spec, std::size_t layer);
+  void substitute_phase(const Shape& shape, Decision& decision) const;
   void look_up(const Shape& shape, Decision& decision) const;
 
-  Layers layers_;
+  std::shared_ptr<const Layers> layers_;
   bool on_real_mpi_;
-  // A phase that a choice spells out is subject to the substitutions of the first layer that does so. By fingerprint.
-  std::array<std::map<std::uint64_t, std::size_t>, all_collectives.size()> layer_of_phase_;
+  // The first layer in which a choice spells out a phase, by the phase's collective and fingerprint.
+  Lazy<std::map<std::pair<Collective, std::uint64_t>, std::size_t>> layer_of_phase_;
 };
 
 }  // namespace tutti

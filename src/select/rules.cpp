@@ -87,7 +87,7 @@ std::uint64_t fingerprint_of(const Spec& spec) {
 std::uint64_t fingerprint_of(const Layers& layers) {
   Fingerprint fingerprint;
   for (const RuleSet& layer : layers) {
-    for (const CollectiveRules& table : layer.collectives) fingerprint.add(table);
+    for (const Collective collective : all_collectives) fingerprint.add(layer[collective]);
   }
   return fingerprint.value();
 }

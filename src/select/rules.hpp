@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "select/condition.hpp"
+#include "support/lazy.hpp"
 
 // The model that every rule format is read into. docs/rule-files.md describes it for users.
 namespace tutti {
@@ -50,10 +51,10 @@ struct RuleSet {
   std::string name;  // the file, or what else the rules came from
   std::string description;
   std::string base;  // the selector underneath; may be empty
-  std::array<CollectiveRules, all_collectives.size()> collectives;
+  std::array<Lazy<CollectiveRules>, all_collectives.size()> collectives;
 
-  CollectiveRules& operator[](Collective collective) { return collectives[index_of(collective)]; }
-  const CollectiveRules& operator[](Collective collective) const { return collectives[index_of(collective)]; }
+  CollectiveRules& operator[](Collective collective) { return collectives[index_of(collective)].edit(); }
+  const CollectiveRules& operator[](Collective collective) const { return collectives[index_of(collective)].get(); }
 };
 
 // A whole selector: the first layer that decides a call wins.
@@ -73,7 +74,7 @@ void set_parameter(CollectiveRules& rules, std::string_view listed, std::string_
 // Zero if the algorithm has no such parameter.
 std::int64_t parameter_of(const Spec& spec, std::string_view name);
 
-// Equal for layers that decide alike, whatever their files are called.
+// Equal for layers that decide alike, in any process and whatever their files are called.
 std::uint64_t fingerprint_of(const Layers& layers);
 std::uint64_t fingerprint_of(const Spec& spec);
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "select/toml_rules.hpp"
 #include "support/error.hpp"
@@ -15,9 +16,12 @@ namespace {
 // Typed access to a parsed file, with errors that name the line.
 class TomlFile {
  public:
-  explicit TomlFile(std::string name) : name_(std::move(name)) {}
+  // `lines_before` are those of the file that were not given to the parser.
+  explicit TomlFile(std::string name, std::size_t lines_before = 0)
+      : name_(std::move(name)), lines_before_(lines_before) {}
 
-  std::string place(const toml::node& node) const { return file_and_line(name_, node.source().begin.line); }
+  std::size_t line(const toml::node& node) const { return lines_before_ + node.source().begin.line; }
+  std::string place(const toml::node& node) const { return file_and_line(name_, line(node)); }
   [[noreturn]] void fail(const toml::node& node, const std::string& message) const {
     throw LocatedError(place(node), message);
   }
@@ -47,6 +51,7 @@ class TomlFile {
 
  private:
   std::string name_;
+  std::size_t lines_before_;
 };
 
 // Reads the section of one collective.
@@ -119,7 +124,7 @@ class SectionReader {
     return result;
   }
 
-  Entry entry(Bytes up_to, const toml::node& node) { return {up_to, choice(node), node.source().begin.line}; }
+  Entry entry(Bytes up_to, const toml::node& node) { return {up_to, choice(node), file_.line(node)}; }
 
   void read_rule(const toml::table& table) {
     Rule& rule = into_.rules.emplace_back();
@@ -190,7 +195,44 @@ toml::table parse_rule_document(std::string_view text, const std::string& name) 
   }
 }
 
+// The tables of one collective, or with no name the keys above all tables.
+struct Section {
+  std::string_view name;
+  std::string_view text;
+  std::size_t lines_before = 0;
+};
+
+std::vector<Section> sections_of(std::string_view text) {
+  std::vector<Section> sections = {{.text = text}};
+  for (std::size_t lines = 0; !text.empty(); ++lines) {
+    if (text.starts_with('[')) {
+      const std::string_view key = text.substr(text.find_first_not_of('['));
+      if (const std::string_view name = key.substr(0, key.find_first_of(".]")); name != sections.back().name) {
+        sections.back().text.remove_suffix(text.size());
+        sections.push_back({name, text, lines});
+      }
+    }
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  }
+  return sections;
+}
+
 }  // namespace
+
+RuleSet read_toml_rules_lazily(std::string_view text, const std::string& name) {
+  const std::vector<Section> sections = sections_of(text);
+  RuleSet rules = read_toml_rules(sections.front().text, name);
+  for (const Section& section : std::span(sections).subspan(1)) {
+    const Collective collective = parse_collective(section.name);
+    rules.collectives[index_of(collective)] = Lazy<CollectiveRules>([=] {
+      CollectiveRules table;
+      SectionReader(TomlFile(name, section.lines_before), collective, table)
+          .read(toml::parse(section.text).at(section.name));
+      return table;
+    });
+  }
+  return rules;
+}
 
 RuleSet read_toml_rules(std::string_view text, const std::string& name) {
   const TomlFile file(name);

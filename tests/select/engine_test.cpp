@@ -110,7 +110,7 @@ TEST_F(OwnRules, DeepKeysAreRefused) {
 }
 
 TEST_F(OwnRules, FingerprintFollowsTheRulesAndNotTheFileName) {
-  const auto fingerprint = [](const SelectorSettings& settings) { return load_selector(settings).fingerprint; };
+  const auto fingerprint = [](const SelectorSettings& settings) { return fingerprint_of(load_rules(settings)); };
   const std::uint64_t usual = fingerprint(rules("[bcast]\nup_to.1KiB = 'knomial'", "a.toml"));
   EXPECT_EQ(usual, fingerprint(rules("\n[bcast]\nup_to.1024 = 'knomial(radix=4)'", "b.toml")));
   EXPECT_NE(usual, fingerprint(rules("[bcast]\nup_to.1025 = 'knomial'")));
@@ -162,6 +162,37 @@ TEST(BuiltInRules, DecideEveryCallAndSurviveWriting) {
       ASSERT_EQ(copy.decide(shape, {}).lookup_bytes, decision.lookup_bytes) << decision.source;
     }
   }
+}
+
+TEST(BuiltInRules, AreTheSameWhenReadOneCollectiveAtATime) {
+  const auto lines_of = [](const RuleSet& layer) {
+    std::vector<std::size_t> lines;
+    for (const Collective collective : all_collectives) {
+      for (const Rule& rule : layer[collective].rules) {
+        std::ranges::transform(rule.entries, std::back_inserter(lines), &Entry::line);
+      }
+    }
+    return lines;
+  };
+  for (const std::string& name : built_in_selectors()) {
+    const RuleSet whole = read_toml_rules(built_in_text(name), name);
+    EXPECT_EQ(write_toml_rules(built_in_rules(name)), write_toml_rules(whole)) << name;
+    EXPECT_EQ(fingerprint_of({built_in_rules(name)}), fingerprint_of({whole})) << name;
+    EXPECT_EQ(lines_of(built_in_rules(name)), lines_of(whole)) << name;
+  }
+}
+
+TEST(BuiltInRules, AreReadOnlyAsFarAsACallNeedsThem) {
+  const RuleSelector selector({read_toml_rules_lazily(
+      "version = 1\n[barrier]\nuse = 'junk'\n[allreduce]\nuse = 'two_level(inter=ring)'", "lazy.toml")});
+  EXPECT_EQ(selector.decide(call(allreduce, 8, 4, 8), {}).source, "lazy.toml:5");
+  EXPECT_NO_THROW(explain(selector, call(allreduce, 8, 4, 8)));
+  EXPECT_THAT([&] { selector.decide(call(barrier, 8, 4, 0), {}); }, refuses_with("lazy.toml:3: unknown barrier"));
+}
+
+TEST(BuiltInRules, HoldTheDefaultsOfOpenMpisParameters) {
+  EXPECT_EQ(fingerprint_of(load_rules({.selector = "openmpi"})),
+            fingerprint_of(load_rules({.selector = "openmpi", .mca = {{"coll_tuned_use_dynamic_rules", "0"}}})));
 }
 
 TEST(Thresholds, AreTheLastValuesBeforeAChange) {

@@ -2,6 +2,7 @@
 
 #include "harness/harness.hpp"
 #include "support/files.hpp"
+#include "support/lazy.hpp"
 #include "support/parallel.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
@@ -25,6 +26,18 @@ TEST(Sizes, ExactFormIsReadBack) {
   for (const Bytes bytes : {Bytes{0}, Bytes{1023}, KiB, 3 * MiB, MiB + 1, 5 * GiB}) {
     EXPECT_EQ(parse_bytes(exact_bytes(bytes)), bytes);
   }
+}
+
+TEST(LazyValues, AreMadeOnceForAllThreadsAndCopies) {
+  std::atomic<int> made = 0;
+  const Lazy<int> original([&] { return 6 + ++made; });
+  Lazy<int> copy = original;
+  EXPECT_EQ(made, 0);
+  parallel_for(8, [&](std::size_t /*index*/) { EXPECT_EQ(original.get(), 7); });
+  ++copy.edit();
+  EXPECT_EQ(copy.get(), 8);
+  EXPECT_EQ(original.get(), 7);
+  EXPECT_EQ(made, 1);
 }
 
 TEST(Files, ReadingDropsTheByteOrderMarkAndNamesEachFault) {

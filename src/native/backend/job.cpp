@@ -111,12 +111,12 @@ int end_job(MPI_Comm /*comm*/, int /*keyval*/, void* /*value*/, void* /*extra*/)
   return MPI_SUCCESS;
 }
 
-void agree_on_rules_and_hosts() {
+void agree_on_rules_and_hosts(std::uint64_t fingerprint) {
   struct Introduction {
     std::uint64_t fingerprint;
     std::int64_t host;
   };
-  const Introduction own{job->rules.fingerprint, node_leader_in(MPI_COMM_WORLD)};
+  const Introduction own{fingerprint, node_leader_in(MPI_COMM_WORLD)};
   std::vector<Introduction> all(to_size(size_of(MPI_COMM_WORLD)));
   check_mpi(PMPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD));
   for (const Introduction& other : all) {
@@ -137,9 +137,11 @@ void agree_on_rules_and_hosts() {
 
 void set_up_job() {
   const SelectorSettings settings = exec_settings();
-  job = new Job{load_selector(settings)};
+  auto selector = std::make_unique<RuleSelector>(load_rules(settings), settings.on_real_mpi);
+  const std::uint64_t fingerprint = fingerprint_of(selector->layers());
+  job = new Job{{std::move(selector), selector_name(settings)}};
   job->only_profiles = job->rules.name == "native" && settings.forced.empty();
-  agree_on_rules_and_hosts();
+  agree_on_rules_and_hosts(fingerprint);
   MPI_Comm parent = MPI_COMM_NULL;
   PMPI_Comm_get_parent(&parent);
   if (parent != MPI_COMM_NULL) job->report.clear();  // the file is the spawning job's
