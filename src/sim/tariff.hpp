@@ -1,6 +1,9 @@
 #pragma once
 
+#include <array>
+
 #include "platform/cost_model.hpp"
+#include "sim/directory.hpp"
 
 namespace tutti {
 
@@ -16,22 +19,23 @@ struct MessageTerms {
   Seconds receive_overhead = 0;
 };
 
-// Looks up terms, and is quick when the size repeats, as it mostly does.
+// Looks up terms, and is quick when a few sizes repeat, as they mostly do.
 class Tariff {
  public:
   explicit Tariff(const CostModel& model) : model_(model) {}
 
   // They last until the next call.
   const MessageTerms& terms(Bytes payload) {
-    if (payload != last_.payload) look_up(payload);
-    return last_;
+    MessageTerms& known = recent_[scramble(to_size(payload)) % recent_.size()];
+    if (known.payload != payload) known = look_up(payload);
+    return known;
   }
 
  private:
-  void look_up(Bytes payload);
+  MessageTerms look_up(Bytes payload) const;
 
   const CostModel& model_;
-  MessageTerms last_;
+  std::array<MessageTerms, 64> recent_;
 };
 
 }  // namespace tutti

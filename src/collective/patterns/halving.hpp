@@ -72,15 +72,15 @@ struct RepeatedHalves {
 template <typename Pairing, typename Pieces>
 Halving halving(const Fold& fold, Rank member, const Pieces& pieces) {
   const Rank own = Pairing::piece(member, fold.members());
-  const auto group_of = [&](Rank piece, Rank width) {
-    const Rank first = piece & -width;
-    return Span{pieces.start(first), pieces.start(first + width) - pieces.start(first)};
-  };
+  Span held{pieces.start(0), pieces.start(fold.members()) - pieces.start(0)};
   Halving rounds;
   rounds.reserve(std::bit_width(to_size(fold.members())) - 1);
   for (Rank width = fold.members() / 2; width > 0; width /= 2) {
     const Rank partner = Pairing::partner(member, static_cast<int>(rounds.size()), fold.members());
-    rounds.push_back({fold.rank(partner), group_of(own, width), group_of(own ^ width, width)});
+    const Count middle = pieces.start((own | width) & -width);
+    Split split{fold.rank(partner), {held.start, middle - held.start}, {middle, held.start + held.count - middle}};
+    if ((own & width) != 0) std::swap(split.kept, split.given);
+    held = rounds.emplace_back(split).kept;
   }
   return rounds;
 }
