@@ -137,7 +137,7 @@ class Explainer {
   std::vector<Bytes> sizes() const {
     if (!options_.count) return parse_byte_list(options_.bytes);
     const Bytes element = options_.type_size.value_or(like_.element_bytes);
-    if (*options_.count > largest_bound / element) throw InputError("--count times --type-size is past 1024TiB");
+    if (*options_.count > largest_size / element) throw InputError("--count times --type-size is past 1024TiB");
     return {*options_.count * element};
   }
 
@@ -243,7 +243,7 @@ Command::Action define_explain(CLI::App& command) {
       command.add_option("--bytes", options->bytes,
                          "The vector or one block; a range such as 4..1MiB, or no size, gives the decision table");
   command.add_option("--count", options->count, "Elements in the vector or in one block")
-      ->check(CLI::Range(Count{0}, largest_bound).description(""))
+      ->check(CLI::Range(Count{0}, largest_size).description(""))
       ->excludes(bytes);
   command
       .add_option("--type-size", options->type_size,

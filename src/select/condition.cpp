@@ -150,10 +150,10 @@ Condition Condition::parse(std::string_view text) {
 
 Condition Condition::within(const std::string& quantity, std::int64_t least, std::int64_t most) {
   const auto bound = [&](std::string_view sign, std::int64_t value) {
-    return parse(fmt::format("{} {} {}", quantity, sign, std::min(value, largest_bound)));
+    return parse(fmt::format("{} {} {}", quantity, sign, std::min(value, largest_size)));
   };
   if (most < 0) return bound("<", 0);
-  return (least > 0 ? bound(">=", least) : Condition()) & (most < largest_bound ? bound("<=", most) : Condition());
+  return (least > 0 ? bound(">=", least) : Condition()) & (most < largest_size ? bound("<=", most) : Condition());
 }
 
 bool Condition::holds(const Shape& shape, const Spec& spec) const {

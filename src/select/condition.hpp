@@ -9,8 +9,6 @@
 namespace tutti {
 
 inline constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
-// The largest size that can be written.
-inline constexpr Bytes largest_bound = Bytes{1} << 50;
 
 // Something that a rule can ask about a call. `spec` is the chosen algorithm in a fallback, and auto elsewhere.
 struct Property {

@@ -18,7 +18,7 @@ struct Choice {
 };
 
 struct Entry {
-  Bytes up_to = unbounded;  // inclusive
+  Bytes up_to = unbounded;  // inclusive; otherwise at most largest_size
   Choice choice;
   std::size_t line = 0;  // in the layer's file; 0 if it has none
 };

@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "support/quantity.hpp"
+
 namespace tutti {
 namespace {
 
@@ -31,7 +33,7 @@ std::vector<Rank> constant_thresholds(const Layers& layers, Collective collectiv
 // Finds thresholds by bisection, since each side of a comparison grows with the count or stays as it is.
 class CountSearch {
  public:
-  explicit CountSearch(const Shape& shape) : shape_(shape), most_(largest_bound / shape.element_bytes) {}
+  explicit CountSearch(const Shape& shape) : shape_(shape), most_(largest_size / shape.element_bytes) {}
 
   void add(const auto& test) {
     const auto at = [&](Count count) {

@@ -56,13 +56,10 @@ std::string toml_section(std::string_view name, const CollectiveRules& table) {
     if (rule.entries.empty()) continue;
     text += fmt::format("\n[[{}.rule]]\n{}", name, toml_line("when", rule.when.text()));
     for (const Entry& entry : rule.entries) {
-      constexpr Bytes largest_readable_size = Bytes{1} << 50;  // no call is larger
-      const bool is_last = entry.up_to > largest_readable_size;
-      const std::string key = !is_last                   ? "up_to." + exact_bytes(entry.up_to)
+      const std::string key = entry.up_to != unbounded   ? "up_to." + exact_bytes(entry.up_to)
                               : rule.entries.size() == 1 ? "use"
                                                          : "up_to.inf";
       text += fmt::format("{} = {}\n", key, toml_choice(table, entry.choice));
-      if (is_last) break;
     }
   }
   for (const Substitution& substitution : table.substitutions) {

@@ -13,8 +13,6 @@
 namespace tutti {
 namespace {
 
-constexpr double largest_size = 0x1p50;
-
 std::string three_digits(double value, std::string_view unit) {
   return fmt::format("{:.{}f} {}", value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
 }
@@ -33,7 +31,8 @@ Bytes parse_bytes(std::string_view text) {
   if (error != std::errc() || !(bytes >= 0) || bytes != std::floor(bytes)) {
     throw InputError(fmt::format("'{}' is not a size; write a whole number of bytes, such as 4096 or 64KiB", text));
   }
-  if (bytes > largest_size) throw InputError(fmt::format("the size '{}' is past the limit of 1024TiB", text));
+  if (bytes > static_cast<double>(largest_size))
+    throw InputError(fmt::format("the size '{}' is past the limit of 1024TiB", text));
   return static_cast<Bytes>(bytes);
 }
 

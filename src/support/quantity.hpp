@@ -8,6 +8,9 @@
 
 namespace tutti {
 
+// The largest size that can be written.
+inline constexpr Bytes largest_size = Bytes{1} << 50;
+
 // "4096", "64KiB", "1.5 MiB", "64k" (1024s) or "64kB" (1000s). Throws InputError.
 Bytes parse_bytes(std::string_view text);
 

@@ -279,9 +279,10 @@ TEST(RulesCommand, ConvertsAVendorsFile) {
 
 TEST(RulesCommand, PrintsAnEnormousBoundSoThatItLoadsAgain) {
   const ::tutti::testing::TemporaryFolder folder;
-  const std::string file = folder.write("huge.rules", "1\n2\n1\n1 2\n0 3 0 0\n66666666666666666666666 4 0 0\n");
+  const std::string file =
+      folder.write("huge.rules", "1\n2\n1\n1 4\n0 2 0 0\n8 3 0 0\n66666666666666666666666 4 0 0\n9 1 0 0\n");
   const auto printed = ::tutti::testing::run_tutti({"rules", file});
-  EXPECT_THAT(printed.out, HasSubstr("up_to.inf"));
+  EXPECT_THAT(printed.out, HasSubstr("up_to.7 = \"nonoverlapping\"\nup_to.inf = \"recursive_doubling\"\n\n"));
   EXPECT_EQ(::tutti::testing::run_tutti({"rules", folder.write("printed.toml", printed.out)}).status, 0);
 }
 

@@ -11,12 +11,11 @@
 #include "platform/simgrid/keys.hpp"
 #include "platform/values.hpp"
 #include "support/error.hpp"
+#include "support/quantity.hpp"
 #include "support/text.hpp"
 
 namespace tutti {
 namespace {
-
-constexpr std::int64_t largest_threshold = std::int64_t{1} << 50;
 
 CostModel smpi_cost_model() {
   CostModel model;
@@ -157,7 +156,7 @@ class Configurer {
         throw InputError(fmt::format("cannot read '{:.80}'; write {}", entry, form));
       }
       const std::string digits = '0' + fields[0].substr(0, fields[0].find_first_not_of("0123456789"));
-      const Bytes size = parse_whole(digits, 0, largest_threshold);
+      const Bytes size = parse_whole(digits, 0, largest_size);
       if (static_cast<double>(size) != std::floor(not_negative(fields[0]))) {
         note(*current_, fmt::format("the size {} counts as {}, as in smpirun; write it in full", fields[0], size));
       }
@@ -232,7 +231,7 @@ class Configurer {
   std::map<std::string, Action> make_actions() {
     CostModel& model = result_.model;
     const auto threshold = [this](const std::string& text) {
-      return latest_threshold_ = parse_whole(text, 0, largest_threshold);
+      return latest_threshold_ = parse_whole(text, 0, largest_size);
     };
     return {
         {"network/model", std::bind_front(&Configurer::set_network_model, this)},
