@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
-#include <sstream>
 
 #include "platform/limits.hpp"
 #include "platform/machine.hpp"
@@ -13,6 +12,7 @@
 #include "support/error.hpp"
 #include "support/quantity.hpp"
 #include "support/text.hpp"
+#include "support/toml_text.hpp"
 
 namespace tutti {
 namespace {
@@ -32,17 +32,13 @@ std::string scalar_text(const toml::node& node) {
 
 struct TextValue {
   static std::string read(const toml::node& node) { return scalar_text(node); }
-  static std::string write(const std::string& text) {
-    std::ostringstream out;
-    out << toml::toml_formatter(toml::value(text), toml::format_flags::allow_unicode_strings);
-    return out.str();
-  }
+  static std::string write(const std::string& text) { return toml_string(text); }
 };
 
 template <double (*parse)(std::string_view, BareNumber), std::string (*text)(double)>
 struct UnitValue {
   static double read(const toml::node& node) { return parse(scalar_text(node), BareNumber::refused); }
-  static std::string write(double value) { return TextValue::write(text(value)); }
+  static std::string write(double value) { return toml_string(text(value)); }
 };
 using DurationValue = UnitValue<parse_duration, duration_text>;
 using BandwidthValue = UnitValue<parse_bandwidth, bandwidth_text>;
@@ -50,9 +46,7 @@ using SpeedValue = UnitValue<parse_speed, speed_text>;
 
 struct SizeValue {
   static Bytes read(const toml::node& node) { return parse_bytes(scalar_text(node)); }
-  static std::string write(Bytes bytes) {
-    return bytes % KiB ? exact_bytes(bytes) : TextValue::write(exact_bytes(bytes));
-  }
+  static std::string write(Bytes bytes) { return bytes % KiB ? exact_bytes(bytes) : toml_string(exact_bytes(bytes)); }
 };
 
 struct RatioValue {
@@ -98,9 +92,7 @@ struct TopologyValue {
     if (known != topology_names.end()) return static_cast<TopologyKind>(known - topology_names.begin());
     throw InputError(unknown_name("topology", name, {topology_names.begin(), topology_names.end()}));
   }
-  static std::string write(TopologyKind kind) {
-    return TextValue::write(topology_names[static_cast<std::size_t>(kind)]);
-  }
+  static std::string write(TopologyKind kind) { return toml_string(topology_names[static_cast<std::size_t>(kind)]); }
 };
 
 enum class Presence : std::uint8_t { required, optional };

@@ -1,20 +1,12 @@
 #include <fmt/core.h>
-#include <toml++/toml.h>
-
-#include <sstream>
 
 #include "select/toml_rules.hpp"
 #include "support/quantity.hpp"
 #include "support/text.hpp"
+#include "support/toml_text.hpp"
 
 namespace tutti {
 namespace {
-
-std::string toml_string(std::string_view text) {
-  std::ostringstream out;
-  out << toml::toml_formatter(toml::value<std::string>(text), toml::format_flags::allow_unicode_strings);
-  return out.str();
-}
 
 std::string toml_line(std::string_view key, std::string_view text) {
   return text.empty() ? "" : fmt::format("{} = {}\n", key, toml_string(text));
@@ -74,12 +66,7 @@ std::string toml_section(std::string_view name, const CollectiveRules& table) {
 
 std::string write_toml_rules(const RuleSet& rules, std::string_view heading) {
   std::string text;
-  if (!heading.empty()) {
-    for (std::string line : trimmed_parts(heading, "\n")) {
-      std::erase_if(line, [](unsigned char letter) { return std::iscntrl(letter); });
-      text += line.empty() ? "#\n" : fmt::format("# {}\n", line);
-    }
-  }
+  for (const std::string& line : trimmed_parts(heading, "\n")) text += comment_line(line);
   text += fmt::format("version = {}\n", rule_format_version);
   text += toml_line("description", rules.description) + toml_line("base", rules.base);
   for (const Collective collective : all_collectives) text += toml_section(name_of(collective), rules[collective]);

@@ -1,1 +1,1 @@
-tutti_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings)
+tutti_library(support PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings tomlplusplus::tomlplusplus)

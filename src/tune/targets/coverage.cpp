@@ -1,8 +1,8 @@
 #include "tune/targets/coverage.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+
+#include "support/toml_text.hpp"
 
 namespace tutti::tuner {
 
@@ -41,12 +41,7 @@ Bytes bound_as(const Product& lookup, const Subject& subject, Bytes up_to) {
 }
 
 std::string hash_comments(const ExportSettings& settings) {
-  std::string text;
-  for (std::string line : {settings.description, settings.command}) {
-    std::erase_if(line, [](unsigned char letter) { return std::iscntrl(letter); });
-    if (!line.empty()) text += fmt::format("# {}\n", line);
-  }
-  return text;
+  return comment_line(settings.description) + comment_line(settings.command);
 }
 
 }  // namespace tutti::tuner
