@@ -136,7 +136,7 @@ struct Record {
 };
 
 std::vector<Record> records_in(std::string_view text) {
-  const std::string plain = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}, {"\uFEFF", ""}});
+  const std::string plain = absl::StrReplaceAll(std::string(text), {{"\uFEFF", ""}});  // of joined files
   std::vector<Record> records;
   std::size_t number = 0;
   bool in_quotes = false;

@@ -43,9 +43,8 @@ std::vector<HostId> read_hostfile(std::string_view text, const std::string& file
                                   const std::function<HostId(const std::string&)>& find_host) {
   std::vector<HostId> slots;
   for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(line.size());
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
     const std::string content = trimmed(line.substr(0, line.find('#')));
     if (content.empty()) continue;
     try {

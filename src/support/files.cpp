@@ -1,9 +1,9 @@
 #include "support/files.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 #include <filesystem>
@@ -63,7 +63,7 @@ std::string read_text_file(const std::string& path, std::string_view what, Bytes
   if (file.bad()) throw refusal(std::strerror(errno));
   if (text.find('\0') != std::string::npos) throw refusal("it is binary or UTF-16; save it as UTF-8 text");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');  // as old Macs end their lines
+  if (text.find('\r') != std::string::npos) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
   return text;
 }
 

@@ -9,7 +9,8 @@ namespace tutti {
 
 inline constexpr Bytes largest_input_file = 256 * MiB;
 
-// The file's text, less a UTF-8 byte-order mark. `what` names it in errors: "platform", "hostfile".
+// The file's text, less a UTF-8 byte-order mark, and with every kind of line end as "\n".
+// `what` names it in errors: "platform", "hostfile".
 // Throws InputError if it cannot be read, is larger than `limit`, or is not text.
 std::string read_text_file(const std::string& path, std::string_view what, Bytes limit = largest_input_file);
 

@@ -17,6 +17,7 @@ using ::testing::HasSubstr;
 const std::string csv_header = "collective,algorithm,ranks,ranks_per_node,bytes,seconds\n";
 
 TEST(Measurements, AreReadHoweverTheyWereSaved) {
+  const TemporaryFolder folder;
   const Measurement row{Collective::bcast, "chain(fanout=2,segment=1kib)", 1024, 4, 65536, 1.5e-5};
   for (const std::string& text : {
            csv_header + "bcast,\"chain(fanout=2,segment=1KiB)\",1024,4,65536,1.5e-05\n",
@@ -26,7 +27,7 @@ TEST(Measurements, AreReadHoweverTheyWereSaved) {
            std::string("collective\talgorithm\tranks\tRanks per node\tbytes\tseconds\r"
                        "bcast\tchain(fanout=2,segment=1KiB)\t1,024\t4\t65,536\t1.5e-5\r"),
        }) {
-    EXPECT_THAT(parse_measurements(text, "t.csv"), ElementsAre(row)) << text;
+    EXPECT_THAT(read_measurements(folder.write("t.csv", text)), ElementsAre(row)) << text;
   }
 }
 

@@ -43,7 +43,7 @@ TEST(LazyValues, AreMadeOnceForAllThreadsAndCopies) {
 TEST(Files, ReadingDropsTheByteOrderMarkAndNamesEachFault) {
   const TemporaryFolder folder;
   EXPECT_EQ(read_text_file(folder.write("marked", "\xEF\xBB\xBFtext"), "hostfile"), "text");
-  EXPECT_EQ(read_text_file(folder.write("old", "a\rb\r"), "hostfile"), "a\nb\n");
+  EXPECT_EQ(read_text_file(folder.write("mixed", "a\rb\r\nc\n\r"), "hostfile"), "a\nb\nc\n\n");
   EXPECT_THAT([&] { read_text_file(folder.path("absent"), "hostfile"); }, refuses_with("No such file"));
   EXPECT_THAT([&] { read_text_file(folder.path(""), "hostfile"); }, refuses_with("Is a directory"));
   EXPECT_THAT([&] { read_text_file(folder.write("wide", {"a\0b\0", 4}), "hostfile"); }, refuses_with("UTF-8"));
