@@ -68,6 +68,7 @@ class Explainer {
   void print() const {
     const bool whole_table = has_size() && options_.bytes.empty() && !options_.count;
     const bool as_table = whole_table || (has_size() && !options_.json && is_one_range());
+    if (!options_.bytes.empty() || options_.count) sizes();  // refuses a bad one even where no size matters
     const std::vector<SizeRange> rows =
         as_table ? table_rows() : rows_for(has_size() ? sizes() : std::vector<Bytes>{0});
     if (options_.json) return print_json(rows, as_table);
@@ -137,7 +138,8 @@ class Explainer {
   std::vector<Bytes> sizes() const {
     if (!options_.count) return parse_byte_list(options_.bytes);
     const Bytes element = options_.type_size.value_or(like_.element_bytes);
-    if (*options_.count > largest_size / element) throw InputError("--count times --type-size is past 1024TiB");
+    if (element > 0 && *options_.count > largest_size / element)
+      throw InputError("--count times --type-size is past 1024TiB");
     return {*options_.count * element};
   }
 

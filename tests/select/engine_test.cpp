@@ -260,6 +260,15 @@ TEST(ExplainCommand, TakesMcaParametersBeforeTheCollective) {
   EXPECT_EQ(run_tutti({"explain", "bcast", "-np", "4", "--ppn", "1", "--non-commutative"}).status, 2);
 }
 
+TEST(ExplainCommand, RefusesABadSizeEvenWhereNoSizeMatters) {
+  for (const char* collective : {"barrier", "alltoallv"}) {
+    const Outcome outcome = run_tutti({"explain", collective, "-np", "4", "--bytes", "junk"});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("'junk' is not a size"));
+    EXPECT_EQ(run_tutti({"explain", collective, "-np", "4", "--count", "0", "--type-size", "0"}).status, 0);
+  }
+}
+
 TEST(ExplainCommand, TakesSelectorsAsPeopleTypeThem) {
   const auto answer = [](const std::string& selector) {
     return run_tutti({"explain", "bcast", "-np", "8", "--bytes", "8", "--selector", selector}).out;
