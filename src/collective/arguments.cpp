@@ -12,7 +12,7 @@ Operands operands_of(const Shape& shape, const Arguments& arguments) {
   const Collective collective = shape.collective;
   const Rank rank = arguments.rank;
   const bool is_root = rank == arguments.root;
-  const bool own_counts = has_private_counts(collective) || collective == allgatherv || collective == reduce_scatter;
+  const bool own_counts = has_private_counts(collective) || counts_all_blocks(collective);
   const Blocks sent = own_counts ? arguments.send_blocks : Blocks::equal(shape.count);
   const Blocks received = own_counts ? arguments.receive_blocks : Blocks::equal(shape.count);
 

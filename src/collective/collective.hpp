@@ -53,6 +53,11 @@ constexpr bool has_root(Collective c) {
   return c == bcast || c == reduce || c == gather || c == gatherv || c == scatter || c == scatterv;
 }
 
+// Whether a call's count is that of all its blocks, which may differ, and not that of one.
+constexpr bool counts_all_blocks(Collective c) {
+  return c == Collective::allgatherv || c == Collective::reduce_scatter;
+}
+
 // Whether no rank knows every count, so that a choice cannot depend on the size.
 constexpr bool has_private_counts(Collective c) {
   using enum Collective;

@@ -5,21 +5,10 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "collective/idle_executor.hpp"
+
 namespace tutti {
 namespace {
-
-// Lets one rank run to its end alone, to see which phases it reaches.
-class IdleExecutor final : public Executor {
- public:
-  void post_send(Rank /*to*/, Slice /*data*/, Batch& /*batch*/) override {}
-  void post_receive(Rank /*from*/, Slice /*into*/, Batch& /*batch*/) override {}
-  bool suspend_for(Batch& /*batch*/, std::coroutine_handle<> /*waiter*/) override { return false; }
-  void copy(Slice /*from*/, Slice /*to*/) override {}
-  void copy_strided(Slice /*from*/, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count /*runs*/) override {
-  }
-  void reduce(Slice /*left*/, Slice /*right*/, Slice /*into*/) override {}
-  Buffer allocate(Count /*count*/) override { return Buffer::first_scratch; }
-};
 
 template <typename Named>
 std::size_t position_named(const std::vector<Named>& items, std::string_view name) {
@@ -163,7 +152,7 @@ Steps Call::phase(std::string_view name, const Group& group, const Operands& ope
   inner.layout = group.layout;
   inner.scope = group.scope;
   inner.count = phase_count(collective, members, operands);
-  const bool own_counts = has_private_counts(collective) || collective == allgatherv || collective == reduce_scatter;
+  const bool own_counts = has_private_counts(collective) || counts_all_blocks(collective);
   // A rank with an empty block cannot see an overlap, so only regular collectives can agree on one.
   inner.in_place = !has_root(collective) && !own_counts && operands.input.overlaps(operands.output);
   inner.builtin_operation |= !reduces(collective);

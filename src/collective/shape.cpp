@@ -19,7 +19,7 @@ Shape regular_shape(Collective collective, Layout layout, Bytes bytes) {
   if (collective == Collective::barrier || has_private_counts(collective)) return shape;
   if (reduces(collective) && bytes % 4 == 0) shape.element_bytes = 4;
   shape.count = bytes / shape.element_bytes;
-  if (collective == Collective::allgatherv || collective == Collective::reduce_scatter) shape.count *= layout.size();
+  if (counts_all_blocks(collective)) shape.count *= layout.size();
   return shape;
 }
 

@@ -23,10 +23,6 @@ std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
   return __builtin_mul_overflow(a, b, &product) ? unbounded : product;
 }
 
-bool counts_all_blocks(const Shape& shape) {
-  return shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter;
-}
-
 // MPICH's word for a group whose ranks share nodes, unless it is itself the part of a larger group on one node.
 bool is_parent(const Shape& shape) { return shape.layout.most_per_node() > 1 && shape.scope != Scope::node; }
 
@@ -49,9 +45,10 @@ constexpr std::array properties = {
     property<[](Asked call) { return call.layout.nodes(); }>("nodes"),
     property<[](Asked call) { return call.layout.most_per_node(); }>("ppn"),
     property<[](Asked call) { return static_cast<Rank>(std::bit_floor(to_size(call.size()))); }>("pof2"),
-    property<[](Asked call) { return call.bytes() / (counts_all_blocks(call) ? call.size() : 1); }>("bytes"),
-    property<[](Asked call) { return saturating_product(call.bytes(), counts_all_blocks(call) ? 1 : call.size()); }>(
-        "total_bytes"),
+    property<[](Asked call) { return call.bytes() / (counts_all_blocks(call.collective) ? call.size() : 1); }>("bytes"),
+    property<[](Asked call) {
+      return saturating_product(call.bytes(), counts_all_blocks(call.collective) ? 1 : call.size());
+    }>("total_bytes"),
     property<[](Asked call) { return call.count; }>("count"),
     property<[](Asked call) { return call.element_bytes; }>("element_bytes"),
     Property{"segment", false, [](Asked, const Spec& spec) { return parameter_of(spec, "segment"); }},

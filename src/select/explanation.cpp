@@ -74,10 +74,7 @@ bool same_rules(const Explanation& a, const Explanation& b) {
          std::ranges::equal(a.phases, b.phases, same_rules);
 }
 
-Count blocks_in_count(const Shape& shape) {
-  return shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter ? shape.size()
-                                                                                                      : 1;
-}
+Count blocks_in_count(const Shape& shape) { return counts_all_blocks(shape.collective) ? shape.size() : 1; }
 
 // Sweeps upwards in elements. The call's own thresholds are known; those of its phases are found by bisection.
 class TableBuilder {

@@ -40,11 +40,10 @@ Decision FastestSelector::decide(const Shape& shape, const Spec& wanted) const {
 
 Spec FastestSelector::search(const Shape& shape, const Placement& placement) const {
   // Unequal blocks are timed as equal ones of about the same total.
-  const bool counts_all_blocks =
-      shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter;
-  const Count block = counts_all_blocks ? (shape.count - 1) / shape.size() + 1 : shape.count;
+  const Count blocks = counts_all_blocks(shape.collective) ? shape.size() : 1;
+  const Count block = (shape.count + blocks - 1) / blocks;
   Shape regular = shape;
-  if (counts_all_blocks) regular.count = block * shape.size();
+  regular.count = block * blocks;
   const Bytes bytes = block * shape.element_bytes;
 
   const Plan standard(*base_, regular);

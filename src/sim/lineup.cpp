@@ -25,8 +25,8 @@ std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, 
   TimedCall choice = planned({});
   const std::string selected = choice.algorithm;
   if (calls.empty() || lineup.whole_catalogue) add_if_new(std::move(choice));
-  for (const Algorithm& entry : algorithms_of(shape.collective)) {
-    if (!lineup.whole_catalogue) break;
+  for (const Algorithm& entry :
+       lineup.whole_catalogue ? algorithms_of(shape.collective) : std::span<const Algorithm>()) {
     TimedCall call = planned(Spec(entry));
     const Decision& decision = call.plan->decision();
     if (decision.spec.algorithm == &entry || decision.fallbacks.empty()) {
@@ -71,11 +71,7 @@ std::vector<TimedCall> time_calls(const Platform& platform, const Placement& pla
     }
     progress.advance();
   };
-  if (calls.size() == 1) {
-    simulate(0);  // a thread would be much of the cost of a small call
-  } else {
-    parallel_for(calls.size(), simulate);
-  }
+  parallel_for(calls.size(), simulate);
 
   auto first = calls.begin();
   for (const std::ptrdiff_t end : ends_of_sizes) {

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <stdexcept>
 
+#include "collective/idle_executor.hpp"
 #include "sim/collective_runner.hpp"
 #include "sim/pool.hpp"
 
@@ -23,16 +24,10 @@ struct FinishLine {
 };
 
 // Counts the sends that a rank posts before it first waits.
-class OpeningMoves final : public Executor {
+class OpeningMoves final : public IdleExecutor {
  public:
   void post_send(Rank /*to*/, Slice /*data*/, Batch& /*batch*/) override { ++sends; }
-  void post_receive(Rank /*from*/, Slice /*into*/, Batch& /*batch*/) override {}
   bool suspend_for(Batch& /*batch*/, std::coroutine_handle<> /*waiter*/) override { return true; }
-  void copy(Slice /*from*/, Slice /*to*/) override {}
-  void copy_strided(Slice /*from*/, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count /*runs*/) override {
-  }
-  void reduce(Slice /*left*/, Slice /*right*/, Slice /*into*/) override {}
-  Buffer allocate(Count /*count*/) override { return Buffer::first_scratch; }
 
   std::int64_t sends = 0;
 };

@@ -17,6 +17,7 @@ int usable_cores() {
 }
 
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work) {
+  if (count == 1) return work(0);  // a thread would be much of the cost of a small job
   std::atomic<std::size_t> next = 0;
   const auto take_work = [&] {
     try {

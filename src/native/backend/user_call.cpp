@@ -4,7 +4,7 @@ namespace tutti {
 namespace {
 
 bool needs_counts(Collective collective, bool is_root) {
-  if (collective == Collective::allgatherv || collective == Collective::reduce_scatter) return true;
+  if (counts_all_blocks(collective)) return true;
   return has_private_counts(collective) && (is_root || !has_root(collective));
 }
 
