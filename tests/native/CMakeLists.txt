@@ -12,6 +12,11 @@ foreach(abi mpich openmpi)
   endif()
 endforeach()
 
+add_executable(static_wrapper static_wrapper.c)
+set_target_properties(static_wrapper PROPERTIES TUTTI_PRELOADED ON)
+target_link_options(static_wrapper PRIVATE -static)
+add_dependencies(native_test static_wrapper)
+
 if(TARGET Tutti::openmpi)
   file(GLOB conformance_sources CONFIGURE_DEPENDS ../conformance/*.c)
   add_executable(conformance_openmpi ${conformance_sources})

@@ -109,6 +109,23 @@ TEST_P(OnRealMpi, ExecSaysThatItNeedsMpiInit) {
   EXPECT_THAT(launch(ranks(1) + Words{"exec", program("scenes"), "early"}).err, HasSubstr("without MPI_Init"));
 }
 
+TEST_P(OnRealMpi, ExecFailsAProgramThatUsesOnlySessions) {
+  if (is_openmpi()) GTEST_SKIP() << "Open MPI 4.1 has no sessions";
+  const Outcome outcome = launch(ranks(1) + Words{"exec", "sh", "-c", program("scenes") + " session || exit"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.out, HasSubstr("session ended"));
+  EXPECT_THAT(outcome.err, HasSubstr("MPI sessions are not supported"));
+}
+
+TEST_P(OnRealMpi, ExecReachesAProgramThroughWrappers) {
+  for (const Words& wrapper : {Words{"env", build_path("tests/native/static_wrapper")}, Words{"timeout", "100"},
+                               Words{"bash", "-c", R"("$@"; true)", "bash"}}) {
+    const Outcome outcome = launch(ranks(1) + Words{"exec"} + wrapper + Words{program("scenes"), "become", "true"});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    EXPECT_THAT(outcome.err, HasSubstr("1 ranks, selector native"));
+  }
+}
+
 TEST_P(OnRealMpi, RepeatedCallsAllocateNothing) {
   if (!std::string(TUTTI_SANITIZER_RUNTIME).empty()) GTEST_SKIP() << "frames are not pooled under the sanitizer";
   const Outcome outcome = launch(ranks(2) + Words{"exec", "--selector", "mvapich2", program("scenes"), "allocations"});
@@ -159,6 +176,15 @@ TEST_P(OnRealMpi, CalibrateWritesAPlatform) {
   EXPECT_THAT(outcome.out, HasSubstr("median error"));
 }
 
+TEST(RealMpiCommands, ExecFailsAProgramThatNeverCallsMpi) {
+  // echo closes standard error as it exits.
+  const Outcome outcome = run_tutti({"exec", "--selector", "openmpi", "env", "echo", "no MPI here"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_EQ(outcome.out, "no MPI here\n");
+  EXPECT_THAT(outcome.err, HasSubstr("'echo' never called MPI_Init"));
+  EXPECT_EQ(run_tutti({"exec", "false"}).status, 1);
+}
+
 TEST(RealMpiCommands, RefuseBadInputBeforeStartingMpi) {
   const auto refusal = [](const Words& words) {
     const Outcome outcome = run_tutti(words);
@@ -167,6 +193,7 @@ TEST(RealMpiCommands, RefuseBadInputBeforeStartingMpi) {
   EXPECT_THAT(refusal({"exec", "--selector", "openmpj", "true"}), HasSubstr("did you mean 'openmpi'"));
   EXPECT_THAT(refusal({"exec", "--report", "/no/folder/p.json", "true"}), HasSubstr("cannot write"));
   EXPECT_THAT(refusal({"exec", "./no-such-program"}), HasSubstr("cannot run"));
+  EXPECT_THAT(refusal({"exec", build_path("tests/native/static_wrapper")}), HasSubstr("linked statically"));
   EXPECT_THAT(refusal({"measure", "allreduce", "--candidates", "rung"}), HasSubstr("did you mean 'ring'"));
   EXPECT_THAT(refusal({"measure"}), HasSubstr("mpirun"));
   EXPECT_THAT(refusal({"calibrate"}), HasSubstr("--measurements"));

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { count = 1000 };
 static double input[count], output[8 * count];
@@ -82,7 +83,26 @@ static void call_with_wide_counts(void) {
   if (rank == 0) printf("%g %g\n", output[0], output[1]);
 }
 
+#if MPI_VERSION >= 4
+static int use_only_a_session(void) {
+  MPI_Session session;
+  MPI_Group group;
+  MPI_Comm comm;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+  MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "scene", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Barrier(comm);
+  MPI_Comm_free(&comm);
+  MPI_Group_free(&group);
+  puts("session ended");
+  return MPI_Session_finalize(&session);
+}
+#endif
+
 int main(int argc, char** argv) {
+#if MPI_VERSION >= 4
+  if (strcmp(argv[1], "session") == 0) return use_only_a_session();
+#endif
   // Only a session may do this, but the warning comes before the library's refusal.
   if (strcmp(argv[1], "early") == 0) MPI_Barrier(MPI_COMM_WORLD);
   MPI_Init(&argc, &argv);
@@ -94,4 +114,5 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "known") == 0) make_known_calls();
   if (strcmp(argv[1], "wide") == 0) call_with_wide_counts();
   MPI_Finalize();
+  if (strcmp(argv[1], "become") == 0) execvp(argv[2], argv + 2);
 }

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,6 +12,7 @@
 #include "native/driver/launcher.hpp"
 #include "native/exec_variables.hpp"
 #include "support/error.hpp"
+#include "support/executable.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 
@@ -41,6 +43,22 @@ void add_preload(const std::string& library) {
   setenv("LD_PRELOAD", (others && *others ? fmt::format("{}:{}", others, library) : library).c_str(), 1);
 }
 
+// The loader ignores LD_PRELOAD in a program that takes on another user's or group's rights.
+bool changes_identity(const std::string& path) {
+  struct stat file {};
+  return stat(path.c_str(), &file) == 0 && (((file.st_mode & S_ISUID) != 0 && file.st_uid != getuid()) ||
+                                            ((file.st_mode & S_ISGID) != 0 && file.st_gid != getgid()));
+}
+
+std::string preloadable_program(const std::string& name) {
+  std::string path = find_executable(name);
+  const bool is_static = is_elf_without_loader(path);
+  if (!is_static && !changes_identity(path)) return path;
+  throw InputError(
+      fmt::format("cannot preload Tutti into '{0}': it is {1}. If it only starts the MPI program, write 'env {0}'",
+                  name, is_static ? "linked statically" : "set-user-ID or set-group-ID"));
+}
+
 }  // namespace
 
 void exec_preloaded(const ExecSettings& settings) {
@@ -51,6 +69,7 @@ void exec_preloaded(const ExecSettings& settings) {
   };
   load_selector(rules);
   if (!settings.report.empty() && speaks) check_writable(settings.report);
+  const std::string program = preloadable_program(settings.command.front());
 
   std::vector<std::string> mca;
   for (const auto& [name, value] : rules.mca) mca.push_back(fmt::format("{}={}", name, value));
@@ -59,6 +78,7 @@ void exec_preloaded(const ExecSettings& settings) {
   set_list(exec_mca_variable, mca);
   setenv(exec_report_variable, settings.report.empty() ? "" : std::filesystem::absolute(settings.report).c_str(), 1);
   setenv(exec_quiet_variable, settings.quiet ? "1" : "", 1);
+  setenv(exec_process_variable, std::to_string(getpid()).c_str(), 1);
   add_preload(installed_library("libtutti_exec.so"));
 
   std::vector<std::string> words = settings.command;
@@ -66,9 +86,7 @@ void exec_preloaded(const ExecSettings& settings) {
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
-  execvp(arguments[0], arguments.data());
-  // As mpirun does, look in the current folder too.
-  if (errno == ENOENT && !words[0].empty()) execv(arguments[0], arguments.data());
+  execvp(program.c_str(), arguments.data());
   throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(errno)));
 }
 

@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "took_part.h"
+
 typedef uintptr_t Word;
 typedef int Entry(Word, Word, Word, Word, Word, Word, Word, Word, Word);
 typedef Entry* FindEntry(void* library, const char* name);
@@ -74,6 +76,7 @@ static void load_backend(void) {
 static Entry* bind_entry(Entry* _Atomic* slot, const char* name) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_backend);
+  note_mpi_call(strstr(name, "_Init") != NULL);
   return *slot = find_entry(library, name);
 }
 

@@ -1,0 +1,53 @@
+#define _GNU_SOURCE
+#include "took_part.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char process_variable[] = "TUTTI_EXEC_PROCESS";
+
+static _Atomic pid_t watched;  // the process that must start a job; not one that it forks
+static _Atomic bool called_mpi;
+static _Atomic bool started_job;
+static int spare_stderr = -1;  // many programs close the real one as they exit
+
+// Then it may be a script or a wrapper, and nothing is known of what it started.
+static bool has_had_children(void) {
+  siginfo_t child;
+  struct rusage ended;
+  return waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0 ||
+         (getrusage(RUSAGE_CHILDREN, &ended) == 0 && ended.ru_maxrss > 0);
+}
+
+// It is registered before the program starts, and so runs after all of the program's handlers and destructors.
+static void fail_if_left_out(int status, void* unused) {
+  (void)unused;
+  if (status != 0 || started_job || watched != getpid() || (!called_mpi && has_had_children())) return;
+  fflush(NULL);
+  dprintf(spare_stderr >= 0 ? spare_stderr : STDERR_FILENO,
+          "tutti: '%s' never called MPI_Init in a shared MPI library, so Tutti selected and profiled nothing%s\n",
+          program_invocation_name, called_mpi ? "; MPI sessions are not supported" : "");
+  _exit(2);
+}
+
+__attribute__((constructor)) static void watch_the_exit(void) {
+  on_exit(fail_if_left_out, NULL);
+  const char* process = getenv(process_variable);
+  if (!process || strtol(process, NULL, 10) != getpid()) return;
+  watched = getpid();
+  const int above_those_that_scripts_name = 256;
+  spare_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, above_those_that_scripts_name);
+}
+
+void note_mpi_call(bool starts_job) {
+  watched = getpid();
+  called_mpi = true;
+  if (!starts_job) return;
+  started_job = true;
+  unsetenv(process_variable);  // the process may go on to become another program
+}

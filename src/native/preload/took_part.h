@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdbool.h>
+
+// A process that would end with status 0 fails instead, if it is certain that Tutti had no part in its job.
+// Call this at the first call of each MPI function. `starts_job` is for the forms of MPI_Init.
+__attribute__((visibility("hidden"))) void note_mpi_call(bool starts_job);
