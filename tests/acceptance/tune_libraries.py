@@ -19,6 +19,8 @@ import native_programs
 
 CONFORMANCE = sorted(Path(__file__).resolve().parents[1].glob("conformance/*.c"))
 SECTIONS = ["collectives", "collective_forms", "intercommunicators", "topologies"]
+# A launcher that is asked to stop ends its ranks too. The status is then 124.
+TIME_LIMIT = ["timeout", "--foreground", "--kill-after=10", "300"]
 # An operation of the user's sees the lengths that an algorithm combines, which tell it from others.
 PROBE = r"""
 #include <mpi.h>
@@ -89,7 +91,7 @@ def tuned(tutti: str, library: Library, folder: Path, *options: str) -> list[str
 
 def launch(library: Library, usage: list[str], ranks: int, *program: str | Path) -> subprocess.CompletedProcess[str]:
     flags = [word for word in shlex.split(usage[-1])[1:-1] if word != "..."] if usage else []
-    command = shlex.join(map(str, [*library.launcher, *flags, "-n", ranks, *program]))
+    command = shlex.join(map(str, [*TIME_LIMIT, *library.launcher, *flags, "-n", ranks, *program]))
     return subprocess.run(["sh", "-c", "\n".join([*usage[:-1], "exec " + command])], text=True, capture_output=True,
                           env=os.environ | library.environment, stdin=subprocess.DEVNULL)
 
@@ -115,7 +117,7 @@ def check(tutti: str, name: str, library: Library, folder: Path) -> int:
     def conforms(usage: list[str], ranks: int, sections: list[str], what: str) -> None:
         result = launch(library, usage, ranks, folder / "conformance", *sections)
         verdict(result.returncode == 0 and result.stdout.count("passed") == len(sections),
-                f"conformance on {ranks} ranks, {what}", result.stderr + result.stdout)
+                f"conformance on {ranks} ranks, {what}", f"status {result.returncode}: {result.stderr}{result.stdout}")
 
     # Tuned for a network, so that much changes. The ranks then run on one node, which MPICH's rules can tell.
     usage = tuned(tutti, library, folder, "-np", "4", "--ppn", "2" if library.target == "mpich" else "1", "--platform",

@@ -207,6 +207,10 @@ static void plan_movement(Run* run) {
   }
   lay_out(&run->send, c);
   lay_out(&run->receive, c);
+  // A bystander's count has no meaning, but if it is 0 in MPI_Ibcast, MPICH 5, MVAPICH and Intel MPI hang in a later
+  // call.
+  if (bystander && c == BCAST && run->c->form == NONBLOCKING && is_mpich_family && !is_mpich_4_0)
+    run->receive.count = 1;
   if (run->in_place) (is_scatter(c) ? &run->receive : &run->send)->argument = MPI_IN_PLACE;
 }
 
