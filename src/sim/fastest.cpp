@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "sim/lower_bound.hpp"
+#include "sim/pool.hpp"
 
 namespace tutti {
 
@@ -48,15 +49,21 @@ Spec FastestSelector::search(const Shape& shape, const Placement& placement) con
 
   const Plan standard(*base_, regular);
   Spec best = standard.decision().spec;
-  Seconds least = predict(platform_, placement, standard, bytes).seconds;
+  Seconds least = never;
+  const auto try_out = [&](const Plan& plan) {
+    try {
+      const Seconds seconds = predict(platform_, placement, plan, bytes, 0, least).seconds;
+      if (seconds < least) best = plan.decision().spec;
+      least = std::min(least, seconds);
+    } catch (const TooManyMessages&) {
+      return;  // the run itself could not simulate it either
+    }
+  };
+  try_out(standard);
   for (const Algorithm& algorithm : algorithms_of(shape.collective)) {
     const Plan plan(*base_, regular, Spec(algorithm));
     if (!plan.decision().fallbacks.empty()) continue;
-    if (lower_bound(platform_, placement, plan, bytes, {.limit = least}).seconds >= least) continue;
-    if (const Seconds seconds = predict(platform_, placement, plan, bytes, 0, least).seconds; seconds < least) {
-      least = seconds;
-      best = plan.decision().spec;
-    }
+    if (lower_bound(platform_, placement, plan, bytes, {.limit = least}).seconds < least) try_out(plan);
   }
   return best;
 }

@@ -9,6 +9,9 @@
 namespace tutti {
 namespace {
 
+// An alltoall has a way for each pair of hosts, which would take gigabytes.
+constexpr Index remembered_ways = 1U << 16U;
+
 // Runs one rank at a time, as if every other rank were always ready for it.
 // A batch's cost_of_waiting holds the earliest time at which it can finish.
 class OptimisticExecutor final : public Executor {
@@ -21,6 +24,7 @@ class OptimisticExecutor final : public Executor {
         link_busy_(to_size(platform.link_count())) {}
 
   void walk(const Plan& plan, const Arguments& arguments) {
+    if (ways_.extent() > remembered_ways) forget_ways();
     host_ = placement_[to_size(arguments.rank)];
     clock_ = cpu_time_ = 0;
     plan.start(*this, arguments).begin();
@@ -88,6 +92,12 @@ class OptimisticExecutor final : public Executor {
     const double handshakes = terms.completes_at_once ? 0 : platform_.model.handshake_latencies;
     const Seconds flight = (handshakes + terms.latency_factor) * way.latency + terms.work / way.cap;
     batch.cost_of_waiting = std::max(batch.cost_of_waiting, start + flight - 2 * platform_.model.precision);
+  }
+
+  void forget_ways() {
+    ways_ = {};
+    way_of_ = Directory<Way>(ways_);
+    link_costs_.clear();
   }
 
   const Way& way(HostId from, HostId to) {

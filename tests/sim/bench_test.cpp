@@ -96,6 +96,29 @@ TEST(Predict, RefusesTooManyMessagesAtOnceBeforeSendingAny) {
   EXPECT_THROW(predict(*cluster.platform, cluster.placement, plan, 8, {.most_messages = 1}), InputError);
 }
 
+TEST(Bench, AutomaticPassesOverAnAlgorithmWithTooManyMessages) {
+  // With so much latency, sending everything at once looks promising.
+  const TemporaryFolder folder;
+  const std::string platform = folder.write("slow.xml", R"(<platform version="4.1">
+    <cluster id="c" prefix="n" suffix="" radical="0" core="6000" speed="1Gf" bw="1GBps" lat="1s"
+             loopback_bw="1000GBps" loopback_lat="1s"/></platform>)");
+  const auto rows = bench_rows({"allgather", "-np", "6000", "--platform", platform, "--bytes", "8", "--selector",
+                                "mpich", "--algorithm", "allgather=automatic"});
+  EXPECT_LT(rows.at(0)["messages"], 6000 * 1000);
+}
+
+TEST(LowerBound, CountsEveryMessageWhenRoutesAreTooManyToRemember) {
+  const TemporaryFolder folder;
+  const Cluster cluster = load_cluster({.ranks = 400, .platform = folder.write("flat.xml", R"(<platform version="4.1">
+    <cluster id="c" prefix="n" suffix="" radical="0-399" speed="1Gf" bw="125MBps" lat="50us"/></platform>)")});
+  const PlainSelector selector;
+  const Plan plan(selector, regular_shape(Collective::alltoall, Layout::in_blocks(400, 1), MiB),
+                  parse_spec(Collective::alltoall, "linear"));
+  // Each link carries 399 messages, and 5% of as many that go the other way.
+  EXPECT_NEAR(lower_bound(*cluster.platform, cluster.placement, plan, MiB).seconds,
+              399 * 1.05 * (MiB + 16) / (0.940694 * 125e6), 1e-5);
+}
+
 TEST(Catalogue, EveryAlgorithmFinishesAndNoSoonerThanItsLowerBound) {
   const PlainSelector selector;
   for (const std::string& name : {std::string("infiniband"), source_path("platforms/fat-tree-1024.xml")}) {
