@@ -5,7 +5,14 @@ target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and CLI11 is slow to optimise. But the linker may use these copies of the standard templates
 # everywhere, so a release does not go below -O1.
 target_compile_options(tutti PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
-target_link_libraries(tutti PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json absl::strings)
-foreach(library collective select verify platform sim report world trace calibrate native tune)
-  target_link_libraries(tutti PRIVATE Tutti::${library})
-endforeach()
+
+# Loading Abseil's and pugixml's shared libraries is a tenth of a small `tutti bench`. Their archives, where there are
+# any, come first and so leave them unneeded. The archives are not fit for shared objects, so nothing else links them.
+get_target_property(abseil absl::strings LOCATION)
+cmake_path(GET abseil PARENT_PATH folder)
+file(GLOB archives ${folder}/libabsl_*.a ${folder}/libpugixml.a)
+set(libraries support collective select verify platform sim report wire world trace calibrate native tune)
+list(TRANSFORM libraries PREPEND tutti_)
+target_link_libraries(tutti PRIVATE
+  "$<LINK_GROUP:RESCAN,${libraries};${archives}>" CLI11::CLI11 nlohmann_json::nlohmann_json absl::strings)
+target_link_options(tutti PRIVATE LINKER:--as-needed)
