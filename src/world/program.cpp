@@ -1,34 +1,18 @@
 #include "world/program.hpp"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
-#include <link.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 
 #include "support/error.hpp"
+#include "support/executable.hpp"
 
 namespace tutti {
 namespace {
-
-// True for static programs, and for the shared objects that smpicc makes. Scripts are not ELF files at all.
-bool is_elf_without_loader(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  ElfW(Ehdr) head{};
-  file.read(reinterpret_cast<char*>(&head), sizeof head);
-  if (!file || std::memcmp(head.e_ident, ELFMAG, SELFMAG) != 0) return false;
-  file.seekg(static_cast<std::streamoff>(head.e_phoff));
-  ElfW(Phdr) segment{};
-  for (int i = 0; i < head.e_phnum && file.read(reinterpret_cast<char*>(&segment), sizeof segment); ++i) {
-    if (segment.p_type == PT_INTERP) return false;
-  }
-  return true;
-}
 
 // 0 if the file is absent or says "max".
 std::int64_t number_in_file(const std::string& path) {
@@ -40,22 +24,7 @@ std::int64_t number_in_file(const std::string& path) {
 }  // namespace
 
 std::string locate_program(const std::string& name) {
-  std::vector<std::string> folders;
-  const char* search_path = std::getenv("PATH");
-  if (name.find('/') == std::string::npos && search_path != nullptr) folders = absl::StrSplit(search_path, ':');
-  std::string path = name.find('/') == std::string::npos ? "./" + name : name;
-  std::error_code ignored;
-  for (const std::string& folder : folders) {
-    const std::string candidate = std::filesystem::path(folder.empty() ? "." : folder) / name;
-    if (!std::filesystem::is_regular_file(candidate, ignored) || access(candidate.c_str(), X_OK) != 0) continue;
-    path = candidate;
-    break;
-  }
-  if (!std::filesystem::exists(path, ignored))
-    throw InputError(fmt::format("cannot run '{}': there is no such program", name));
-  if (!std::filesystem::is_regular_file(path, ignored) || access(path.c_str(), X_OK) != 0) {
-    throw InputError(fmt::format("cannot run '{}': it is not an executable file", name));
-  }
+  std::string path = find_executable(name);
   if (is_elf_without_loader(path)) {
     throw InputError(
         fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc.mpich", name));
