@@ -16,6 +16,9 @@ add_compile_options(-Wall -Wextra -Wconversion -Wno-missing-field-initializers $
 # GCC 12 raises these in error: the first in unity builds, the second inside std::string.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;-Wno-restrict>")
 
+# For the folders that every message passes through. In a unity build GCC would stop inlining halfway.
+set(TUTTI_HOT_OPTIONS "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=200>")
+
 if(TUTTI_SANITIZE)
   # The address sanitizer must be first in a process, which a library loaded into other people's programs is not.
   set(sanitizers "$<IF:$<BOOL:$<TARGET_PROPERTY:TUTTI_PRELOADED>>,undefined,address$<COMMA>undefined>")

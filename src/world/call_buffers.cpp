@@ -44,7 +44,11 @@ Rope CallBuffers::result() {
   return rope;
 }
 
-Payloads::Parcel CallBuffers::pack(Slice data) { return Parcel{store_.parcels.put({joiner_.join(read(data)), rank_})}; }
+Payloads::Parcel CallBuffers::pack(Slice data) {
+  PayloadStore::Parcel parcel{read(data), rank_};
+  if (parcel.data.size() > 1) parcel.data = joiner_.join(std::move(parcel.data));
+  return Parcel{store_.parcels.put(std::move(parcel))};
+}
 
 void CallBuffers::unpack(Parcel parcel, Slice into) {
   const auto [data, sender] = store_.parcels.take(static_cast<std::uint32_t>(parcel));

@@ -56,26 +56,34 @@ void Contents::write(Bytes offset, const Rope& data) {
 
 void Contents::add_to_run(Write write) {
   if (!run_.empty()) {
-    Write& last = run_.back();
-    if (write.offset == last.offset && write.end() == last.end())
+    const Write& last = run_.back();
+    const bool goes_up = write.offset == last.end() && last.offset >= run_.front().offset;
+    const bool goes_down = write.end() == last.offset && last.offset <= run_.front().offset;
+    if (write.offset == last.offset && write.end() == last.end()) {
       run_.pop_back();
-    else if (const bool extends = (write.offset == last.end() && last.offset >= run_.front().offset) ||
-                                  (write.end() == last.offset && last.offset <= run_.front().offset);
-             !extends)
+    } else if (!goes_up && !goes_down) {
       file_run();
+    }
   }
   run_.push_back(std::move(write));
 }
 
 void Contents::file_run() {
-  if (!run_.empty() && run_.back().offset < run_.front().offset) std::ranges::reverse(run_);
-  for (Write& write : run_) file_view(std::move(write));
+  if (run_.empty()) return;
+  if (run_.back().offset < run_.front().offset) std::ranges::reverse(run_);
+  auto next = clear(run_.front().offset, run_.back().end());
+  for (auto& [offset, piece] : run_) {
+    if (next != views_.begin()) {
+      auto& [start, before] = *std::prev(next);
+      if (start + before.size() == offset && before.absorb(piece)) continue;
+    }
+    next = std::next(views_.emplace_hint(next, offset, std::move(piece)));
+  }
   run_.clear();
 }
 
-void Contents::file_view(Write write) {
-  const Bytes offset = write.offset;
-  const Bytes end = write.end();
+// Returns the view that follows the gap.
+auto Contents::clear(Bytes offset, Bytes end) -> Views::iterator {
   auto next = views_.lower_bound(offset);
   Piece tail;  // of the last view that is overwritten
   const auto keep_tail = [&](const auto& view) {
@@ -88,11 +96,7 @@ void Contents::file_view(Write write) {
     if (before.first + before.second.size() > offset) before.second = before.second.part(0, offset - before.first);
   }
   for (; next != views_.end() && next->first < end; next = views_.erase(next)) keep_tail(*next);
-  if (next == views_.begin() || std::prev(next)->first + std::prev(next)->second.size() != offset ||
-      !std::prev(next)->second.absorb(write.piece)) {
-    next = std::next(views_.emplace_hint(next, offset, std::move(write.piece)));
-  }
-  if (tail.size() > 0) views_.emplace_hint(next, end, std::move(tail));
+  return tail.size() > 0 ? views_.emplace_hint(next, end, std::move(tail)) : next;
 }
 
 void Contents::make_plain() {

@@ -21,6 +21,7 @@ class Contents {
   void write(Bytes offset, const Rope& data);
 
  private:
+  using Views = absl::btree_map<Bytes, Piece>;  // by offset, disjoint
   struct Write {
     Bytes offset;
     Piece piece;
@@ -30,13 +31,13 @@ class Contents {
 
   void add_to_run(Write write);
   void file_run();
-  void file_view(Write write);
+  Views::iterator clear(Bytes offset, Bytes end);
   void make_plain();
 
   Heap* heap_;
   Bytes extent_;
   int tiny_writes_ = 0;
-  absl::btree_map<Bytes, Piece> views_;  // by offset, disjoint
+  Views views_;
   // The latest writes, which lie side by side, upwards or downwards. Most reads are of those, and need no search.
   absl::InlinedVector<Write, 1> run_;
   Piece plain_;  // in their stead

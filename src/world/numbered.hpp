@@ -10,7 +10,7 @@ namespace tutti {
 template <typename T>
 class Numbered {
  public:
-  std::uint32_t put(T value) {
+  std::uint32_t put(T&& value) {
     if (unused_.empty()) {
       values_.push_back(std::move(value));
       return static_cast<std::uint32_t>(values_.size() - 1);

@@ -35,14 +35,23 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
     const Rope early = contents.read(0, size);
     const std::vector<std::byte> early_bytes = expected;
 
+    Bytes last_offset = 0;
+    Bytes last_end = 0;
     for (int step = 0; step < 60; ++step) {
       const Bytes length = between(seed % 2 == 0 ? 600 : 1, 1500);
       Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
       if (step % 2 == 0) data = Joiner(heap).join(data);
-      const Bytes offset = between(0, size - length);
+      const std::array places = {between(0, size - length), last_end, last_offset - length, last_offset};
+      const Bytes offset = std::clamp<Bytes>(places[to_size(between(0, 3))], 0, size - length);
+      last_offset = offset;
+      last_end = offset + length;
       std::ranges::copy(bytes_of(data), expected.begin() + offset);
       contents.write(offset, data);
-      ASSERT_TRUE(bytes_of(contents.read(0, size)) == expected) << "seed " << seed << ", step " << step;
+      const Bytes start = step % 5 == 0 ? 0 : offset + between(0, length - 1);
+      const Bytes end = step % 5 == 0 ? size : last_end;
+      ASSERT_TRUE(std::ranges::equal(bytes_of(contents.read(start, end - start)),
+                                     std::span(expected).subspan(to_size(start), to_size(end - start))))
+          << "seed " << seed << ", step " << step;
     }
     EXPECT_TRUE(bytes_of(early) == early_bytes);
     EXPECT_TRUE(bytes_of(contents.read_last(0, size)) == expected);
