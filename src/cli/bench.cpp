@@ -127,7 +127,7 @@ void print_bench_traffic(const TimedCall& call, const Cluster& cluster) {
 }
 
 int bench(BenchOptions options) {
-  allocate_from_huge_pages();
+  allocate_from_huge_pages(28 * MiB);
   const Lineup lineup = take_lineup(options);
   const Cluster cluster = options.cluster.load();
   const NodeTable nodes(cluster.placement);

@@ -9,7 +9,7 @@ add_custom_command(OUTPUT ${generated} ${CMAKE_CURRENT_BINARY_DIR}/mpi-support.m
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/mpich/generate.py prototypes.i .
   DEPENDS ${calls} mpich/generate.py mpich/prototypes.h mpich/newer_names.txt mpich/mpi-support.md.in)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/unsupported_calls.cpp clock/interposed.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  link/long_blocks.cpp  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(tutti_rank SHARED ${sources} ${generated})

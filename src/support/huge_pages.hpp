@@ -1,10 +1,31 @@
 #pragma once
 
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "support/units.hpp"
+
 namespace tutti {
 
-// Has the main thread's next few dozen MiB of allocations made from huge pages, where the kernel offers them. Page
-// faults are otherwise a fifth of the time of a small simulation. It changes malloc for the whole process; call it
-// once.
-void allocate_from_huge_pages();
+inline constexpr Bytes huge_page = 2 * MiB;
+
+// Has the main thread's next `room` bytes of fresh memory come from huge pages, where the C library's malloc and the
+// kernel allow it. That saves 511 of 512 page faults. Call it once, with at most 28 MiB.
+inline void allocate_from_huge_pages(Bytes room) {
+  constexpr std::size_t for_headers = 8 * KiB;
+  const std::size_t length = to_size(room + huge_page) + for_headers;
+  // Once it has freed so long a block, malloc takes shorter ones from the heap, and keeps them there.
+  static void* volatile block = nullptr;
+  block = std::malloc(length + MiB);
+  std::free(block);
+
+  // This one extends the heap. Its part before the first huge page stays taken, and the rest goes back to malloc.
+  block = std::malloc(length);
+  if (block == nullptr) return;
+  const std::size_t gap = -(reinterpret_cast<std::uintptr_t>(block) + for_headers) % to_size(huge_page) + for_headers;
+  madvise(static_cast<char*>(block) + gap, to_size(room), MADV_HUGEPAGE);
+  block = std::realloc(block, gap - for_headers / 2);
+}
 
 }  // namespace tutti

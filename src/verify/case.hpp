@@ -47,9 +47,7 @@ struct Case {
   bool operator==(const Case&) const = default;
 };
 
-constexpr bool allows_ragged_blocks(Collective c) {
-  return has_private_counts(c) || c == Collective::allgatherv || c == Collective::reduce_scatter;
-}
+constexpr bool allows_ragged_blocks(Collective c) { return has_private_counts(c) || counts_all_blocks(c); }
 
 constexpr bool allows_in_place(Collective c) { return c != Collective::barrier && c != Collective::bcast; }
 

@@ -4,11 +4,9 @@
 
 #include <cstddef>
 
-#include "support/units.hpp"
+#include "support/huge_pages.hpp"
 
 namespace tutti::wire {
-
-inline constexpr Bytes huge_page = 2 * MiB;
 
 // Maps the start of a file where its huge pages can be mapped whole. Null if that fails.
 inline std::byte* map_for_huge_pages(int file, Bytes size) {

@@ -7,8 +7,8 @@
 #include <bit>
 
 #include "platform/cost_model.hpp"
+#include "support/huge_pages.hpp"
 #include "wire/command.hpp"
-#include "wire/mapping.hpp"
 #include "wire/rank_set.hpp"
 #include "wire/subscription.hpp"
 
@@ -63,6 +63,7 @@ struct Header {
   Flag ranks_spin;
   Flag ranks_keep_apart;  // each on its own share of the cores
   Flag ranks_run_ahead;
+  Flag memory_abounds;  // a few MiB more for each rank do no harm
   Flag reports_collects;
   LocalCosts costs;
   std::atomic<LaunchFault> launch_fault;

@@ -64,7 +64,7 @@ CallArguments::CallArguments(Rank rank, const wire::Command& command, Layout lay
            .commutative = !reduces(collective) || fields.commutative,
            .builtin_operation = !reduces(collective) || fields.op != Operator::user,
            .in_place = fields.in_place && !has_root(collective)};
-  if (collective == Collective::allgatherv || collective == Collective::reduce_scatter) {
+  if (counts_all_blocks(collective)) {
     const std::vector<Count>& starts = shared_starts(*this);
     shape.count = starts.back();
     shape.equal_blocks =
@@ -122,8 +122,7 @@ void check_agreement(const CallArguments& first, const CallArguments& second, st
   if (first.shape.bytes() != second.shape.bytes()) {
     differ("sizes", [](const CallArguments& call) { return fmt::format(" with {} bytes", call.shape.bytes()); });
   }
-  if ((one.collective == Collective::allgatherv || one.collective == Collective::reduce_scatter) &&
-      shared_starts(first) != shared_starts(second)) {
+  if (counts_all_blocks(one.collective) && shared_starts(first) != shared_starts(second)) {
     const auto block =
         to_size(std::ranges::mismatch(shared_starts(first), shared_starts(second)).in1 - shared_starts(first).begin());
     differ("sizes", [&](const CallArguments& call) {
@@ -151,9 +150,7 @@ void check_agreement(const CallArguments& first, const CallArguments& second, st
 Bytes nominal_bytes(const Shape& shape, Bytes input_of_all_ranks) {
   if (is_alltoall_with_counts(shape.collective)) return input_of_all_ranks / shape.size() / shape.size();
   if (has_private_counts(shape.collective)) return input_of_all_ranks / shape.size();
-  return shape.collective == Collective::allgatherv || shape.collective == Collective::reduce_scatter
-             ? shape.bytes() / shape.size()
-             : shape.bytes();
+  return counts_all_blocks(shape.collective) ? shape.bytes() / shape.size() : shape.bytes();
 }
 
 }  // namespace tutti

@@ -112,8 +112,8 @@ class Heap {
 
   SharedFile file_;
   Bytes carved_ = 0;
-  Bytes gathered_ = wire::huge_page;  // into huge pages, up to here; small runs need none
-  Bytes idle_ = 0;                    // in free chunks that still take memory
+  Bytes gathered_ = huge_page;  // into huge pages, up to here; small runs need none
+  Bytes idle_ = 0;              // in free chunks that still take memory
   std::deque<Piece::Chunk> chunks_;
   std::array<Piece::Chunk*, 256> free_{};  // by size class
   Piece::Chunk* free_without_memory_ = nullptr;

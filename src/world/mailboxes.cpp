@@ -2,13 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 #include <unordered_map>
 
-#include "support/error.hpp"
-#include "support/parallel.hpp"
-#include "wire/cpu_clock.hpp"
-#include "wire/futex.hpp"
+#include "world/briefing.hpp"
 #include "world/failure.hpp"
 
 namespace tutti {
@@ -16,46 +12,6 @@ namespace {
 
 // Copying this much twice costs less than a system call.
 constexpr Bytes largest_inline_reply = 2 * KiB;
-
-wire::OverheadTable table_of(const Overhead& overhead) {
-  wire::OverheadTable table{.count = overhead.steps.size()};
-  if (table.count > table.steps.size()) {
-    throw InputError(fmt::format("a send overhead may have at most {} size ranges", table.steps.size()));
-  }
-  std::ranges::copy(overhead.steps, table.steps.begin());
-  return table;
-}
-
-std::int64_t cost_of_reading_cpu_clock() {
-  std::array<std::int64_t, 33> readings{};
-  for (std::int64_t& reading : readings) reading = wire::cpu_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-  std::adjacent_difference(readings.begin(), readings.end(), readings.begin());
-  std::ranges::sort(readings);
-  return readings[readings.size() / 2];
-}
-
-wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
-  return {model.buffered_below,
-          table_of(model.send_overhead),
-          table_of(model.isend_overhead),
-          model.overheads_on_rendezvous,
-          model.polls_grow,
-          measure_computation,
-          model.init_seconds,
-          model.wtime_seconds,
-          model.test_seconds,
-          model.iprobe_seconds,
-          model.shortest_burst,
-          cost_of_reading_cpu_clock()};
-}
-
-void assign_cores(wire::Header& header) {
-  cpu_set_t usable{};
-  sched_getaffinity(0, sizeof usable, &usable);
-  for (std::size_t core = 0, line = 0; core < CPU_SETSIZE && line < header.lines.size(); ++core) {
-    if (CPU_ISSET(core, &usable)) header.lines[line++].core = static_cast<int>(core);
-  }
-}
 
 }  // namespace
 
@@ -66,28 +22,12 @@ Mailboxes::Mailboxes(const Platform& platform, const Placement& placement, const
       first_mailbox_(reinterpret_cast<wire::Mailbox*>(file_.data() + wire::mailbox_offset(ranks_, 0))),
       private_(placement.size()) {
   const CostModel& model = platform.model;
-  wire::Header& shared = header();
-  shared.signature = wire::signature;
-  shared.ranks = shared.running = ranks_;
-  shared.wrapped_rank = shared.ring_at = -1;
-  shared.heap_file = heap.descriptor();
-  shared.ranks_spin = ranks_ <= 2 * usable_cores();
-  // The kernel would wake a batch in no useful order, and leave cores idle. But fixed lines suit only ranks that do
-  // little between calls.
-  const bool is_crowd = ranks_ >= 16 * usable_cores();
-  shared.line_count = is_crowd ? std::min(usable_cores(), static_cast<int>(shared.lines.size())) : 1;
-  assign_cores(shared);
-  shared.lines_take_turns = is_crowd && !settings.measure_computation;
-  lines_ = wire::Lines(shared);
-  // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
-  shared.ranks_run_ahead = !settings.measure_computation && !settings.reports_collects;
-  // Two that take turns at spinning would otherwise be left on one core for milliseconds at a time.
-  shared.ranks_keep_apart = shared.ranks_run_ahead && ranks_ <= usable_cores();
-  shared.costs = local_costs(model, settings.measure_computation);
-  shared.reports_collects = settings.reports_collects;
+  brief_ranks(header(), ranks_, model, settings);
+  header().heap_file = heap.descriptor();
+  lines_ = wire::Lines(header());
   // Every rank touches the inboxes of many others, and each page would cost it a fault.
-  const Bytes common_bytes = shared.ranks_run_ahead ? wire::mailbox_offset(ranks_, 0) : wire::inbox_offset(ranks_, 0);
-  for (Bytes offset = 0; is_crowd && offset < common_bytes; offset += wire::huge_page) file_.use_huge_page(offset);
+  const Bytes common_bytes = header().ranks_run_ahead && is_crowd(ranks_) ? wire::mailbox_offset(ranks_, 0) : 0;
+  for (Bytes offset = 0; offset < common_bytes; offset += huge_page) file_.use_huge_page(offset);
 
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];

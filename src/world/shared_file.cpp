@@ -6,6 +6,8 @@
 
 #include <system_error>
 
+#include "wire/mapping.hpp"
+
 namespace tutti {
 namespace {
 
@@ -40,9 +42,9 @@ SharedFile::~SharedFile() { munmap(data_, to_size(size_)); }
 
 void SharedFile::use_huge_page(Bytes offset) const {
   constexpr int collapse = 25;  // MADV_COLLAPSE, which needs one page there already
-  if (offset + wire::huge_page > size_) return;
+  if (offset + huge_page > size_) return;
   fallocate(descriptor(), 0, offset, 1);
-  madvise(data_ + offset, wire::huge_page, collapse);
+  madvise(data_ + offset, huge_page, collapse);
 }
 
 void SharedFile::discard(Bytes offset, Bytes length) const {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "wire/mapping.hpp"
+#include "support/huge_pages.hpp"
 
 namespace tutti {
 

@@ -52,7 +52,7 @@ TEST(Run, RepeatsExactlyWithComputationOff) {
 
 // A rank with lines to print never runs ahead.
 TEST(Run, RunningAheadChangesNoResultAndNoTime) {
-  for (const int ranks : {1, 2, 3, 4, 9, 40}) {
+  for (const int ranks : {1, 2, 3, 4, 9, 40, 67}) {
     const Words program = {"shuffle", std::to_string(ranks)};
     const Outcome in_step = run_scenario(ranks, program, {"--ppn", "3", "--wrapper", "env TALKATIVE=1"});
     ASSERT_EQ(in_step.status, 0) << in_step.err;
@@ -61,6 +61,8 @@ TEST(Run, RunningAheadChangesNoResultAndNoTime) {
     for (int again = 0; again < 2; ++again) EXPECT_EQ(run_scenario(ranks, program, {"--ppn", "3"}).out, digests);
   }
 }
+
+TEST(Run, LongBlocksKeepTheirBytes) { EXPECT_EQ(run_scenario(2, {"long_blocks"}).status, 0); }
 
 TEST(Run, TheClockGoesOnFromTheEndOfTheRun) { EXPECT_EQ(run_scenario(2, {"time_after_the_end"}).out, "10\n10\n"); }
 

@@ -83,8 +83,9 @@ static void shuffle(void) {
       const int shift = rand_r(&shared) % size;
       sources[m] = (rank + size - shift) % size;
       tags[m] = rand_r(&shared) % 2;
-      counts[m] = rand_r(&shared) % 24 == 0 ? 5000 : rand_r(&shared) % 24;
-      for (int i = 0; i < counts[m]; i++) data[m * 5000 + i] = 1000 * round + 100 * m + rank;
+      const int longest = rand_r(&shared) % 6 == 0 ? 5000 : 24;
+      counts[m] = rand_r(&shared) % longest;
+      for (int i = 0; i < counts[m]; i++) data[m * 5000 + i] = 1000 * round + 100 * m + rank + i;
       MPI_Isend(data + m * 5000, counts[m], MPI_INT, (rank + shift) % size, tags[m], WORLD, &requests[messages + m]);
     }
     for (int m = 0; m < messages; m++) {
@@ -98,7 +99,9 @@ static void shuffle(void) {
     if (is_talkative) puts("");
     MPI_Waitall(2 * messages, requests, statuses);
     for (int m = 0; m < messages; m++) {
-      if (counts[m] > 0 && more[m * 5000 + counts[m] - 1] != 1000 * round + 100 * m + sources[m]) MPI_Abort(WORLD, 3);
+      for (int i = 0; i < counts[m]; i++) {
+        if (more[m * 5000 + i] != 1000 * round + 100 * m + sources[m] + i) MPI_Abort(WORLD, 3);
+      }
     }
     if (style == 3) digest += MPI_Wtime();
   }
@@ -262,6 +265,26 @@ static void close_files(void) {
   MPI_Bcast(data, 1 << 19, MPI_INT, 0, WORLD);
 }
 
+/* Blocks around the sizes for which a rank rearranges its heap. */
+static void long_blocks(void) {
+  unsigned seed = (unsigned)rank;
+  char* blocks[8] = {0};
+  size_t sizes[8] = {0};
+  for (int step = 0; step < 40; step++) {
+    const int slot = rand_r(&seed) % 8;
+    if (sizes[slot] > 0 &&
+        (blocks[slot][0] != slot + 1 || memcmp(blocks[slot], blocks[slot] + 1, sizes[slot] - 1) != 0))
+      MPI_Abort(WORLD, 3);
+    free(blocks[slot]);
+    sizes[slot] = 2 + (size_t)rand_r(&seed) % 3000000;
+    blocks[slot] = step % 2 == rank % 2 ? malloc(sizes[slot]) : calloc(sizes[slot], 1);
+    if (step % 2 != rank % 2 && (blocks[slot][0] != 0 || memcmp(blocks[slot], blocks[slot] + 1, sizes[slot] - 1) != 0))
+      MPI_Abort(WORLD, 4);
+    memset(blocks[slot], slot + 1, sizes[slot]);
+  }
+  for (int slot = 0; slot < 8; slot++) free(blocks[slot]);
+}
+
 /* Fills every shared mapping with seeded noise. */
 static void scribble(void) {
   MPI_Barrier(WORLD);
@@ -318,6 +341,7 @@ static const struct {
                  SCENARIO(give_up),
                  SCENARIO(two_faults),
                  SCENARIO(close_files),
+                 SCENARIO(long_blocks),
                  SCENARIO(scribble),
                  SCENARIO(fail_at_the_end)};
 

@@ -1,7 +1,6 @@
 // The C library's clocks, sleeps and timed waits, as a rank's main thread sees them. All other threads and processes
 // go straight through to the real ones.
 
-#include <dlfcn.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -10,25 +9,14 @@
 #include <unistd.h>
 
 #include <array>
-#include <atomic>
 #include <cerrno>
 #include <cstdarg>
 
 #include "rank/clock/clock.hpp"
+#include "rank/link/interposing.hpp"
 
 namespace tutti::rank {
 namespace {
-
-// The C library's definition of a function that this file defines too.
-template <auto& ours>
-auto* real(const char* name) {
-  using Function = decltype(&ours);
-  static constinit std::atomic<Function> found = nullptr;
-  if (!found.load(std::memory_order_relaxed)) found = reinterpret_cast<Function>(dlsym(RTLD_NEXT, name));
-  return found.load(std::memory_order_relaxed);
-}
-
-#define TUTTI_REAL(function) real<function>(#function)
 
 bool is_valid(const timespec* time) {
   return time && time->tv_sec >= 0 && time->tv_nsec >= 0 && time->tv_nsec < std::nano::den;

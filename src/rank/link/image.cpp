@@ -9,12 +9,12 @@
 #include <algorithm>
 #include <span>
 
-#include "wire/mapping.hpp"
+#include "support/units.hpp"
 
 namespace tutti::link {
 namespace {
 
-constexpr std::uintptr_t huge_page = wire::huge_page;
+constexpr std::uintptr_t largest_shared = 4 * MiB;  // of a larger program, most never runs
 
 struct Stretch {
   std::uintptr_t start = ~std::uintptr_t{0};
@@ -57,7 +57,7 @@ void share_page_tables() {
     const std::uintptr_t in_tutti = reinterpret_cast<std::uintptr_t>(&share_page_tables);
     const bool is_used = std::ranges::any_of(std::array{in_libc, in_tutti, getauxval(AT_BASE), getauxval(AT_ENTRY)},
                                              [&](std::uintptr_t address) { return code.holds(address); });
-    if (is_used && code.end - code.start <= 2 * huge_page) share(code, *static_cast<int*>(memory));
+    if (is_used && code.end - code.start <= largest_shared) share(code, *static_cast<int*>(memory));
     return 0;
   };
   if (own_memory < 0) return;

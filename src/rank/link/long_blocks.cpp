@@ -1,0 +1,41 @@
+// Filling a fresh buffer costs a rank a fault for every page, which is most of a short run with long messages. So once
+// a rank asks for a long block, the next few MiB of its heap get huge pages. Any other rank pays nothing, and the
+// blocks still come from whichever malloc the program has.
+
+#include <sys/single_threaded.h>
+
+#include <utility>
+
+#include "rank/link/interposing.hpp"
+#include "rank/link/launch.hpp"
+#include "support/huge_pages.hpp"
+
+namespace tutti::link {
+namespace {
+
+void prepare_for_block(std::size_t bytes) {
+  constexpr Bytes room = 2 * huge_page;
+  constexpr Bytes shortest = 3 * huge_page / 8;  // buffers mostly come in pairs
+  static constinit bool is_prepared = false;
+  if (bytes < shortest || bytes > room || !__libc_single_threaded) return;
+  if (launch().header && launch().header->memory_abounds && !std::exchange(is_prepared, true))
+    allocate_from_huge_pages(room);
+}
+
+}  // namespace
+}  // namespace tutti::link
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void* malloc(std::size_t bytes) noexcept {
+  tutti::link::prepare_for_block(bytes);
+  return TUTTI_REAL(malloc)(bytes);
+}
+
+void* calloc(std::size_t count, std::size_t size) noexcept {
+  tutti::link::prepare_for_block(count * size);
+  return TUTTI_REAL(calloc)(count, size);
+}
+}
+#pragma GCC visibility pop

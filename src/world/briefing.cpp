@@ -1,0 +1,81 @@
+#include "world/briefing.hpp"
+
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "support/error.hpp"
+#include "support/parallel.hpp"
+#include "wire/cpu_clock.hpp"
+
+namespace tutti {
+namespace {
+
+wire::OverheadTable table_of(const Overhead& overhead) {
+  wire::OverheadTable table{.count = overhead.steps.size()};
+  if (table.count > table.steps.size()) {
+    throw InputError(fmt::format("a send overhead may have at most {} size ranges", table.steps.size()));
+  }
+  std::ranges::copy(overhead.steps, table.steps.begin());
+  return table;
+}
+
+std::int64_t cost_of_reading_cpu_clock() {
+  std::array<std::int64_t, 33> readings{};
+  for (std::int64_t& reading : readings) reading = wire::cpu_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+  std::adjacent_difference(readings.begin(), readings.end(), readings.begin());
+  std::ranges::sort(readings);
+  return readings[readings.size() / 2];
+}
+
+wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
+  return {model.buffered_below,
+          table_of(model.send_overhead),
+          table_of(model.isend_overhead),
+          model.overheads_on_rendezvous,
+          model.polls_grow,
+          measure_computation,
+          model.init_seconds,
+          model.wtime_seconds,
+          model.test_seconds,
+          model.iprobe_seconds,
+          model.shortest_burst,
+          cost_of_reading_cpu_clock()};
+}
+
+void assign_cores(wire::Header& header) {
+  cpu_set_t usable{};
+  sched_getaffinity(0, sizeof usable, &usable);
+  for (std::size_t core = 0, line = 0; core < CPU_SETSIZE && line < header.lines.size(); ++core) {
+    if (CPU_ISSET(core, &usable)) header.lines[line++].core = static_cast<int>(core);
+  }
+}
+
+}  // namespace
+
+bool is_crowd(Rank ranks) { return ranks >= 16 * usable_cores(); }
+
+void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const RunSettings& settings) {
+  const int cores = usable_cores();
+  header.signature = wire::signature;
+  header.ranks = header.running = ranks;
+  header.wrapped_rank = header.ring_at = -1;
+  header.costs = local_costs(model, settings.measure_computation);
+  header.reports_collects = settings.reports_collects;
+
+  // The kernel would wake a batch in no useful order, and leave cores idle. But lines that take turns suit only ranks
+  // that do little between calls.
+  header.line_count = is_crowd(ranks) ? std::min(cores, static_cast<int>(header.lines.size())) : 1;
+  header.lines_take_turns = is_crowd(ranks) && !settings.measure_computation;
+  assign_cores(header);
+  // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
+  header.ranks_run_ahead = !settings.measure_computation && !settings.reports_collects;
+  header.ranks_spin = ranks <= 2 * cores;
+  // The kernel would leave two that take turns at spinning on one core, for milliseconds at a time.
+  header.ranks_keep_apart = header.ranks_run_ahead && ranks <= cores;
+  header.memory_abounds = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ranks >= 16 * MiB;
+}
+
+}  // namespace tutti
