@@ -46,6 +46,7 @@ class Fitter {
     Machine in_order = machine;
     in_order.messages.in_order = true;
     machine = refined(with_best_eager_limit(best_of({machine, in_order})), 4);
+    if (reach_.across_nodes) machine = with_best_duplex(machine);
     if (may_add_switches) machine = with_best_switches(machine);
     ignores_wild_rows_ = true;
     return refined(with_best_eager_limit(machine), 8);
@@ -116,6 +117,15 @@ class Fitter {
       options.back().messages.reverse_load = 0.5;
     }
     return best_of(options);
+  }
+
+  // A heavy reverse load may stand for exchanges in which the two messages take turns.
+  Machine with_best_duplex(const Machine& machine) {
+    if (machine.messages.reverse_load < 0.1) return machine;
+    Machine taking_turns = machine;
+    taking_turns.messages.half_duplex = true;
+    taking_turns.messages.reverse_load /= 2;
+    return best_of({machine, refined(taking_turns, 4)});
   }
 
   // Where near nodes are quicker to reach than far ones, a level of leaf switches with a narrow way up stands for

@@ -60,11 +60,12 @@ struct CostModel {
   BytesPerSecond rank_memory_bandwidth = 0;
 
   // Protocols, by payload
-  Bytes eager_below = 0;               // the flow starts without waiting for the receive
-  Bytes buffered_below = 0;            // the send completes at once; at least eager_below
-  bool eager_in_order = false;         // eager messages from one rank to another drain one after the other
-  double handshake_latencies = 0;      // route latencies that any other send spends before its flow starts
-  double rendezvous_reverse_load = 0;  // adds to cross_traffic for such a flow between two hosts
+  Bytes eager_below = 0;                // the flow starts without waiting for the receive
+  Bytes buffered_below = 0;             // the send completes at once; at least eager_below
+  bool eager_in_order = false;          // eager messages from one rank to another drain one after the other
+  double handshake_latencies = 0;       // route latencies that any other send spends before its flow starts
+  double rendezvous_reverse_load = 0;   // adds to cross_traffic for such a flow between two hosts
+  bool rendezvous_half_duplex = false;  // such flows between two ranks drain one after the other, in either direction
 
   // CPU time
   Overhead send_overhead;                // a blocking send

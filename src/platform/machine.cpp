@@ -64,6 +64,7 @@ CostModel physical_model(const Machine& machine) {
   model.handshake_latencies = messages.handshake_latencies;
   model.rendezvous_reverse_load = messages.reverse_load;
   model.eager_in_order = messages.in_order;
+  model.rendezvous_half_duplex = messages.half_duplex;
   model.send_overhead = model.isend_overhead = overhead(messages.send_overhead);
   model.receive_overhead = overhead(messages.receive_overhead);
   model.overheads_on_rendezvous = true;

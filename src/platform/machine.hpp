@@ -58,6 +58,7 @@ struct Machine {
     bool in_order = false;           // eager messages from one rank to another queue up, and do not share
     double handshake_latencies = 2;  // that a rendezvous costs
     double reverse_load = 0;         // the share of its rate that it takes from the opposite direction
+    bool half_duplex = false;        // two ranks on different nodes take turns with such messages
     Seconds send_overhead = 0;       // CPU time for each message
     Seconds receive_overhead = 0;
     BytesPerSecond eager_copy_bandwidth = 0;  // at which each side copies an eager message

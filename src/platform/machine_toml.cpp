@@ -142,6 +142,7 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("messages", "in_order", SwitchValue{}, messages.in_order, optional);
   visit("messages", "handshake_latencies", RatioValue{}, messages.handshake_latencies, optional);
   visit("messages", "reverse_load", RatioValue{}, messages.reverse_load, optional);
+  visit("messages", "half_duplex", SwitchValue{}, messages.half_duplex, optional);
   visit("messages", "send_overhead", DurationValue{}, messages.send_overhead, optional);
   visit("messages", "receive_overhead", DurationValue{}, messages.receive_overhead, optional);
   visit("messages", "eager_copy_bandwidth", BandwidthValue{}, messages.eager_copy_bandwidth, optional);

@@ -88,9 +88,13 @@ void Simulation::receive(MessageId id, Callback on_arrival) {
 void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival) {
   ++state_->messages_sent;
   const bool is_rendezvous = !completes_at_once(payload, mode);
-  const bool queues = platform().model.eager_in_order && is_eager(payload, mode);
-  state_->network.start({placement()[to_size(from)], placement()[to_size(to)]}, queues ? Ends{from, to} : Ends{},
-                        payload, ready, is_rendezvous, on_arrival);
+  const Ends hosts{placement()[to_size(from)], placement()[to_size(to)]};
+  Ends stream;
+  if (platform().model.eager_in_order && is_eager(payload, mode)) stream = {from, to};
+  // Negative, to tell it from the eager messages of the pair.
+  if (platform().model.rendezvous_half_duplex && is_rendezvous && hosts.from != hosts.to)
+    stream = {std::min(from, to), ~std::max(from, to)};
+  state_->network.start(hosts, stream, payload, ready, is_rendezvous, on_arrival);
 }
 
 void Simulation::report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const {

@@ -241,6 +241,16 @@ TEST(Simulation, EagerMessagesInOrderQueueUpForEachPairOfRanks) {
               ::testing::Pointwise(::testing::DoubleNear(1e-8), expected));
 }
 
+TEST(Simulation, InHalfDuplexOnlyThePartnersOfARendezvousTakeTurns) {
+  const ToyPlatform platform = toy_tree(3, {1e9, 0}, {.buffered_below = 2'000'000, .rendezvous_half_duplex = true});
+  const auto expect = [&](const std::vector<Posting>& traffic, const std::vector<Seconds>& arrivals) {
+    EXPECT_THAT(simulated_arrivals(platform, traffic), ::testing::Pointwise(::testing::DoubleNear(1e-8), arrivals));
+  };
+  expect({{0, 1, 2'000'000}, {1, 0, 2'000'000}}, {2e-3, 4e-3});
+  expect({{0, 1, 1'000'000}, {1, 0, 1'000'000}}, {1e-3, 1e-3});
+  expect({{0, 1, 2'000'000}, {1, 2, 2'000'000}, {2, 0, 2'000'000}}, {2e-3, 2e-3, 2e-3});
+}
+
 TEST(Simulation, OnlyARendezvousKeepsTheSender) {
   const ToyPlatform platform = toy_tree(2, {1e9, 1e-6}, {.buffered_below = 1000, .handshake_latencies = 2});
   const Placement placement = {0, 1};
