@@ -6,6 +6,7 @@
 
 #include "support/units.hpp"
 
+// All inline, since the library inside a rank does not link this folder.
 namespace tutti {
 
 inline constexpr Bytes huge_page = 2 * MiB;

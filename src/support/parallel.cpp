@@ -28,7 +28,8 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
     }
   };
   std::vector<std::future<void>> workers(std::min(count, to_size(usable_cores())));
-  for (auto& worker : workers) worker = std::async(std::launch::async, take_work);
+  // One that cannot have a thread runs in this one.
+  for (auto& worker : workers) worker = std::async(std::launch::async | std::launch::deferred, take_work);
   for (auto& worker : workers) worker.get();
 }
 

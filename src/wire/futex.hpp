@@ -10,8 +10,6 @@
 #include <cerrno>
 #include <chrono>
 
-#include "wire/shared_memory.hpp"
-
 // Waiting between processes, which std::atomic::wait does not offer.
 namespace tutti::wire {
 
@@ -44,11 +42,6 @@ inline bool await_ring(Bell& bell, std::uint32_t heard, std::chrono::nanoseconds
 inline void ring(Bell& bell, int most_sleepers = 1) {
   ++bell;
   call_futex(bell, FUTEX_WAKE, static_cast<std::uint32_t>(most_sleepers));
-}
-
-inline void raise_alarm(Header& header) {
-  ++header.alarms;
-  ring(header.engine_bell);
 }
 
 // For about as long as a system call takes.

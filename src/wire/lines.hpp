@@ -2,16 +2,10 @@
 
 #include <utility>
 
-#include "wire/futex.hpp"
+#include "wire/affinity.hpp"
+#include "wire/shared_memory.hpp"
 
 namespace tutti::wire {
-
-inline void keep_to_core(pid_t process, int core) {
-  cpu_set_t cores;
-  CPU_ZERO(&cores);
-  CPU_SET(to_size(core), &cores);
-  sched_setaffinity(process, sizeof cores, &cores);
-}
 
 // Hands out turns. Where lines take turns, each runs one rank at a time on its core: a rank that stops wakes the next
 // above it that is due, and after the last the first. Messages tend to flow upwards, so one such sweep carries many
@@ -55,9 +49,9 @@ class Lines {
     if (is_worth_borrowing()) start((line + 1) % count_);
   }
 
-  // Lets a rank that has the turn run now, in case its line is held up or a stray write made it miss its bell.
+  // Lets a rank that has the turn run now, in case its line is held up or dead, or a stray write made it miss its bell.
   void hurry(Rank rank) const {
-    if (!wake_if_due(rank, line_of(rank))) ring(record(rank).bell);
+    if (!wake_if_due(rank, line_of(rank))) wake_if_next(rank);
   }
 
  private:
@@ -71,9 +65,14 @@ class Lines {
     if (Turn due = Turn::due; !woken.turn.compare_exchange_strong(due, Turn::next)) return false;
     if (std::exchange(woken.line, static_cast<std::uint8_t>(line)) != line)
       keep_to_core(woken.pid, header_->lines[to_size(line)].core);
-    woken.turn = Turn::rank;
-    ring(woken.bell);
+    wake_if_next(rank);
     return true;
+  }
+
+  void wake_if_next(Rank rank) const {
+    Turn next = Turn::next;
+    record(rank).turn.compare_exchange_strong(next, Turn::rank);
+    ring(record(rank).bell);
   }
 
   bool wake_one_within(Rank from, Rank end, int line) const {

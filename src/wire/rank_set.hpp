@@ -13,13 +13,12 @@ namespace tutti::wire {
 class RankSet {
  public:
   using Word = std::atomic<std::uint64_t>;
-  static constexpr std::size_t words_for(Rank ranks) { return to_size(ranks / word_bits + 1); }
+  static constexpr std::size_t bytes_for(Rank ranks) { return to_size(ranks / word_bits + 1) * sizeof(Word); }
 
   constexpr explicit RankSet(Word* words = nullptr) : words_(words) {}
 
   void insert(Rank rank) const { words_[rank / word_bits] |= bit_of(rank); }
-  // Says whether it was there.
-  bool erase(Rank rank) const { return (words_[rank / word_bits].fetch_and(~bit_of(rank)) & bit_of(rank)) != 0; }
+  void erase(Rank rank) const { words_[rank / word_bits] &= ~bit_of(rank); }
 
   // `end` if there is none.
   Rank first_within(Rank from, Rank end) const {

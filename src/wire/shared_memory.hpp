@@ -9,6 +9,7 @@
 #include "platform/cost_model.hpp"
 #include "support/huge_pages.hpp"
 #include "wire/command.hpp"
+#include "wire/futex.hpp"
 #include "wire/rank_set.hpp"
 #include "wire/subscription.hpp"
 
@@ -79,12 +80,17 @@ struct Header {
   std::array<Line, 128> lines;
 };
 
+inline void raise_alarm(Header& header) {
+  ++header.alarms;
+  ring(header.engine_bell);
+}
+
 // A rank that is `due` has the turn, but waits for a line to pick it as the `next`.
 enum class Turn : std::uint8_t { rank, next, due, engine, engine_and_rank_asleep };
 
-// Why a rank is given the turn. After all but `resume` it hands the turn straight back, unless, told by a sender to
-// `listen`, it finds in its inbox what it waits for.
-enum class Errand : std::uint8_t { resume, listen, take_replies, apply_operation, flush_output };
+// Why a rank is given the turn. After all but `resume` it hands the turn straight back, unless a sender has told it
+// to `check_inbox` and it finds there what it waits for.
+enum class Errand : std::uint8_t { resume, check_inbox, take_replies, apply_operation, flush_output };
 
 struct alignas(64) ProcessRecord {
   std::int32_t host;
@@ -167,10 +173,6 @@ struct Mailbox {
 };
 static_assert(sizeof(Mailbox) == mailbox_bytes);
 
-// Tells an engine and a library of different builds apart.
-inline constexpr std::uint64_t signature = 0x7475740000000000 + (sizeof(Header) << 24) +
-                                           (offsetof(Mailbox, operands) << 12) + sizeof(Command) + sizeof(Result);
-
 // Small with many ranks, so that a few huge pages hold them all.
 constexpr Bytes inbox_bytes(Rank ranks) {
   return static_cast<Bytes>(std::bit_floor(to_size(std::clamp(MiB / ranks, 2 * KiB, 64 * KiB))));
@@ -178,7 +180,7 @@ constexpr Bytes inbox_bytes(Rank ranks) {
 
 constexpr Bytes inbox_offset(Rank ranks, Rank rank) {
   const auto head =
-      static_cast<Bytes>(sizeof(Header) + to_size(ranks) * (sizeof(ProcessRecord) + sizeof(RankSet::Word)));
+      static_cast<Bytes>(sizeof(Header) + to_size(ranks) * sizeof(ProcessRecord) + RankSet::bytes_for(ranks));
   return (head / inbox_bytes(ranks) + 1 + rank) * inbox_bytes(ranks);
 }
 
@@ -189,6 +191,12 @@ constexpr Bytes mailbox_offset(Rank ranks, Rank rank) {
 // For the data of letters that are too long for the inbox.
 inline constexpr Bytes annex_bytes = 64 * KiB;
 constexpr Bytes annex_offset(Rank ranks, Rank rank) { return mailbox_offset(ranks, ranks) + rank * annex_bytes; }
+
+// Tells an engine and a library of different builds apart.
+inline constexpr std::uint64_t signature =
+    derive_context(derive_context(derive_context(sizeof(Command) << 16 | sizeof(Result), offsetof(Mailbox, operands)),
+                                  offsetof(ProcessRecord, subscription) << 32 | sizeof(Header)),
+                   annex_offset(1000, 1));
 
 inline ProcessRecord* process_records(Header& header) { return reinterpret_cast<ProcessRecord*>(&header + 1); }
 

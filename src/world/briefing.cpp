@@ -1,14 +1,15 @@
 #include "world/briefing.hpp"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <numeric>
 
 #include "support/error.hpp"
 #include "support/parallel.hpp"
+#include "wire/affinity.hpp"
 #include "wire/cpu_clock.hpp"
+#include "world/program.hpp"
 
 namespace tutti {
 namespace {
@@ -45,14 +46,6 @@ wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
           cost_of_reading_cpu_clock()};
 }
 
-void assign_cores(wire::Header& header) {
-  cpu_set_t usable{};
-  sched_getaffinity(0, sizeof usable, &usable);
-  for (std::size_t core = 0, line = 0; core < CPU_SETSIZE && line < header.lines.size(); ++core) {
-    if (CPU_ISSET(core, &usable)) header.lines[line++].core = static_cast<int>(core);
-  }
-}
-
 }  // namespace
 
 bool is_crowd(Rank ranks) { return ranks >= 16 * usable_cores(); }
@@ -69,13 +62,15 @@ void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const
   // that do little between calls.
   header.line_count = is_crowd(ranks) ? std::min(cores, static_cast<int>(header.lines.size())) : 1;
   header.lines_take_turns = is_crowd(ranks) && !settings.measure_computation;
-  assign_cores(header);
+  wire::for_each_usable_core([&](int line, int core) {
+    if (line < header.line_count) header.lines[to_size(line)].core = core;
+  });
   // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
   header.ranks_run_ahead = !settings.measure_computation && !settings.reports_collects;
   header.ranks_spin = ranks <= 2 * cores;
   // The kernel would leave two that take turns at spinning on one core, for milliseconds at a time.
   header.ranks_keep_apart = header.ranks_run_ahead && ranks <= cores;
-  header.memory_abounds = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ranks >= 16 * MiB;
+  header.memory_abounds = usable_memory() / ranks >= 16 * MiB;
 }
 
 }  // namespace tutti

@@ -111,8 +111,8 @@ Piece::Chunk* Heap::carve(std::uint32_t size_class) {
 // Clearing fresh memory is slow, and the ranks are waiting. So a heap that keeps growing does so on all cores.
 void Heap::gather_huge_pages() {
   const Bytes pages = (carved_ + std::min(gathered_ / 8, most_bytes_ahead) - gathered_ - 1) / huge_page + 1;
-  const auto gather = [&](std::size_t page) { file_.use_huge_page(gathered_ + static_cast<Bytes>(page) * huge_page); };
-  pages == 1 ? gather(0) : parallel_for(to_size(pages), gather);
+  parallel_for(to_size(pages),
+               [&](std::size_t page) { file_.use_huge_page(gathered_ + static_cast<Bytes>(page) * huge_page); });
   gathered_ += pages * huge_page;
 }
 

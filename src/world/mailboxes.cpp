@@ -104,8 +104,9 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
 
 void Mailboxes::assign(Rank rank, wire::Errand errand) {
   record(rank).errand = errand;
-  if (errand == wire::Errand::resume) record(rank).subscription.cancel();
-  due_.push_back(rank);
+  ++header().running;
+  lines_.give_turn(rank);
+  lines_.start(lines_.line_of(rank));
 }
 
 void Mailboxes::give_turns() {
@@ -130,7 +131,10 @@ void Mailboxes::resume(Rank rank, Seconds clock) {
   }
   box.now = own.clock = clock;
   box.heard_up_to.store(own.collected_bytes, std::memory_order_release);
-  if (has_stopped) assign(rank, wire::Errand::resume);
+  if (!has_stopped) return;
+  record(rank).errand = wire::Errand::resume;
+  record(rank).subscription.cancel();
+  due_.push_back(rank);
 }
 
 bool Mailboxes::is_ahead(Rank rank) const {

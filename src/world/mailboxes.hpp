@@ -35,9 +35,9 @@ class Mailboxes {
   // Writes as many of the completions as fit, consuming their data, and says whether that was all.
   bool write_replies(Rank rank, std::span<Completion>& completions);
 
-  // These two take effect at give_turns().
+  // Gives a stopped rank the turn, and no other.
   void assign(Rank rank, wire::Errand errand);
-  // Ends its wait. It gets the turn unless it has run ahead.
+  // Ends its wait. Unless it has run ahead, it gets the turn at give_turns().
   void resume(Rank rank, Seconds clock);
   void give_turns();
 
@@ -68,7 +68,7 @@ class Mailboxes {
   wire::Mailbox* first_mailbox_;
   wire::Lines lines_;
   std::vector<Private> private_;
-  std::vector<Rank> due_;  // those with an errand, who do not have the turn yet
+  std::vector<Rank> due_;  // those resumed, who do not have the turn yet
   std::uint32_t alarms_heard_ = 0;
 };
 

@@ -153,6 +153,13 @@ bool Processes::has_failed(Rank rank) const {
   return record.aborted || (is_gone && (!record.finalized || mailboxes_.has_turn(rank)));
 }
 
+bool Processes::any_has_failed() const {
+  for (Rank rank = 0; rank < ranks_; ++rank) {
+    if (has_failed(rank)) return true;
+  }
+  return false;
+}
+
 // Such a failure counts only once the engine has got there, or else it would hide an earlier one by chance.
 bool Processes::has_failed_ahead(Rank rank) const {
   if (!mailboxes_.is_ahead(rank)) return false;

@@ -19,6 +19,8 @@ class Processes {
   bool needs_check() const;
   // Throws Interrupted. Otherwise says whether a rank has failed, or the launch.
   bool check();
+  // Even if it ran ahead, and its failure does not count yet.
+  bool any_has_failed() const;
   // Throws the first failure: a RunFailure, or an InputError if the program cannot run here at all.
   [[noreturn]] void throw_failure() const;
 

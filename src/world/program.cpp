@@ -21,6 +21,19 @@ std::int64_t number_in_file(const std::string& path) {
   return number;
 }
 
+// The folders of this process's cgroup and of those above it.
+std::vector<std::filesystem::path> own_cgroups() {
+  std::vector<std::filesystem::path> folders;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::")) continue;
+    for (std::filesystem::path group = "/sys/fs/cgroup" + line.substr(3); group != "/sys/fs";
+         group = group.parent_path())
+      folders.push_back(group);
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::string locate_program(const std::string& name) {
@@ -30,6 +43,14 @@ std::string locate_program(const std::string& name) {
         fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc.mpich", name));
   }
   return path;
+}
+
+Bytes usable_memory() {
+  Bytes memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const std::filesystem::path& group : own_cgroups()) {
+    if (const Bytes limit = number_in_file(group / "memory.max"); limit > 0) memory = std::min(memory, limit);
+  }
+  return memory;
 }
 
 void check_process_limits(Rank ranks) {
@@ -47,17 +68,11 @@ void check_process_limits(Rank ranks) {
   rlimit processes{};
   getrlimit(RLIMIT_NPROC, &processes);
   if (getuid() != 0) check(static_cast<std::int64_t>(processes.rlim_cur), 1, "ulimit -u");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::")) continue;
-    for (std::filesystem::path group = "/sys/fs/cgroup" + line.substr(3); group != "/sys/fs";
-         group = group.parent_path()) {
-      check(number_in_file(group / "pids.max"), number_in_file(group / "pids.current"), "the cgroup's pids.max");
-    }
-  }
+  for (const std::filesystem::path& group : own_cgroups())
+    check(number_in_file(group / "pids.max"), number_in_file(group / "pids.current"), "the cgroup's pids.max");
   constexpr Bytes least_per_rank = 200 * KiB;  // with the kernel's own share
-  check(static_cast<Bytes>((machine.totalram + machine.totalswap) * machine.mem_unit) / least_per_rank, 0,
-        "this machine's memory");
+  const auto swap = static_cast<Bytes>(machine.totalswap * machine.mem_unit);
+  check((usable_memory() + swap) / least_per_rank, 0, "this machine's memory");
 }
 
 }  // namespace tutti

@@ -19,6 +19,9 @@ struct Program {
 // Throws InputError if there is none, or if no library can be preloaded into it.
 std::string locate_program(const std::string& name);
 
+// This machine's, or less if a cgroup says so.
+Bytes usable_memory();
+
 // Throws InputError if this machine will not allow so many more processes.
 void check_process_limits(Rank ranks);
 

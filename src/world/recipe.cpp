@@ -6,7 +6,18 @@ namespace tutti {
 namespace {
 
 constexpr Bytes block_bytes = 16 * KiB;
-constexpr int deepest_recipe = 24;  // each level takes two blocks of the stack
+constexpr int deepest_recipe = 24;
+
+struct alignas(64) OperandRooms {
+  std::array<std::byte, block_bytes> left;
+  std::array<std::byte, block_bytes> right;
+};
+
+// A recipe is deeper than its operands, so those that are being worked out never share.
+OperandRooms& rooms_at(int depth) {
+  thread_local const auto rooms = std::make_unique_for_overwrite<std::array<OperandRooms, deepest_recipe + 1>>();
+  return (*rooms)[to_size(depth - 1)];
+}
 
 }  // namespace
 
@@ -44,8 +55,7 @@ Piece Recipe::reduce(Heap& heap, Kernel kernel, Bytes element_bytes, const Piece
 }
 
 void Recipe::work_out(Bytes start, Bytes length, std::byte* into) const {
-  alignas(64) std::array<std::byte, block_bytes> left_room;
-  alignas(64) std::array<std::byte, block_bytes> right_room;
+  auto& [left_room, right_room] = rooms_at(depth_);
   const Bytes step = block_bytes / element_bytes_ * element_bytes_;
   for (Bytes done = 0; done < length; done += step) {
     const Bytes bytes = std::min(step, length - done);

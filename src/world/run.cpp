@@ -1,6 +1,7 @@
 // The engine's main loop. It may handle an instant only when no running rank can still post something earlier.
 // Without measured computation a rank's clock stands still while it runs, so the engine and a batch of ranks take
-// turns, and the run repeats exactly. With it, the CPU time that a rank has used tells how far it has got.
+// turns, and the run repeats exactly. A rank that runs may then wake any other, so none goes on until the whole batch
+// has been resumed. With measured computation, the CPU time that a rank has used tells how far it has got.
 #include "world/run.hpp"
 
 #include <algorithm>

@@ -50,7 +50,6 @@ bool Turns::await_one_of(Rank running) {
 
 void Turns::send_on_errand(Rank rank, wire::Errand errand) {
   mailboxes_.assign(rank, errand);
-  mailboxes_.give_turns();
   await_rank(rank);
 }
 
@@ -59,7 +58,6 @@ void Turns::salvage_output() {
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (mailboxes_.has_turn(rank) || !mailboxes_.mailbox(rank).has_output || mailboxes_.record(rank).ended) continue;
     mailboxes_.assign(rank, wire::Errand::flush_output);
-    mailboxes_.give_turns();
     while (mailboxes_.has_turn(rank) && std::chrono::steady_clock::now() < deadline) usleep(50);
   }
 }
@@ -83,8 +81,9 @@ void Turns::look_after_ranks() {
   // The count lags for a moment when a rank is caught between its two stores.
   constexpr int most_miscounts = 120;
   miscounts_ = with_turn == 0 && running != 0 ? miscounts_ + 1 : 0;
-  if (miscounts_ > most_miscounts)
-    throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
+  if (miscounts_ <= most_miscounts) return;
+  if (processes_.any_has_failed()) fail();  // between those stores
+  throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
 }
 
 // Ranks often fail together, and rank 0's last words are the ones that matter, so the rest get a moment.

@@ -64,6 +64,15 @@ TEST(Run, RunningAheadChangesNoResultAndNoTime) {
 
 TEST(Run, LongBlocksKeepTheirBytes) { EXPECT_EQ(run_scenario(2, {"long_blocks"}).status, 0); }
 
+TEST(Run, AProgramsOwnMallocSeesOnlyItsOwnCalls) {
+  EXPECT_EQ(run_tutti({"run", "-np", "2", build_path("tests/world/own_malloc")}).status, 0);
+}
+
+TEST(Run, RepliesInSeveralPartsLetNoOtherRankGoOnEarly) {
+  const Outcome outcome = run_scenario(32, {"crowded_replies"}, {"--ppn", "1", "--platform", "ethernet"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST(Run, TheClockGoesOnFromTheEndOfTheRun) { EXPECT_EQ(run_scenario(2, {"time_after_the_end"}).out, "10\n10\n"); }
 
 TEST(Run, ChargesCpuTimeAndSharesCores) {

@@ -265,6 +265,24 @@ static void close_files(void) {
   MPI_Bcast(data, 1 << 19, MPI_INT, 0, WORLD);
 }
 
+/* Pairs swap a long and then a short message, all in step, while one rank has more replies than fit in its mailbox. */
+static void crowded_replies(void) {
+  static char many[400][2000];
+  MPI_Request requests[400];
+  const int is_crowded = rank == size - 2, partner = rank ^ size / 2;
+  for (int round = 1; round <= 30; round++) {
+    for (int i = 0; is_crowded && i < 400; i++) MPI_Send(many[i], 2000, MPI_CHAR, rank, 7, WORLD);
+    nanosleep(&(struct timespec){0, (long)((round * 0.1 - MPI_Wtime()) * 1e9 + 0.5)}, NULL);
+    for (int i = 0; is_crowded && i < 400; i++) MPI_Irecv(many[i], 2000, MPI_CHAR, rank, 7, WORLD, &requests[i]);
+    for (int count = 15000; count > 0; count /= 5000) {
+      MPI_Send(data, count, MPI_INT, partner, 0, WORLD);
+      MPI_Recv(more, count, MPI_INT, partner, 0, WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Status statuses[400];
+    if (is_crowded) MPI_Waitall(400, requests, statuses);
+  }
+}
+
 /* Blocks around the sizes for which a rank rearranges its heap. */
 static void long_blocks(void) {
   unsigned seed = (unsigned)rank;
@@ -341,6 +359,7 @@ static const struct {
                  SCENARIO(give_up),
                  SCENARIO(two_faults),
                  SCENARIO(close_files),
+                 SCENARIO(crowded_replies),
                  SCENARIO(long_blocks),
                  SCENARIO(scribble),
                  SCENARIO(fail_at_the_end)};

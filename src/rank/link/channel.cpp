@@ -13,7 +13,7 @@ namespace tutti::link {
 namespace {
 
 // How many bytes of commands a rank may run ahead by. Each page of them takes memory, which adds up in a crowd.
-constexpr Bytes longest_lead = 256 * KiB;
+constexpr Bytes room_for_lead = 256 * KiB;
 constexpr Bytes all_leads = 64 * MiB;
 constexpr std::size_t most_receives_to_pass = 32;
 
@@ -31,7 +31,7 @@ void Channel::open(wire::Header& header, wire::Mailbox& mailbox, Rank rank) {
   record_ = &wire::process_records(header)[rank];
   lines_ = wire::Lines(header);
   inbox_ = Inbox(header, rank);
-  longest_lead_ = static_cast<std::uint32_t>(std::clamp(all_leads / header.ranks, 8 * KiB, longest_lead));
+  longest_lead_ = static_cast<std::uint32_t>(std::clamp(all_leads / header.ranks, 8 * KiB, room_for_lead));
 }
 
 wire::Ticket Channel::track(Transfer& transfer, std::span<std::byte> into, UserOperation* operation) {
@@ -57,7 +57,7 @@ wire::LetterId Channel::put_letter(Rank to, const Inbox::Address& address, Rank 
   const wire::LetterId letter = Inbox(*header_, to).put(address, sender_rank, data);
   wire::ProcessRecord& receiver = wire::process_records(*header_)[to];
   if (letter == wire::absent_letter || !receiver.subscription.ends_with(address.hash())) return letter;
-  receiver.errand = wire::Errand::listen;
+  receiver.errand = wire::Errand::check_inbox;
   ++header_->running;
   lines_.give_turn(to);
   lines_.start(lines_.line_of(to));
@@ -74,7 +74,7 @@ void Channel::post(wire::Command command, std::span<const std::byte> payload) {
   // Room always remains for a wait. Which waits were passed, and which messages got letters, is chance and must not
   // matter.
   const std::size_t bytes = sizeof command + to_size(wire::padded(std::ssize(payload)));
-  if (unwaited_bytes_ + bytes + sizeof command > mailbox_->data.size() - longest_lead) catch_up(0);
+  if (unwaited_bytes_ + bytes + sizeof command > mailbox_->data.size() - room_for_lead) catch_up(0);
   unwaited_bytes_ += bytes;
   append(command, payload.first(wire::is_sent_as_letter(command) ? 0 : payload.size()));
 }
@@ -156,7 +156,7 @@ void Channel::block(bool passable) {
   unwaited_bytes_ = 0;
   mailbox_->needs_only_time = 0;
   mailbox_->stopped_at = command_bytes_;
-  for (wire::Errand errand = wire::Errand::listen; errand == wire::Errand::listen;) {
+  for (wire::Errand errand = wire::Errand::check_inbox; errand == wire::Errand::check_inbox;) {
     const Inbox::Prospect prospect = passable ? match_or_subscribe() : Inbox::Prospect::unknowable;
     if (prospect == Inbox::Prospect::all_there) return pass();
     errand = stop(prospect == Inbox::Prospect::may_yet_come);
@@ -165,16 +165,16 @@ void Channel::block(bool passable) {
   command_bytes_ = passed_bytes_ = 0;
 }
 
-// Does the engine's errands until one lets the rank go on.
+// Does the engine's errands until it is resumed, or a sender wakes it.
 wire::Errand Channel::stop(bool has_subscribed) {
   for (;;) {
     // The engine has ranks flush in the order of simulated time.
     mailbox_->has_output = has_buffered_lines();
-    if (!hand_over(std::exchange(has_subscribed, false))) return wire::Errand::listen;
+    if (!hand_over(std::exchange(has_subscribed, false))) return wire::Errand::check_inbox;
     await_turn();
     switch (record_->errand) {
       case wire::Errand::resume:
-      case wire::Errand::listen:
+      case wire::Errand::check_inbox:
         return record_->errand;
       case wire::Errand::take_replies:
         take_replies();

@@ -4,7 +4,6 @@
 
 #include "rank/link/launch.hpp"
 #include "rank/link/shared_files.hpp"
-#include "wire/futex.hpp"
 
 namespace tutti::link {
 namespace {
@@ -110,10 +109,11 @@ wire::LetterId Inbox::put(const Address& address, Rank sender_rank, std::span<co
   return id_of(letter);
 }
 
-Inbox::Prospect Inbox::match(std::span<Expectation> receives) const {
+Inbox::Prospect Inbox::match(std::span<Expectation> receives) {
   for (Expectation& receive : receives) receive.letter = nullptr;
   std::size_t unmatched = receives.size();
-  for (std::uint64_t at = slot_->start.load().letter; unmatched > 0 && is_written(at); at += letter_at(at).stride()) {
+  std::uint64_t& at = searched_up_to_;
+  for (at = slot_->start.load().letter; unmatched > 0 && is_written(at); at += letter_at(at).stride()) {
     const Letter& letter = letter_at(at);
     if (letter.state != Letter::State::unmatched) continue;
     const auto first = std::ranges::find_if(
@@ -127,13 +127,13 @@ Inbox::Prospect Inbox::match(std::span<Expectation> receives) const {
   return unmatched == 0 ? Prospect::all_there : Prospect::may_yet_come;
 }
 
-Inbox::Prospect Inbox::await_match(std::span<Expectation> receives) const {
-  std::uint64_t end = slot_->start.load().letter;
-  while (is_written(end)) end += letter_at(end).stride();
+Inbox::Prospect Inbox::await_match(std::span<Expectation> receives) {
   const Prospect prospect = match(receives);
+  if (prospect != Prospect::may_yet_come) return prospect;
+  const std::uint64_t end = searched_up_to_;
   const std::atomic<std::uint64_t>& next = letter_at(end).stamp;
   const auto has_news = [&] { return next == stamp_of(end) || slot_->absent != 0; };
-  return prospect == Prospect::may_yet_come && wire::glance_until(has_news) ? match(receives) : prospect;
+  return wire::glance_until(has_news) ? match(receives) : prospect;
 }
 
 void Inbox::claim(wire::LetterId id) const {

@@ -52,9 +52,9 @@ class Inbox {
   // The rest is for the owner.
 
   // `receives` are all that it has in progress, in order. Gives each the letter that MPI's matching gives it.
-  Prospect match(std::span<Expectation> receives) const;
+  Prospect match(std::span<Expectation> receives);
   // The same, but keeps trying for a moment.
-  Prospect await_match(std::span<Expectation> receives) const;
+  Prospect await_match(std::span<Expectation> receives);
 
   wire::LetterId id_of(const Letter& letter) const;
   // Takes a probed message out of matching.
@@ -86,6 +86,7 @@ class Inbox {
   Slot* slot_ = nullptr;  // the ring follows it
   std::uint32_t capacity_ = 0;
   Bytes annex_offset_ = 0;
+  std::uint64_t searched_up_to_ = 0;  // by the last match()
 };
 
 }  // namespace tutti::link

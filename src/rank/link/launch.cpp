@@ -74,16 +74,6 @@ wire::Header* map_header(int file) {
   _exit(0);
 }
 
-void keep_to_share_of_cores(Rank rank, Rank ranks) {
-  cpu_set_t cores{};
-  if (sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-  const int count = CPU_COUNT(&cores);
-  for (int core = 0, seen = 0; seen < count; ++core) {
-    if (CPU_ISSET(to_size(core), &cores) && seen++ * ranks / count != rank) CPU_CLR(to_size(core), &cores);
-  }
-  sched_setaffinity(0, sizeof cores, &cores);
-}
-
 // Returns only in the ranks.
 Rank fork_ranks(int line) {
   const wire::Header& header = *this_launch.header;
@@ -109,7 +99,7 @@ Rank fork_ranks(int line) {
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       if (getppid() != supervisor) _exit(1);
-      if (header.ranks_keep_apart) keep_to_share_of_cores(rank, header.ranks);
+      if (header.ranks_keep_apart) wire::keep_to_share_of_cores(rank, header.ranks);
       return rank;
     }
     children[to_size(rank - first)] = pid;

@@ -13,12 +13,20 @@
 namespace tutti::link {
 namespace {
 
+// Any other malloc may be in the middle of a call, or count blocks, and would not lay them out as expected.
+bool uses_plain_malloc() {
+  Dl_info first{};
+  Dl_info own{};
+  return dladdr(dlsym(RTLD_DEFAULT, "malloc"), &first) != 0 && dladdr(&launch(), &own) != 0 &&
+         first.dli_fbase == own.dli_fbase && dlsym(RTLD_NEXT, "malloc") == dlsym(RTLD_NEXT, "__libc_malloc");
+}
+
 void prepare_for_block(std::size_t bytes) {
   constexpr Bytes room = 2 * huge_page;
   constexpr Bytes shortest = 3 * huge_page / 8;  // buffers mostly come in pairs
   static constinit bool is_prepared = false;
   if (bytes < shortest || bytes > room || !__libc_single_threaded) return;
-  if (launch().header && launch().header->memory_abounds && !std::exchange(is_prepared, true))
+  if (launch().header && launch().header->memory_abounds && !std::exchange(is_prepared, true) && uses_plain_malloc())
     allocate_from_huge_pages(room);
 }
 
