@@ -20,7 +20,7 @@ check '.*\.sh|\.ci/run' shellcheck --external-sources
 # The release build has one translation unit for each target, so the heavy headers are parsed once for each folder.
 echo "== clang-tidy"
 run-clang-tidy-16 -quiet -p build -extra-arg=-Wno-error -extra-arg=-Wno-unknown-warning-option \
-  '/Unity/' '^(?!.*/build/).*\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {
+  -extra-arg=-Qunused-arguments '/Unity/' '^(?!.*/build/).*\.(c|cpp)$' >build/clang-tidy.log 2>&1 || {
   grep -v -E '^clang-tidy|warnings? generated' build/clang-tidy.log
   status=1
 }

@@ -26,7 +26,7 @@ inline void allocate_from_huge_pages(Bytes room) {
   if (block == nullptr) return;
   const std::size_t gap = -(reinterpret_cast<std::uintptr_t>(block) + for_headers) % to_size(huge_page) + for_headers;
   madvise(static_cast<char*>(block) + gap, to_size(room), MADV_HUGEPAGE);
-  block = std::realloc(block, gap - for_headers / 2);
+  if (void* shorter = std::realloc(block, gap - for_headers / 2)) block = shorter;
 }
 
 }  // namespace tutti
