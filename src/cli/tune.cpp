@@ -7,10 +7,12 @@
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 #include "report/profile_json.hpp"
+#include "select/toml_rules.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/quantity.hpp"
 #include "support/text.hpp"
+#include "tune/mend/mend.hpp"
 #include "tune/page.hpp"
 #include "tune/summary.hpp"
 
@@ -27,6 +29,7 @@ struct TuneOptions {
   std::vector<std::string> measurements;
   std::string candidates;
   double tolerance_percent = 100 * tuner::TuneRequest().tolerance;
+  std::string mend;
   std::string output;
   std::string report;
   bool json = false;
@@ -111,9 +114,29 @@ void check_outputs(const TuneOptions& options) {
   }
 }
 
+// The comment lines at the top of a rule file, which say what made it.
+std::string heading_of(const std::string& path) {
+  std::string heading;
+  for (const std::string& line : trimmed_parts(read_text_file(path, "rule file"), "\n")) {
+    if (!line.starts_with('#')) break;
+    heading += line.substr(1) + '\n';
+  }
+  return heading;
+}
+
+int run_mend(const TuneOptions& options, const tuner::TuneRequest& request, const std::string& command) {
+  const tuner::Mending mending = mend(options.mend, request);
+  if (!options.output.empty()) {
+    write_file(options.output, write_toml_rules(mending.rules, heading_of(options.mend) + command));
+  }
+  fmt::print("{}{}", mending_table(mending), options.output.empty() ? "\nGive -o FILE to write the rules.\n" : "");
+  return 0;
+}
+
 int run_tune(TuneOptions& options, const std::string& command) {
   const tuner::TuneRequest request = tune_request(options);
   check_outputs(options);
+  if (!options.mend.empty()) return run_mend(options, request, command);
   tuner::Tuning tuning = tune(request);
 
   std::string usage;
@@ -167,6 +190,12 @@ Command::Action define_tune(CLI::App& command) {
   add("-o,--output", options->output, "FILE", "Write the rules in the target's format");
   add("--report", options->report, "F.html", "Write a page with maps and curves");
   command.add_flag("--json", options->json, "Print JSON");
+  CLI::Option* mend = add("--mend", options->mend, "F.toml",
+                          "Add exceptions where these rules lose to a vendor, at any job within -np and --ppn");
+  for (const char* other : {"--hostfile", "--profile", "--measurements", "--confirm", "--candidates", "--target",
+                            "--commutative", "--same-types", "--report", "--json"}) {
+    mend->excludes(other);
+  }
   return [options, &command] { return run_tune(*options, command_line(command)); };
 }
 

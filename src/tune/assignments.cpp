@@ -11,13 +11,7 @@
 namespace tutti::tuner {
 namespace {
 
-constexpr std::string_view usual_sizes = "4..4MiB";
-
 using Calls = std::map<Subject, std::set<Bytes>>;
-
-bool is_asked_for(const TuneRequest& request, Collective collective) {
-  return request.collectives.empty() || std::ranges::count(request.collectives, collective) != 0;
-}
 
 // Those of the profile, or else those that were measured.
 Calls known_calls(const TuneRequest& request, const Evidence& evidence) {
@@ -35,7 +29,7 @@ Calls known_calls(const TuneRequest& request, const Evidence& evidence) {
       }
     }
   }
-  std::erase_if(calls, [&](const auto& call) { return !is_asked_for(request, call.first.collective); });
+  std::erase_if(calls, [&](const auto& call) { return !request.asks_for(call.first.collective); });
   return calls;
 }
 
@@ -46,7 +40,7 @@ Calls calls_to_tune(const TuneRequest& request, const std::set<Job>& jobs, const
   for (const auto& [subject, known] : calls) sizes[subject.collective].insert(known.begin(), known.end());
   const std::vector<Bytes> usual = parse_byte_list(usual_sizes);
   for (const Collective collective : all_collectives) {
-    const bool is_wanted = request.collectives.empty() ? calls.empty() : is_asked_for(request, collective);
+    const bool is_wanted = request.collectives.empty() ? calls.empty() : request.asks_for(collective);
     if (is_wanted && !request.profile) sizes.try_emplace(collective, usual.begin(), usual.end());
   }
 

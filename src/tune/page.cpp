@@ -98,8 +98,7 @@ std::string time_curves(TunedCalls calls, int width) {
       if (seconds != never) curves[i].push_back({plotted_size(call.bytes), all.emplace_back(seconds)});
     }
   }
-  Axis sizes = size_axis(calls);
-  Chart chart(sizes, log_seconds_axis(std::ranges::min(all), std::ranges::max(all)), width, 260);
+  Chart chart(size_axis(calls), log_seconds_axis(std::ranges::min(all), std::ranges::max(all)), width, 260);
   for (std::size_t i = legend.size(); i-- > 0;) {
     chart.add_line(curves[i], legend[i].colour, i == 0 ? 2.5 : 1.5);
     for (const Chart::Point& point : curves[i]) {
@@ -167,8 +166,7 @@ std::string agreement_section(const std::vector<CheckedRow>& rows) {
   }
   return fmt::format(
       "<section><h2>Measured against predicted</h2>\n<p class=\"faint\">Before any correction, the median error over "
-      "{} "
-      "timings is {:.1f}%.</p>\n{}{}</section>\n",
+      "{} timings is {:.1f}%.</p>\n{}{}</section>\n",
       rows.size(), 100 * quantile(errors, 0.5), chart.svg("Predicted time by measured time"), html_legend(legend));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 
 #include "calibrate/measurements.hpp"
@@ -8,6 +9,8 @@
 #include "tune/targets/target.hpp"
 
 namespace tutti::tuner {
+
+inline constexpr std::string_view usual_sizes = "4..4MiB";
 
 // What the user asks of the tuner. Lists that are empty are taken from the profile or the measurements, if there are
 // any, and are otherwise the usual ones.
@@ -30,6 +33,10 @@ struct TuneRequest {
   bool wants_rules = false;
   bool wants_gains = false;    // the default's times
   bool wants_vendors = false;  // every vendor's times, and the simulator's for the measurements
+
+  bool asks_for(Collective collective) const {
+    return collectives.empty() || std::ranges::count(collectives, collective) != 0;
+  }
 };
 
 }  // namespace tutti::tuner

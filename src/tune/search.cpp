@@ -127,7 +127,7 @@ std::vector<Timed> Search::best_for_phase(const Shape& phase, Bytes bytes, int d
 
   const auto judge = [&](const Candidate& candidate, Seconds at_most) {
     const std::unique_ptr<Plan> plan = plan_of(candidate, shape);
-    return plan ? timer_.time(*plan, bytes, at_most) : never;
+    return plan ? timer_.time(*plan, candidate.library, bytes, at_most) : never;
   };
   // Parts are cheap and much asked for, so their answer is made to hold for any limit.
   Race race(judge, is_part ? never : limit);

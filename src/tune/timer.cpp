@@ -21,8 +21,14 @@ Collective elder_twin(Collective collective) {
   return collective == allgatherv ? allgather : collective;
 }
 
-Timer::Timer(std::shared_ptr<const Platform> platform, Placement placement)
-    : platform_(std::move(platform)), placement_(std::move(placement)), nodes_(placement_) {}
+Cluster load_job(ClusterRequest cluster, const Job& job) {
+  cluster.ranks = job.ranks;
+  cluster.ranks_per_node = job.ranks_per_node;
+  return load_cluster(std::move(cluster));
+}
+
+Timer::Timer(Cluster cluster)
+    : platform_(std::move(cluster.platform)), placement_(std::move(cluster.placement)), nodes_(placement_) {}
 
 Shape Timer::shape(const Subject& subject, Bytes bytes) const {
   Shape shape = regular_shape(subject.collective, layout(), bytes);
@@ -54,12 +60,13 @@ Seconds Timer::simulate(const Plan& plan, Bytes bytes, Seconds limit) const {
   }
 }
 
-Seconds Timer::time(const Plan& plan, Bytes bytes, Seconds limit) {
+Seconds Timer::time(const Plan& plan, std::string_view selector, Bytes bytes, Seconds limit) {
   const Shape& shape = plan.shape();
-  const Spec spec = plan.full_spec();
+  const Spec& spec = plan.decision().spec;
   const Collective kind = spec.phases.empty() ? elder_twin(shape.collective) : shape.collective;
-  const std::string key = fmt::format("{} {} {} {} {} {}", name_of(kind), spec.text(), shape.size(),
-                                      shape.layout.most_per_node(), bytes, shape.commutative);
+  const std::string key =
+      fmt::format("{} {} {} {} {} {} {}", name_of(kind), spec.text(), shape.size(), shape.layout.most_per_node(), bytes,
+                  shape.commutative, spec.phases.empty() ? "" : selector);
   std::unique_lock lock(mutex_);
   Knowledge& known = known_[key];
   if (known.seconds == never && known.exceeds < limit) {
@@ -74,7 +81,7 @@ Seconds Timer::time(const Plan& plan, Bytes bytes, Seconds limit) {
 
 Seconds Timer::time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) {
   const std::unique_ptr<Plan> plan = plan_of(candidate, shape(subject, bytes));
-  return plan ? time(*plan, bytes, limit) : never;
+  return plan ? time(*plan, candidate.library, bytes, limit) : never;
 }
 
 }  // namespace tutti::tuner

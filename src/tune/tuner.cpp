@@ -84,17 +84,15 @@ class Tuner {
   Job place(const Job& job, const std::string& hostfile) {
     if (timers_.contains(job)) return job;
     ClusterRequest wish = request_.cluster;
-    wish.ranks = job.ranks;
-    wish.ranks_per_node = job.ranks_per_node;
     wish.hostfile = hostfile;
-    Cluster cluster = load_cluster(wish);
+    Cluster cluster = load_job(wish, job);
     if (fitted_) {
       cluster.platform = make_platform(*fitted_, std::ranges::max(cluster.placement) + 1);
     } else {
       result_.cluster = "the platform " + cluster.platform->name;
       result_.notes.insert(result_.notes.end(), cluster.notes.begin(), cluster.notes.end());
     }
-    auto timer = std::make_unique<Timer>(std::move(cluster.platform), std::move(cluster.placement));
+    auto timer = std::make_unique<Timer>(std::move(cluster));
     const Job placed = timer->job();
     return timers_.try_emplace(placed, std::move(timer)).first->first;
   }

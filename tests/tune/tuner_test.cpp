@@ -20,10 +20,7 @@ using enum Collective;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-Timer timer_for(Job job, const std::string& platform = "") {
-  Cluster cluster = load_cluster({.ranks = job.ranks, .ranks_per_node = job.ranks_per_node, .platform = platform});
-  return {std::move(cluster.platform), cluster.placement};
-}
+Timer timer_for(Job job, const std::string& platform = "") { return Timer(load_job({.platform = platform}, job)); }
 
 Candidate own(Collective collective, const std::string& spec) {
   return candidate_of("", {parse_spec(collective, spec)});

@@ -17,6 +17,11 @@ Reach reach_of(std::int64_t value, const std::vector<std::int64_t>& tuned, bool 
   return reach;
 }
 
+Condition spanning(const std::string& quantity, Reach reach) {
+  if (reach.least == reach.most) return Condition::parse(fmt::format("{} == {}", quantity, reach.least));
+  return Condition::within(quantity, reach.least, reach.most);
+}
+
 std::vector<RankBlock> rank_blocks(std::span<const Outcome> outcomes, Collective collective, bool open_ended,
                                    std::vector<std::string>& notes) {
   constexpr std::string_view note = "the library's rules cannot tell layouts apart: they follow the fullest nodes";

@@ -14,6 +14,8 @@ struct Reach {
 // `open_ended`, it stays between the least and the greatest of them.
 Reach reach_of(std::int64_t value, const std::vector<std::int64_t>& tuned, bool open_ended);
 
+Condition spanning(const std::string& quantity, Reach reach);
+
 struct RankBlock {
   Reach ranks;
   const Outcome* outcome;

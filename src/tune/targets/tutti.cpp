@@ -5,6 +5,7 @@
 
 #include "select/toml_rules.hpp"
 #include "tune/library.hpp"
+#include "tune/repeats.hpp"
 #include "tune/targets/coverage.hpp"
 
 namespace tutti::tuner {
@@ -20,11 +21,6 @@ Regularity regularity_of(const Job& job) {
 
 // Jobs on one node are a family of their own, known by 0.
 Rank family_of(const Job& job) { return job.ranks == job.ranks_per_node ? 0 : job.ranks_per_node; }
-
-Condition spanning(const std::string& quantity, Reach reach) {
-  if (reach.least == reach.most) return Condition::parse(fmt::format("{} == {}", quantity, reach.least));
-  return Condition::within(quantity, reach.least, reach.most);
-}
 
 // The calls for which `job` is the most alike of `jobs`. Rules are written in the order of family, regularity and
 // ranks, and the first match wins, so a rule that covers everything need not exclude what came before it.
@@ -108,6 +104,7 @@ class TuttiTarget final : public Target {
         add_rules(rules[collective], chosen, Condition::parse(commutative ? "" : "not commutative"),
                   settings.everywhere);
       }
+      drop_repeated_rules(rules[collective].rules);
     }
     return {.file = write_toml_rules(rules, settings.command),
             .usage = fmt::format("mpirun ... tutti exec --selector {} PROGRAM", shell_word(settings.path))};

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "select/rules.hpp"
+
+namespace tutti::tuner {
+
+// Drops each rule whose calls the next one would decide in the same way.
+void drop_repeated_rules(std::vector<Rule>& rules);
+
+}  // namespace tutti::tuner
