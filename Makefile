@@ -26,6 +26,8 @@ bench: all
 rules: all
 	build/bin/tutti tune --everywhere -o rules/tutti.toml -np $(TUNED_JOBS)
 	build/bin/tutti tune --everywhere -o rules/tutti.toml --mend rules/tutti.toml -np 2..1024 --ppn 1..16 --tolerance 7
+	build/bin/tutti tune allgather,allgatherv,reduce_scatter,reduce_scatter_block -o rules/tutti.toml \
+	  --mend rules/tutti.toml -np 32..512 --ppn 1..16 --bytes 4..16KiB --tolerance 7 --effort 5
 
 lint: all
 	@$(NEEDS) clang-format clang-tidy-16 mypy shellcheck

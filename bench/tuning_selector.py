@@ -19,6 +19,7 @@ LISTED_COLLECTIVES = "allgather allreduce alltoall barrier bcast gather reduce r
 OTHER_COLLECTIVES = "allgatherv alltoallv alltoallw exscan gatherv reduce_scatter_block scatterv".split()
 JOBS = [(ranks, 16) for ranks in (6, 11, 24, 40, 96, 100, 144, 192, 250, 384)] + [(12, 1), (48, 1), (24, 4), (96, 4), (48, 8)]
 SIZES = [12, 100, 1500, 6000, 24000, 100000, 700000, 3000000]
+ALL_PAIRS = ("allgather", "alltoall", "reduce_scatter")  # on many ranks, one call takes seconds to simulate
 SAMPLED_JOBS, SAMPLED_SIZES = 60, 8
 LEAST_GAIN, MOST_LOSS = 1.3, 1.1
 
@@ -32,7 +33,7 @@ class Case(NamedTuple):
 
 def sampled_case(collective: str, chance: random.Random) -> Case:
     """Ranks and sizes are uniform on a logarithmic scale. Half of the jobs are rounded to full nodes."""
-    most_ranks = 256 if collective.startswith("alltoall") else 1024  # a larger alltoall takes seconds for each call
+    most_ranks = 256 if collective.startswith(ALL_PAIRS) else 1024
     ranks = round(2 * (most_ranks / 2) ** chance.random())
     per_node = chance.choice([16, 16, chance.choice([1, 2, 4, 8, 12]), chance.randint(1, 16)])
     if chance.random() < 0.5 and ranks > per_node:

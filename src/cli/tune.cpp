@@ -196,6 +196,9 @@ Command::Action define_tune(CLI::App& command) {
                             "--commutative", "--same-types", "--report", "--json"}) {
     mend->excludes(other);
   }
+  add("--effort", request.effort, "FACTOR", "Probe this many times as densely (default: 1)")
+      ->check(number_between(0.01, 1000))
+      ->needs(mend);
   return [options, &command] { return run_tune(*options, command_line(command)); };
 }
 

@@ -29,6 +29,7 @@ struct TuneRequest {
   Promises promises;
   bool everywhere = false;
   double tolerance = 0.02;  // the share of time that may be given up for fewer rules
+  double effort = 1;        // multiplies the work that mending may spend on probes
 
   bool wants_rules = false;
   bool wants_gains = false;    // the default's times

@@ -55,7 +55,8 @@ class Mender {
             fmt::format("--mend cannot add to the rules for {}, which have fallbacks", name_of(collective)));
       }
       const Region whole = whole_of(collective);
-      families[elder_twin(collective)].push_back({collective, whole, Sampler(collective, whole, ranks_per_node_)});
+      families[elder_twin(collective)].push_back(
+          {collective, whole, Sampler(collective, whole, ranks_per_node_, request_.effort)});
     }
     Progress progress("mending");
     parallel_for(families.size(), [&](std::size_t i) {

@@ -79,7 +79,8 @@ double Sampler::draw(std::initializer_list<std::int64_t> key) const {
 }
 
 bool Sampler::can_afford(const Probe& probe, double favour) const {
-  return draw({probe.bytes, probe.job.ranks, probe.job.ranks_per_node, 0}) * cost(probe) < favour * closer_allowance;
+  return draw({probe.bytes, probe.job.ranks, probe.job.ranks_per_node, 0}) * cost(probe) <
+         effort_ * favour * closer_allowance;
 }
 
 // Two sizes in each doubling, and other ones for each job.
@@ -109,7 +110,7 @@ std::set<Bytes> Sampler::thresholds(const Job& job, std::span<const Layers* cons
 std::vector<Probe> Sampler::survey(std::span<const Layers* const> selectors) const {
   std::vector<Probe> probes;
   for (const Job& job : whole_.jobs()) {
-    const auto chance_of = [&](Bytes bytes) { return survey_allowance * weight(job) / cost({job, bytes}); };
+    const auto chance_of = [&](Bytes bytes) { return effort_ * survey_allowance * weight(job) / cost({job, bytes}); };
     const std::vector<Bytes> rungs = ladder(job);
     // A job has a cost of its own, so where probes are sparse, they are gathered on fewer jobs.
     double expected = 0;

@@ -11,8 +11,8 @@ namespace tutti::tuner {
 class Sampler {
  public:
   // `usual` are the ranks per node that matter most.
-  Sampler(Collective collective, const Region& whole, std::set<Rank> usual)
-      : collective_(collective), whole_(whole), usual_(std::move(usual)) {}
+  Sampler(Collective collective, const Region& whole, std::set<Rank> usual, double effort)
+      : collective_(collective), whole_(whole), usual_(std::move(usual)), effort_(effort) {}
 
   // All over the whole, and on both sides of the sizes at which one of the selectors changes its choice.
   std::vector<Probe> survey(std::span<const Layers* const> selectors) const;
@@ -31,6 +31,7 @@ class Sampler {
   Collective collective_;
   Region whole_;
   std::set<Rank> usual_;
+  double effort_;
 };
 
 }  // namespace tutti::tuner
