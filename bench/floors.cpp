@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "support/units.hpp"
 #include "wire/futex.hpp"
 
 namespace tutti {
