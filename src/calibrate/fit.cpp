@@ -158,7 +158,8 @@ class Fitter {
 Machine starting_machine(const std::string& start) {
   const std::string name = start.empty() ? std::string(default_machine) : start;
   const std::string text = platform_text(name);
-  if (text.find("<platform") != std::string::npos) throw InputError("a fit starts from a TOML platform, not from XML");
+  if (text.find("<platform") != std::string::npos)
+    throw InputError("a fit starts from a TOML platform, not from XML; give a TOML file, or leave out --platform");
   Machine machine = read_machine(text, name);
   if (start.empty()) {
     machine.network = {};

@@ -163,8 +163,6 @@ Command::Action define_bench(CLI::App& command) {
   command.add_option("COLLECTIVE", options->collective, "The collective to time, such as allreduce")->required();
   options->cluster.add_to(command);
   options->selection.add_to(command);
-  CLI::Option* selector = command.get_option("--selector");
-  selector->description(selector->get_description() + "; automatic picks the fastest in simulation");
   command.get_option("--algorithm")
       ->description("The algorithm to time, several to compare, or `all`; COLLECTIVE=SPEC overrides the selector")
       ->type_name("SPEC|all");

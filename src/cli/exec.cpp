@@ -8,7 +8,7 @@ namespace {
 Command::Action define_exec(CLI::App& command) {
   const auto selector = std::make_shared<SelectorOptions>();
   const auto settings = std::make_shared<ExecSettings>();
-  selector->add_to(command);
+  selector->add_to(command, "native (the library itself; the default)");
   command
       .add_option("--report", settings->report,
                   "Write the profile of the collectives as JSON, or as a page if FILE ends in .html")

@@ -7,11 +7,12 @@
 
 namespace tutti {
 
-void SelectorOptions::add_to(CLI::App& command) {
+void SelectorOptions::add_to(CLI::App& command, std::string_view special) {
   command
-      .add_option("--selector", selector,
-                  fmt::format("Who picks the algorithms: {}, or a rule file in Tutti's, Open MPI's or MPICH's format",
-                              absl::StrJoin(built_in_selectors(), ", ")))
+      .add_option(
+          "--selector", selector,
+          fmt::format("Who picks the algorithms: {}, {}, or a rule file in Tutti's, Open MPI's or MPICH's format",
+                      absl::StrJoin(built_in_selectors(), ", "), special))
       ->type_name("NAME|FILE");
   add_overrides_to(command);
 }

@@ -13,7 +13,8 @@ struct SelectorOptions {
   std::vector<std::string> forced;
   std::vector<std::pair<std::string, std::string>> mca;
 
-  void add_to(CLI::App& command);
+  // `special` names and explains the command's selector that has no rules.
+  void add_to(CLI::App& command, std::string_view special = "automatic (the fastest in simulation)");
   // Without --selector, for a command that declares its own.
   void add_overrides_to(CLI::App& command);
   // For real MPI, where the default selector is `native`. Warnings are not printed: set `warn` on one rank.

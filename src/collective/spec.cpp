@@ -52,7 +52,8 @@ void apply_settings(Spec& spec, std::string_view settings) {
     if (refusal.collective != collective || refusal.name != name) continue;
     throw InputError(fmt::format("{} {}; the nearest algorithm is {}", name, refusal.reason, refusal.nearest));
   }
-  if (name == "automatic") throw InputError("automatic chooses among algorithms and is none itself; use --selector");
+  if (name == "automatic")
+    throw InputError("automatic chooses among algorithms and is none itself; use --selector automatic");
   for (const std::string_view chooser : {"automatic", "default", "impi", "mpich", "mvapich2", "ompi"}) {
     if (name != fmt::format("smpi:{}", chooser) || (chooser == "default" && collective != Collective::alltoall))
       continue;

@@ -68,7 +68,9 @@ class Stacker {
     const std::filesystem::path path = folder / selector;
     std::error_code ignored;
     if (selector.find_first_of("./") == std::string::npos && !std::filesystem::exists(path, ignored)) {
-      throw InputError(unknown_name("selector", selector, built_in_selectors()));
+      std::vector<std::string> known = built_in_selectors();
+      known.emplace_back(settings_.on_real_mpi ? "native" : "automatic");
+      throw InputError(unknown_name("selector", selector, known));
     }
     push_file(read_rule_file(path));
   }

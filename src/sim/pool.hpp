@@ -14,7 +14,9 @@ inline constexpr Index no_index = std::numeric_limits<Index>::max();
 // No pool has more items than there are messages under way, so their limit is its limit. It stands for about 5 GB.
 struct TooManyMessages : InputError {
   static constexpr Index limit = Index{1} << 25U;
-  TooManyMessages() : InputError("more messages at once than the limit of " + std::to_string(limit)) {}
+  TooManyMessages()
+      : InputError("more messages at once than the limit of " + std::to_string(limit) +
+                   "; use fewer ranks or another algorithm") {}
 };
 
 // Items that are known by their index, stay in place, and are reused.

@@ -46,6 +46,7 @@ class IntelTarget final : public Target {
       result.file += line;
       result.usage += line;
     }
+    if (result.usage.empty()) result.notes.emplace_back("nothing beats the default, so there is no variable to set");
     result.usage += "mpiexec ... PROGRAM";
     return result;
   }
