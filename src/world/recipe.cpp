@@ -80,7 +80,8 @@ const std::byte* Recipe::bytes_of(const Piece& piece, std::byte* room) {
   if (piece.is_in_memory()) return piece.data();
   // What is read a second time is kept, so nothing is worked out more than twice.
   Recipe& recipe = *piece.chunk_->recipe;
-  if ((recipe.bytes_read_ += piece.size()) > recipe.left_.size()) return in_memory(piece).data();
+  recipe.bytes_read_ += piece.size();
+  if (recipe.bytes_read_ > recipe.left_.size()) return in_memory(piece).data();
   recipe.work_out(piece.start_, piece.size(), room);
   return room;
 }

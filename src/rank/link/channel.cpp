@@ -230,24 +230,20 @@ void Channel::await_turn() {
   wire::Turn awake = wire::Turn::engine;
   record_->turn.compare_exchange_strong(awake, wire::Turn::engine_and_rank_asleep);
   wire::Bell& bell = record_->bell;
-  const std::array<const void*, 10> needs = {this,
-                                             &inbox_,
-                                             &mailbox_->command_bytes,
-                                             &mailbox_->reply_bytes,
-                                             &mailbox_->data[0],
-                                             &mailbox_->data[64],
-                                             entries_.data(),
-                                             free_tickets_.data(),
-                                             stdout,
-                                             header_};
   for (;;) {
     const std::uint32_t heard = bell;
     if (has_turn()) return;
     wire::await_ring(bell, heard);
-    // Other ranks have pushed all this out of the caches, and many misses at once cost little more than one.
-    for (const void* soon_needed : needs) __builtin_prefetch(soon_needed);
+    prefetch();
     if (has_turn()) return;
   }
+}
+
+// Other ranks have pushed all this out of the caches, and many misses at once cost little more than one.
+void Channel::prefetch() const {
+  const auto fetch = [](const auto*... places) { (__builtin_prefetch(places), ...); };
+  fetch(&inbox_, entries_.data(), free_tickets_.data(), stdout, header_);
+  fetch(&mailbox_->command_bytes, &mailbox_->reply_bytes, mailbox_->data.data(), mailbox_->data.data() + 64);
 }
 
 void Channel::take_replies() {

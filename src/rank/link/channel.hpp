@@ -60,6 +60,7 @@ class Channel {
   wire::Errand stop(bool has_subscribed = false);
   bool hand_over(bool has_subscribed = false);
   void await_turn();
+  void prefetch() const;
   void take_replies();
   void fault_in(std::span<std::byte> buffer);
   void finish(const wire::Result& result);
