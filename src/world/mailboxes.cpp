@@ -4,6 +4,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "support/quantity.hpp"
 #include "world/briefing.hpp"
 #include "world/failure.hpp"
 
@@ -123,6 +124,7 @@ void Mailboxes::resume(Rank rank, Seconds clock) {
   const bool has_stopped = has_stopped_at_its_wait(rank);
   if (needs_replies(rank)) {
     if (const Bytes wanted = box.reserve_bytes; wanted > 0) {
+      require_sane(wanted <= largest_size, rank);
       own.reserved = heap_.allocate(wanted);
       box.reserved_offset = heap_.offset_of(own.reserved);
     }
