@@ -6,6 +6,10 @@ void report_stray_write(Rank rank) {
   throw RunFailure(fmt::format("rank {} overwrote the memory of its MPI library; look for a stray write in it", rank));
 }
 
+void report_stray_write() {
+  throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
+}
+
 std::string name_ranks(const std::vector<Rank>& ranks) {
   constexpr int most_runs = 6;
   std::string text = ranks.size() == 1 ? "rank " : "ranks ";

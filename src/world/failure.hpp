@@ -23,6 +23,8 @@ struct Interrupted {
 };
 
 [[noreturn]] void report_stray_write(Rank rank);
+// Where it is not known by which rank.
+[[noreturn]] void report_stray_write();
 
 // For what no rank's MPI library would ever write.
 inline void require_sane(bool condition, Rank rank) {

@@ -189,10 +189,11 @@ void Processes::throw_failure() const {
                     "mpicc.mpich, or run it on real MPI with `tutti exec`",
                     name));
   }
-  if (fault != wire::LaunchFault::none) {
+  if (fault == wire::LaunchFault::fork_failed) {
     throw InputError(
         fmt::format("this machine would not start {} processes; use fewer ranks, or raise its limits", ranks_));
   }
+  if (fault != wire::LaunchFault::none) report_stray_write();
 
   std::vector<Rank> failed;
   std::vector<Rank> failed_later;
@@ -202,7 +203,7 @@ void Processes::throw_failure() const {
     any_attached = any_attached || mailboxes_.record(rank).attached;
   }
   if (failed.empty()) failed = failed_later;
-  require_sane(!failed.empty(), 0);
+  if (failed.empty()) report_stray_write();
   const Rank rank = failed.front();
   const wire::ProcessRecord& record = mailboxes_.record(rank);
   const wire::Mailbox& mailbox = mailboxes_.mailbox(rank);

@@ -83,7 +83,7 @@ void Turns::look_after_ranks() {
   miscounts_ = with_turn == 0 && running != 0 ? miscounts_ + 1 : 0;
   if (miscounts_ <= most_miscounts) return;
   if (processes_.any_has_failed()) fail();  // between those stores
-  throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
+  report_stray_write();
 }
 
 // Ranks often fail together, and rank 0's last words are the ones that matter, so the rest get a moment.

@@ -77,7 +77,7 @@ TEST(Failure, AScribblingRankIsReported) {
   for (int seed = 1; seed <= 4; ++seed) {
     const Outcome outcome = run_scenario(4, {"scribble", std::to_string(seed)});
     EXPECT_NE(outcome.status, 0);
-    EXPECT_THAT(outcome.err, HasSubstr("rank")) << "seed " << seed;
+    EXPECT_THAT(outcome.err, HasSubstr("overwrote the memory of its MPI library")) << "seed " << seed;
   }
 }
 
