@@ -26,7 +26,15 @@ class Lines {
   // A line ends where the next begins.
   Rank first_of(int line) const { return static_cast<Rank>((std::int64_t{line} * ranks_ + count_ - 1) / count_); }
 
-  // For a rank that has stopped. The caller must count it as running first, and start() its line afterwards.
+  // Gives one stopped rank the turn, and no other.
+  void assign(Rank rank, Errand errand) const {
+    record(rank).errand = errand;
+    ++header_->running;
+    give_turn(rank);
+    start(line_of(rank));
+  }
+
+  // For each rank of a batch. The caller must count it as running first, and start() its line afterwards.
   void give_turn(Rank rank) const {
     if (take_turns_) {
       record(rank).turn = Turn::due;

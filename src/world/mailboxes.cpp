@@ -103,13 +103,6 @@ bool Mailboxes::write_replies(Rank rank, std::span<Completion>& completions) {
   return true;
 }
 
-void Mailboxes::assign(Rank rank, wire::Errand errand) {
-  record(rank).errand = errand;
-  ++header().running;
-  lines_.give_turn(rank);
-  lines_.start(lines_.line_of(rank));
-}
-
 void Mailboxes::give_turns() {
   if (due_.empty()) return;
   header().running += static_cast<Rank>(due_.size());

@@ -35,8 +35,6 @@ class Mailboxes {
   // Writes as many of the completions as fit, consuming their data, and says whether that was all.
   bool write_replies(Rank rank, std::span<Completion>& completions);
 
-  // Gives a stopped rank the turn, and no other.
-  void assign(Rank rank, wire::Errand errand);
   // Ends its wait. Unless it has run ahead, it gets the turn at give_turns().
   void resume(Rank rank, Seconds clock);
   void give_turns();

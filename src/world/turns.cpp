@@ -49,7 +49,7 @@ bool Turns::await_one_of(Rank running) {
 }
 
 void Turns::send_on_errand(Rank rank, wire::Errand errand) {
-  mailboxes_.assign(rank, errand);
+  mailboxes_.lines().assign(rank, errand);
   await_rank(rank);
 }
 
@@ -57,7 +57,7 @@ void Turns::salvage_output() {
   const auto deadline = std::chrono::steady_clock::now() + 1s;
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (mailboxes_.has_turn(rank) || !mailboxes_.mailbox(rank).has_output || mailboxes_.record(rank).ended) continue;
-    mailboxes_.assign(rank, wire::Errand::flush_output);
+    mailboxes_.lines().assign(rank, wire::Errand::flush_output);
     while (mailboxes_.has_turn(rank) && std::chrono::steady_clock::now() < deadline) usleep(50);
   }
 }

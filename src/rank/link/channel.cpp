@@ -56,11 +56,8 @@ wire::LetterId Channel::put_letter(Rank to, const Inbox::Address& address, Rank 
   if (!header_->ranks_run_ahead) return wire::no_letter;
   const wire::LetterId letter = Inbox(*header_, to).put(address, sender_rank, data);
   wire::ProcessRecord& receiver = wire::process_records(*header_)[to];
-  if (letter == wire::absent_letter || !receiver.subscription.ends_with(address.hash())) return letter;
-  receiver.errand = wire::Errand::check_inbox;
-  ++header_->running;
-  lines_.give_turn(to);
-  lines_.start(lines_.line_of(to));
+  if (letter != wire::absent_letter && receiver.subscription.ends_with(address.hash()))
+    lines_.assign(to, wire::Errand::check_inbox);
   return letter;
 }
 
