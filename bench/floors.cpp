@@ -6,8 +6,8 @@
 #include <cstring>
 #include <vector>
 
+#include "protocol/futex.hpp"
 #include "support/units.hpp"
-#include "wire/futex.hpp"
 
 namespace tutti {
 namespace {
@@ -20,24 +20,24 @@ Seconds seconds_each(int repeats, const auto& work) {
 
 // Waking a sleeping process and letting it block again, when `processes` are woken together.
 Seconds process_switch(int processes, int rounds) {
-  const std::size_t bytes = to_size(processes + 2) * sizeof(wire::Bell);
+  const std::size_t bytes = to_size(processes + 2) * sizeof(protocol::Bell);
   auto* bells =
-      static_cast<wire::Bell*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  wire::Bell& all_done = bells[processes];
+      static_cast<protocol::Bell*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  protocol::Bell& all_done = bells[processes];
   std::atomic<std::uint32_t>& awake = bells[processes + 1];
   for (int process = 0; process < processes; ++process) {
     if (fork() != 0) continue;
     for (std::uint32_t round = 0; round <= static_cast<std::uint32_t>(rounds) + 1; ++round) {
-      while (bells[process] == round) wire::await_ring(bells[process], round);
-      if (--awake == 0) wire::ring(all_done);
+      while (bells[process] == round) protocol::await_ring(bells[process], round);
+      if (--awake == 0) protocol::ring(all_done);
     }
     _exit(0);
   }
   const auto one_round = [&] {
     const std::uint32_t heard = all_done;
     awake = static_cast<std::uint32_t>(processes);
-    for (int process = 0; process < processes; ++process) wire::ring(bells[process]);
-    while (all_done == heard) wire::await_ring(all_done, heard);
+    for (int process = 0; process < processes; ++process) protocol::ring(bells[process]);
+    while (all_done == heard) protocol::await_ring(all_done, heard);
   };
   one_round();
   const Seconds each = seconds_each(rounds, one_round) / processes;

@@ -7,11 +7,11 @@ foreach(file IN LISTS FILES)
   string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"sv},\n")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"support/embedded.hpp\"
-namespace tutti {
+namespace tutti::inline ${FOLDER} {
 std::span<const EmbeddedFile> ${FUNCTION}() {
   using namespace std::string_view_literals;
   static constexpr EmbeddedFile files[] = {\n${entries}  };
   return files;
 }
-}  // namespace tutti
+}
 ")

@@ -44,8 +44,9 @@ endfunction()
 # Compiles text files into TARGET, as `std::span<const EmbeddedFile> tutti::FUNCTION()`.
 function(tutti_embed target function)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
   add_custom_command(OUTPUT ${source} DEPENDS ${ARGN} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake VERBATIM
-    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${source} -DFUNCTION=${function} "-DFILES=${ARGN}"
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${source} -DFUNCTION=${function} -DFOLDER=${folder} "-DFILES=${ARGN}"
             -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake)
   target_sources(${target} PRIVATE ${source})
   set_source_files_properties(${source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

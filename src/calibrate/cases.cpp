@@ -12,7 +12,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 namespace {
 
 constexpr std::size_t most_cases = 2000;
@@ -147,4 +147,4 @@ std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitC
   return times;
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -3,7 +3,7 @@
 #include "calibrate/contender.hpp"
 #include "platform/machine.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 // The measurements that one simulation predicts: the same steps, on the same layout, at the same size.
 struct FitCase {
@@ -27,4 +27,4 @@ FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, st
 // On all cores.
 std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitCase> cases);
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -4,7 +4,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 Contender parse_contender(Collective collective, std::string_view text) {
   constexpr std::string_view library_prefix = "native:";
@@ -36,4 +36,4 @@ std::unique_ptr<Plan> RowPlanner::plan(const Measurement& row) {
   return std::make_unique<Plan>(*selector, shape, by_library ? Spec() : contender.spec);
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

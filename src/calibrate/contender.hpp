@@ -7,7 +7,7 @@
 #include "calibrate/measurements.hpp"
 #include "collective/plan.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 // What a measurement times:
 //   ring, openmpi:4      Tutti's implementation of a SPEC (or, in other people's files, whatever bears that name)
@@ -38,4 +38,4 @@ class RowPlanner {
   std::map<std::string, std::unique_ptr<Selector>> selectors_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -14,7 +14,7 @@
 #include "support/error.hpp"
 #include "support/progress.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 namespace {
 
 constexpr double standard_budget = 250'000;  // messages in one simulation of all fitted cases
@@ -210,4 +210,4 @@ Fit fit_platform(std::span<const Measurement> rows, const FitSettings& settings)
   return fit;
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -7,7 +7,7 @@
 #include "calibrate/measurements.hpp"
 #include "platform/machine.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 struct FitSettings {
   std::string native_selector;  // stands for the library in rows of `native`; empty to skip those rows
@@ -36,4 +36,4 @@ void check_fit_settings(const FitSettings& settings);
 // Throws InputError if no row can be simulated.
 Fit fit_platform(std::span<const Measurement> rows, const FitSettings& settings = {});
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

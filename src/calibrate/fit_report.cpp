@@ -8,7 +8,7 @@
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 std::string fit_report(const Fit& fit, std::span<const Measurement> rows) {
   constexpr std::size_t worst_shown = 5;
@@ -40,4 +40,4 @@ std::string fit_report(const Fit& fit, std::span<const Measurement> rows) {
   return text.ends_with('\n') ? text : text + '\n';
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

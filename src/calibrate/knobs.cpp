@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace tutti {
+namespace tutti::calibrate {
 namespace {
 
 void scale_speed(Machine::Channel& channel, double factor) {
@@ -95,4 +95,4 @@ Machine with_every_figure(Machine machine) {
   return machine;
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -4,7 +4,7 @@
 
 #include "platform/machine.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 // What the rows can tell anything about.
 struct Reach {
@@ -29,4 +29,4 @@ Machine turned(Machine machine, const std::vector<Knob>& knobs, const std::vecto
 // Gives a figure that the machine leaves out a value to start from, since 0 cannot be scaled.
 Machine with_every_figure(Machine machine);
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

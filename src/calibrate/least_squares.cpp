@@ -2,7 +2,7 @@
 
 #include <unsupported/Eigen/NonLinearOptimization>
 
-namespace tutti {
+namespace tutti::calibrate {
 namespace {
 
 // Wide enough to step over the kinks that a simulated time has.
@@ -60,4 +60,4 @@ void minimise_squares(const Residuals& residuals, std::vector<double>& point, in
   point = problem.point_at(offset);
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-namespace tutti {
+namespace tutti::calibrate {
 
 using Residuals = std::function<std::vector<double>(const std::vector<double>& point)>;
 
@@ -11,4 +11,4 @@ using Residuals = std::function<std::vector<double>(const std::vector<double>& p
 // The coordinates are logarithms: the first step is a few units long, and slopes are taken over some hundredths.
 void minimise_squares(const Residuals& residuals, std::vector<double>& point, int steps);
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -16,7 +16,7 @@
 #include "support/files.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 namespace {
 
 enum Column : std::uint8_t { collective_column, algorithm_column, ranks_column, ppn_column, bytes_column, time_column };
@@ -191,4 +191,4 @@ std::string measurements_csv(std::span<const Measurement> rows) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -7,7 +7,7 @@
 #include "collective/collective.hpp"
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::calibrate {
 
 // The time of one collective call on a real machine, with rank 0 as the root and ranks filling nodes in blocks.
 struct Measurement {
@@ -28,4 +28,4 @@ std::vector<Measurement> parse_measurements(std::string_view text, std::string_v
 
 std::string measurements_csv(std::span<const Measurement> rows);
 
-}  // namespace tutti
+}  // namespace tutti::calibrate

@@ -11,7 +11,7 @@
 #include "support/table.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct BenchOptions {
@@ -64,7 +64,7 @@ void print_bench_json(const std::vector<TimedCall>& calls) {
                 {"seconds", call.prediction.seconds},
                 {"messages", call.prediction.messages},
                 {"selected", call.is_selected}};
-    if (const std::string note = fallback_note(*call.plan); !note.empty()) row["fallback"] = note;
+    if (const std::string note = report::fallback_note(*call.plan); !note.empty()) row["fallback"] = note;
     if (call.traffic) {
       Json& pairs = row["traffic"] = Json::array();
       for (const Traffic::Pair& pair : call.traffic->pairs()) {
@@ -102,7 +102,7 @@ void print_bench_times(const std::vector<TimedCall>& calls, bool compares, const
     }
     table.add_row(cells);
     if (const std::string text = call.plan->decision().spec.substitution(); !text.empty()) note("note: " + text);
-    if (const std::string why = fallback_note(*call.plan); !why.empty()) {
+    if (const std::string why = report::fallback_note(*call.plan); !why.empty()) {
       note(fmt::format("fallback: {}, {}", call.algorithm, why));
     }
   }
@@ -179,4 +179,4 @@ const Command bench_command("bench", "Time one collective on a simulated cluster
                             "tutti bench allreduce -np 1024 --ppn 16 --bytes 8,1MiB --algorithm all", define_bench);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

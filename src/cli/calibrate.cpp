@@ -7,7 +7,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct CalibrateOptions {
@@ -16,29 +16,29 @@ struct CalibrateOptions {
   std::string save;
   std::string library;
   Seconds duration = 60;
-  FitSettings fit;
+  calibrate::FitSettings fit;
 };
 
 int run_calibration(const CalibrateOptions& options) {
-  const bool speaks = launcher_rank().value_or(0) == 0;
-  if (options.measurements.empty() && !launcher_rank() && options.library.empty()) {
+  const bool speaks = native::launcher_rank().value_or(0) == 0;
+  if (options.measurements.empty() && !native::launcher_rank() && options.library.empty()) {
     throw InputError("start this under mpirun to measure the cluster, or give --measurements FILE.csv");
   }
-  check_fit_settings(options.fit);
+  calibrate::check_fit_settings(options.fit);
   refuse_to_overwrite(options.save, options.output);
   if (speaks && !options.output.empty()) check_writable(options.output);
-  std::vector<Measurement> rows;
+  std::vector<calibrate::Measurement> rows;
   for (const std::string& path : options.measurements) {
     refuse_to_overwrite(path, options.output);
-    std::ranges::move(read_measurements(path), std::back_inserter(rows));
+    std::ranges::move(calibrate::read_measurements(path), std::back_inserter(rows));
   }
-  if (rows.empty()) rows = probe_cluster(options.duration, options.library, options.save);
+  if (rows.empty()) rows = native::probe_cluster(options.duration, options.library, options.save);
   if (!speaks || rows.empty()) return 0;
 
-  const Fit fit = fit_platform(rows, options.fit);
+  const calibrate::Fit fit = calibrate::fit_platform(rows, options.fit);
   if (!options.output.empty()) write_file(options.output, fit.toml);
   // Without a file, standard output is the platform.
-  fmt::print(options.output.empty() ? stderr : stdout, "{}", fit_report(fit, rows));
+  fmt::print(options.output.empty() ? stderr : stdout, "{}", calibrate::fit_report(fit, rows));
   fmt::print("{}", options.output.empty() ? fit.toml : fmt::format("\nwrote {}\n", options.output));
   return 0;
 }
@@ -75,4 +75,4 @@ const Command calibrate_command("calibrate", "Fit a platform file to a real clus
                                 define_calibrate);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

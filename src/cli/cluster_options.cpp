@@ -7,7 +7,7 @@
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 void ClusterOptions::add_to(CLI::App& command) {
   const auto add_count = [&](const std::string& names, Rank& count, const std::string& help) {
@@ -42,4 +42,4 @@ Cluster ClusterOptions::load() const {
   return cluster;
 }
 
-}  // namespace tutti
+}  // namespace tutti::cli

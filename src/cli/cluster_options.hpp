@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "platform/cluster.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 // -np, --ppn, --hostfile, --platform and --cfg.
 struct ClusterOptions : ClusterRequest {
@@ -14,4 +14,4 @@ struct ClusterOptions : ClusterRequest {
   Cluster load() const;
 };
 
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tutti {
+namespace tutti::cli {
 
 // A subcommand. Defining one at namespace scope adds it to the program.
 struct Command {
@@ -29,4 +29,4 @@ inline CLI::Validator number_between(double least, double most) {
   return (CLI::Validator(is_not_nan, "") & CLI::Range(least, most)).description("");
 }
 
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -2,12 +2,12 @@
 
 #include "cli/selector_options.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 Command::Action define_exec(CLI::App& command) {
   const auto selector = std::make_shared<SelectorOptions>();
-  const auto settings = std::make_shared<ExecSettings>();
+  const auto settings = std::make_shared<native::ExecSettings>();
   selector->add_to(command, "native (the library itself; the default)");
   command
       .add_option("--report", settings->report,
@@ -18,7 +18,7 @@ Command::Action define_exec(CLI::App& command) {
   command.positionals_at_end();
   return [=]() -> int {
     settings->rules = selector->real_mpi_settings();
-    exec_preloaded(*settings);
+    native::exec_preloaded(*settings);
   };
 }
 
@@ -28,4 +28,4 @@ const Command exec_command("exec",
                            define_exec);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -14,7 +14,7 @@
 #include "support/table.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct ExplainOptions {
@@ -266,4 +266,4 @@ const Command explain_command("explain", "Say which algorithm a library picks, a
                               define_explain);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

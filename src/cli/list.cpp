@@ -8,7 +8,7 @@
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct ListOptions {
@@ -166,4 +166,4 @@ const Command list_command("list", "List the algorithms, their settings and vend
                            "tutti list allreduce", define_list);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 Command::Command(std::string_view name, std::string_view summary, std::string_view example, Action (*define)(CLI::App&))
     : name(name), summary(summary), example(example), define(define) {
@@ -83,14 +83,14 @@ int dispatch(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli
 
 int main(int argc, char** argv) {
   try {
-    return tutti::dispatch(argc, argv);
+    return tutti::cli::dispatch(argc, argv);
   } catch (const tutti::InputError& error) {
     fmt::print(stderr, "tutti: {}\n", error.what());
-    return tutti::bad_usage;
+    return tutti::cli::bad_usage;
   } catch (const std::exception& error) {
     fmt::print(stderr, "tutti: {}\n", error.what());
     return 1;

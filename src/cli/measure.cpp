@@ -4,17 +4,17 @@
 #include "collective/spec.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 Command::Action define_measure(CLI::App& command) {
   struct Options {
-    MeasureSettings settings;
+    native::MeasureSettings settings;
     std::string bytes = "8,64,512,4KiB,32KiB,256KiB,2MiB";
     std::vector<std::string> candidates;
   };
   const auto options = std::make_shared<Options>();
-  MeasureSettings& settings = options->settings;
+  native::MeasureSettings& settings = options->settings;
   CLI::Option* collectives = command.add_option(
       "collective", settings.collectives, "What to time, or 'all'; default: allgather allreduce alltoall bcast reduce");
   CLI::Option* bytes = command.add_option("--bytes", options->bytes, "Sizes, such as 8,64KiB or 4..1MiB")
@@ -40,7 +40,7 @@ Command::Action define_measure(CLI::App& command) {
     for (const std::string& list : options->candidates) {
       std::ranges::move(split_spec_list(list), std::back_inserter(options->settings.candidates));
     }
-    return measure(options->settings);
+    return native::measure(options->settings);
   };
 }
 
@@ -49,4 +49,4 @@ const Command measure_command("measure", "Time Tutti's algorithms and the MPI li
                               define_measure);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -9,7 +9,7 @@
 #include "platform/values.hpp"
 #include "support/table.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct PlatformOptions {
@@ -89,8 +89,8 @@ void show_summary(const Cluster& cluster, bool as_json) {
                                      {"cores", summary.cores},
                                      {"links", platform.link_count()},
                                      {"grows", cluster.grows},
-                                     {"eager_below", platform.model.eager_below},
-                                     {"buffered_below", platform.model.buffered_below},
+                                     {"eager_below", platform.model.calls.eager_below},
+                                     {"buffered_below", platform.model.calls.buffered_below},
                                      {"notes", cluster.notes}};
     for (const auto& [host, count, first] : summary.hosts) {
       result["host_kinds"].push_back({{"count", count},
@@ -109,7 +109,7 @@ void show_summary(const Cluster& cluster, bool as_json) {
   fmt::print("{} hosts, {} cores, {} links; {}\n", platform.host_count(), summary.cores, platform.link_count(),
              platform.network);
   if (cluster.grows) fmt::print("It grows with the job, and is shown for {} ranks.\n", cluster.placement.size());
-  fmt::print("A send of {} bytes or more waits for its receive.\n", platform.model.buffered_below);
+  fmt::print("A send of {} bytes or more waits for its receive.\n", platform.model.calls.buffered_below);
 
   Table hosts({">hosts", ">cores", ">speed", "first"});
   for (const auto& [host, count, first] : summary.hosts | std::views::take(most_rows)) {
@@ -170,4 +170,4 @@ const Command platform_command(
     });
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -6,7 +6,7 @@
 #include "support/table.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 void print_selectors() {
@@ -41,4 +41,4 @@ const Command rules_command("rules", "List the selectors, print one's rules, or 
                             "tutti rules openmpi > mine.toml", define_rules);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

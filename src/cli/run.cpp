@@ -15,7 +15,7 @@
 #include "trace/timeline.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 // The files that a run writes, and the observers that fill them.
@@ -35,7 +35,7 @@ class RunOutputs {
       observers.push_back(&timeline_.emplace(*cluster.platform, cluster.placement, options.timeline_has_messages));
     }
     std::ranges::for_each(reports_, check_writable);
-    if (std::ranges::any_of(reports_, names_a_page))
+    if (std::ranges::any_of(reports_, report::names_a_page))
       observers.push_back(&accountant_.emplace(*cluster.platform, cluster.placement));
   }
 
@@ -43,31 +43,33 @@ class RunOutputs {
   void write_timeline(Seconds now) {
     if (!timeline_) return;
     if (timeline_->is_cut_short()) {
-      fmt::print(stderr, "tutti: note: the timeline ends early, at its limit of {}\n", exact_bytes(Timeline::largest));
+      fmt::print(stderr, "tutti: note: the timeline ends early, at its limit of {}\n",
+                 exact_bytes(trace::Timeline::largest));
     }
     write_file(timeline_path_, timeline_->finish(now));
   }
 
-  void write_results(const std::string& subtitle, const Profile& profile) {
+  void write_results(const std::string& subtitle, const report::Profile& profile) {
     if (recorder_) recorder_->save(recording_path_);
-    const RunAccount account = accountant_ ? accountant_->finish() : RunAccount();
+    const report::RunAccount account = accountant_ ? accountant_->finish() : report::RunAccount();
     for (const std::string& path : reports_) {
-      write_file(path, names_a_page(path) ? run_page(subtitle, profile, &account) : profile_json(profile));
+      write_file(path, report::names_a_page(path) ? report::run_page(subtitle, profile, &account)
+                                                  : report::profile_json(profile));
     }
   }
 
-  std::vector<RunObserver*> observers;
+  std::vector<world::RunObserver*> observers;
 
  private:
   std::vector<std::string> reports_;
   std::string timeline_path_;
   std::string recording_path_;
-  std::optional<TraceRecorder> recorder_;
-  std::optional<Timeline> timeline_;
-  std::optional<Accountant> accountant_;
+  std::optional<trace::TraceRecorder> recorder_;
+  std::optional<trace::Timeline> timeline_;
+  std::optional<trace::Accountant> accountant_;
 };
 
-Cluster load_run_cluster(RunOptions& options, const Trace& trace) {
+Cluster load_run_cluster(RunOptions& options, const trace::Trace& trace) {
   const auto traced_ranks = static_cast<Rank>(trace.size());
   if (options.cluster.ranks == 0) options.cluster.ranks = traced_ranks;
   Cluster cluster = options.cluster.load();
@@ -91,22 +93,23 @@ std::string describe_setting(const Cluster& cluster, const std::string& selector
 
 int run_simulation(RunOptions& options) {
   options.settle();
-  const Trace trace = options.replay.empty() ? Trace() : read_trace(options.replay);
+  const trace::Trace trace = options.replay.empty() ? trace::Trace() : trace::read_trace(options.replay);
   const Cluster cluster = load_run_cluster(options, trace);
   const LoadedSelector selector = load_simulation_selector(options.selector, cluster);
   RunOutputs outputs(options, cluster);
   Simulation simulation(*cluster.platform, cluster.placement);
-  const RunSettings settings{options.compute.empty() ? cluster.measure_computation : options.compute == "measured",
-                             options.poll_limit, outputs.observers, options.wants_recording};
-  Profile profile;
+  const world::RunSettings settings{
+      options.compute.empty() ? cluster.measure_computation : options.compute == "measured", options.poll_limit,
+      outputs.observers, options.wants_recording};
+  report::Profile profile;
   try {
-    profile = trace.empty() ? run_program(options.program, simulation, *selector.selector, settings)
-                            : replay(trace, simulation, *selector.selector, outputs.observers);
-  } catch (const RunFailure& failure) {
+    profile = trace.empty() ? world::run_program(options.program, simulation, *selector.selector, settings)
+                            : trace::replay(trace, simulation, *selector.selector, outputs.observers);
+  } catch (const world::RunFailure& failure) {
     fmt::print(stderr, "tutti: {}\n", failure.what());
     outputs.write_timeline(simulation.now());
     return failure.status;
-  } catch (const Interrupted& interrupted) {
+  } catch (const world::Interrupted& interrupted) {
     std::raise(interrupted.signal);  // so that a calling shell stops too
     return 128 + interrupted.signal;
   }
@@ -115,7 +118,7 @@ int run_simulation(RunOptions& options) {
   const std::string setting = describe_setting(cluster, selector.name);
   if (!options.cluster.quiet) {
     fmt::print(stderr, "\nsimulated time {}: {}\n{}", readable_seconds(*profile.simulated_seconds), setting,
-               profile_table(profile));
+               report::profile_table(profile));
   }
   outputs.write_timeline(simulation.now());
   const std::string what =
@@ -135,4 +138,4 @@ const Command run_command("run", "Run an unmodified MPI program on a simulated c
                           define_run);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

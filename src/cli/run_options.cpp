@@ -4,7 +4,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 void RunOptions::add_to(CLI::App& command) {
   cluster.add_to(command);
@@ -88,4 +88,4 @@ void RunOptions::settle() {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -4,16 +4,16 @@
 #include "cli/selector_options.hpp"
 #include "world/run.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 // The options of `tutti run`, with smpirun's flags put in the same terms.
 struct RunOptions {
   ClusterOptions cluster;
   SelectorOptions selector;
-  Program program;
+  world::Program program;
   std::string replay;
   std::string compute;  // empty where not given
-  std::int64_t poll_limit = RunSettings().poll_limit;
+  std::int64_t poll_limit = world::RunSettings().poll_limit;
   bool shows_map = false;
 
   std::vector<std::string> reports;
@@ -32,4 +32,4 @@ struct RunOptions {
   std::vector<std::string> needless_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::cli

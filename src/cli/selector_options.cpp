@@ -5,7 +5,7 @@
 
 #include "cli/cluster_options.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 void SelectorOptions::add_to(CLI::App& command, std::string_view special) {
   command
@@ -45,4 +45,4 @@ SelectorSettings SelectorOptions::settings(const Cluster& cluster) const {
   return result;
 }
 
-}  // namespace tutti
+}  // namespace tutti::cli

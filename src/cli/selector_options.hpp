@@ -1,11 +1,10 @@
 #pragma once
 
 #include "cli/command.hpp"
+#include "platform/cluster.hpp"
 #include "select/load.hpp"
 
-namespace tutti {
-
-struct Cluster;
+namespace tutti::cli {
 
 // --selector, --algorithm and --mca.
 struct SelectorOptions {
@@ -23,4 +22,4 @@ struct SelectorOptions {
   SelectorSettings settings(const Cluster& cluster) const;
 };
 
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -4,7 +4,7 @@
 
 #include "sim/fastest.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 LoadedSelector load_simulation_selector(const SelectorOptions& options, const Cluster& cluster) {
   SelectorSettings settings = options.settings(cluster);
@@ -34,4 +34,4 @@ LoadedSelector load_simulation_selector(const SelectorOptions& options, const Cl
   return loaded;
 }
 
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -3,9 +3,9 @@
 #include "cli/cluster_options.hpp"
 #include "cli/selector_options.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 
 // The selector for a simulation on the cluster, which must outlive it. Unlike load_selector(), it knows `automatic`.
 LoadedSelector load_simulation_selector(const SelectorOptions& options, const Cluster& cluster);
 
-}  // namespace tutti
+}  // namespace tutti::cli

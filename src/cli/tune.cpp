@@ -16,11 +16,11 @@
 #include "tune/page.hpp"
 #include "tune/summary.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct TuneOptions {
-  tuner::TuneRequest request;
+  tune::TuneRequest request;
   std::vector<std::string> collectives;
   std::string ranks;
   std::string ranks_per_node;
@@ -28,7 +28,7 @@ struct TuneOptions {
   std::string profile;
   std::vector<std::string> measurements;
   std::string candidates;
-  double tolerance_percent = 100 * tuner::TuneRequest().tolerance;
+  double tolerance_percent = 100 * tune::TuneRequest().tolerance;
   std::string mend;
   std::string output;
   std::string report;
@@ -47,12 +47,12 @@ std::vector<Rank> rank_counts(const std::string& text) {
 }
 
 // Each rank count with each number per node, unless it brings its own, as in "64/4".
-std::vector<tuner::Job> listed_jobs(const TuneOptions& options) {
+std::vector<tune::Job> listed_jobs(const TuneOptions& options) {
   std::vector<Rank> usual;
   for (const std::string& item : split_fields(options.ranks_per_node, ",")) {
     std::ranges::copy(located("--ppn", [&] { return rank_counts(item); }), std::back_inserter(usual));
   }
-  std::vector<tuner::Job> jobs;
+  std::vector<tune::Job> jobs;
   for (const Rank per_node : options.ranks.empty() ? usual : std::vector<Rank>()) jobs.push_back({0, per_node});
   if (usual.empty()) usual = {0};
   for (const std::string& item : split_fields(options.ranks, ",")) {
@@ -68,8 +68,8 @@ std::vector<tuner::Job> listed_jobs(const TuneOptions& options) {
   return jobs;
 }
 
-tuner::TuneRequest tune_request(TuneOptions& options) {
-  tuner::TuneRequest request = options.request;
+tune::TuneRequest tune_request(TuneOptions& options) {
+  tune::TuneRequest request = options.request;
   for (const std::string& word : options.collectives) {
     if (word.ends_with(".json") && options.profile.empty()) {
       options.profile = word;
@@ -79,9 +79,9 @@ tuner::TuneRequest tune_request(TuneOptions& options) {
   }
   request.jobs = listed_jobs(options);
   if (!options.bytes.empty()) request.sizes = parse_byte_list(options.bytes);
-  if (!options.profile.empty()) request.profile = read_profile(options.profile);
+  if (!options.profile.empty()) request.profile = report::read_profile(options.profile);
   for (const std::string& path : options.measurements) {
-    std::ranges::move(read_measurements(path), std::back_inserter(request.measurements));
+    std::ranges::move(calibrate::read_measurements(path), std::back_inserter(request.measurements));
   }
   request.candidates = split_spec_list(options.candidates);
   request.tolerance = options.tolerance_percent / 100;
@@ -97,7 +97,7 @@ std::string command_line(const CLI::App& command) {
   for (const CLI::Option* option : command.get_options()) {
     for (const std::string& value : option->results()) {
       if (!option->get_positional()) words.push_back(option->get_name() == "--np" ? "-np" : option->get_name());
-      if (option->get_items_expected_max() > 0) words.push_back(tuner::shell_word(value));
+      if (option->get_items_expected_max() > 0) words.push_back(tune::shell_word(value));
     }
   }
   return absl::StrJoin(words, " ");
@@ -124,8 +124,8 @@ std::string heading_of(const std::string& path) {
   return heading;
 }
 
-int run_mend(const TuneOptions& options, const tuner::TuneRequest& request, const std::string& command) {
-  const tuner::Mending mending = mend(options.mend, request);
+int run_mend(const TuneOptions& options, const tune::TuneRequest& request, const std::string& command) {
+  const tune::Mending mending = mend(options.mend, request);
   if (!options.output.empty()) {
     write_file(options.output, write_toml_rules(mending.rules, heading_of(options.mend) + command));
   }
@@ -134,17 +134,17 @@ int run_mend(const TuneOptions& options, const tuner::TuneRequest& request, cons
 }
 
 int run_tune(TuneOptions& options, const std::string& command) {
-  const tuner::TuneRequest request = tune_request(options);
+  const tune::TuneRequest request = tune_request(options);
   check_outputs(options);
   if (!options.mend.empty()) return run_mend(options, request, command);
-  tuner::Tuning tuning = tune(request);
+  tune::Tuning tuning = tune::tune(request);
 
   std::string usage;
   if (request.wants_rules) {
     const std::string path =
         options.output.empty() ? "" : std::filesystem::absolute(options.output).lexically_normal().string();
-    const tuner::Export exported =
-        tuner::make_target(request.target, request.promises)
+    const tune::Export exported =
+        tune::make_target(request.target, request.promises)
             ->write(tuning.outcomes, {path, "Tuned for " + tuning.cluster, command, request.everywhere});
     if (!path.empty()) write_file(path, exported.file);
     if (!path.empty() || lower_trimmed(request.target) == "intel") usage = exported.usage;
@@ -162,7 +162,7 @@ int run_tune(TuneOptions& options, const std::string& command) {
 
 Command::Action define_tune(CLI::App& command) {
   auto options = std::make_shared<TuneOptions>();
-  tuner::TuneRequest& request = options->request;
+  tune::TuneRequest& request = options->request;
   const auto add = [&](const char* names, auto& value, const char* type, const char* help) {
     return command.add_option(names, value, help)->type_name(type)->allow_extra_args(false);
   };
@@ -207,4 +207,4 @@ const Command tune_command("tune",
                            "tutti tune -np 64 --platform cluster.toml --target openmpi -o tuned.rules", define_tune);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

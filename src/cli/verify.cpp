@@ -10,7 +10,7 @@
 #include "support/table.hpp"
 #include "verify/selector_sweep.hpp"
 
-namespace tutti {
+namespace tutti::cli {
 namespace {
 
 struct VerifyOptions {
@@ -151,4 +151,4 @@ const Command verify_command("verify", "Check algorithms on symbolic data",
                              "tutti verify allreduce --algorithm recursive_doubling", define_verify);
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::cli

@@ -1,6 +1,6 @@
 #include "collective/arguments.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Arguments regular_arguments(const Shape& shape, Bytes bytes, Rank rank, Rank root) {
   const Blocks blocks = Blocks::equal(bytes / shape.element_bytes);
@@ -66,4 +66,4 @@ Operands operands_of(const Shape& shape, const Arguments& arguments) {
   return operands;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

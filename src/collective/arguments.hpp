@@ -2,7 +2,7 @@
 
 #include "collective/call.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // What one rank knows about its call beyond the shape.
 struct Arguments {
@@ -26,4 +26,4 @@ Arguments regular_arguments(const Shape& shape, Bytes bytes, Rank rank, Rank roo
 // and Buffer::output its receive buffer (bcast's only one), both packed.
 Operands operands_of(const Shape& shape, const Arguments& arguments);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -6,7 +6,7 @@
 #include "collective/group.hpp"
 #include "collective/steps.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 class Plan;
 
@@ -106,4 +106,4 @@ class Call : public Operands {
   Group group_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

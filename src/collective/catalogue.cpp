@@ -5,7 +5,7 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/vendors/vendors.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 using Catalogue = std::array<Family, all_collectives.size()>;
@@ -62,4 +62,4 @@ std::span<const Algorithm> algorithms_of(Collective collective) {
   return catalogue[index_of(collective)];
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -6,7 +6,7 @@
 
 #include "collective/call.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // A whole-number setting of an algorithm, such as its radix.
 struct Parameter {
@@ -71,4 +71,4 @@ std::span<const Refusal> refusals();
 // The first entry of each collective has no needs and no phases, so it can run any call.
 std::span<const Algorithm> algorithms_of(Collective collective);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -3,7 +3,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Collective parse_collective(std::string_view name) {
   std::string word = lower_trimmed(name);
@@ -14,4 +14,4 @@ Collective parse_collective(std::string_view name) {
   throw InputError(unknown_name("collective", name, {collective_names.begin(), collective_names.end()}));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 
 #include "collective/slice.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Sends and receives that are waited for together. It must stay in place until then, and may be reused afterwards.
 // There is no waiting for "any", so an algorithm's steps never depend on timing, and one verified run covers all.
@@ -44,4 +44,4 @@ class Executor {
   ~Executor() = default;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

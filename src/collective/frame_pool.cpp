@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 #ifdef __SANITIZE_ADDRESS__
@@ -104,4 +104,4 @@ void return_frame(void* frame, std::size_t bytes) noexcept {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Recycles coroutine frames within each thread, so that a repeated call allocates nothing.
 // Any thread may return a frame, at any time until the process ends.
@@ -25,4 +25,4 @@ struct FrameAllocator {
 template <typename T>
 using FrameVector = std::vector<T, FrameAllocator<T>>;
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -1,6 +1,6 @@
 #include "collective/group.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Group Group::everyone() const {
   Group same = *this;
@@ -30,4 +30,4 @@ Group Group::across_nodes() const {
       table};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/shape.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Some ranks of a communicator, renumbered from 0, as one of them sees it.
 struct Group {
@@ -27,4 +27,4 @@ struct Group {
   Group across_nodes() const;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/executor.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Does nothing, so that one rank can run to its end alone.
 class IdleExecutor : public Executor {
@@ -19,4 +19,4 @@ class IdleExecutor : public Executor {
   Buffer allocate(Count /*count*/) override { return Buffer::first_scratch; }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-namespace tutti {
+namespace tutti::inline collective {
 
 NodeTable::NodeTable(std::span<const std::int32_t> host_of_rank) : members_(host_of_rank.size()), ranks_before_{0} {
   const auto size = static_cast<Rank>(host_of_rank.size());
@@ -31,4 +31,4 @@ NodeTable::NodeTable(std::span<const std::int32_t> host_of_rank) : members_(host
   layout_ = Layout(size, most, arithmetic ? nullptr : this);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

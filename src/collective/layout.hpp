@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 using Node = std::int32_t;  // within one group of ranks, numbered by lowest rank
 
@@ -85,4 +85,4 @@ inline Rank Layout::member(Node node, Rank position) const {
 }
 inline bool Layout::blocked() const { return table_ == nullptr || table_->blocked_; }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

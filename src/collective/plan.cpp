@@ -7,7 +7,7 @@
 
 #include "collective/idle_executor.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 template <typename Named>
@@ -45,7 +45,7 @@ Steps run_apart(Call call, const Algorithm& algorithm) {
   if (collective == reduce_scatter || collective == reduce_scatter_block) {
     return run_with_result_apart(call, algorithm.body);
   }
-  if (collective == scatter || collective == scatterv) {
+  if (scatters_from_root(collective)) {
     call.output = call.scratch(call.output.count);  // the root's block is where it belongs already
   } else {
     const Slice input = std::exchange(call.input, call.scratch(call.input.count));
@@ -168,4 +168,4 @@ Steps Call::phase(std::string_view name, const Group& group, const Operands& ope
   return plan_->survey_ ? Steps() : plan.run(*executor_, group, complete);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

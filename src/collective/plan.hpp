@@ -6,7 +6,7 @@
 #include "collective/arguments.hpp"
 #include "collective/selector.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // The algorithm for calls of one shape, known to fit them, shared by all ranks and reusable for every such call.
 // Its phases are chosen as they are first reached, so one thread at a time may use it. The selector must outlive it.
@@ -48,4 +48,4 @@ class Plan {
   mutable std::vector<std::size_t>* survey_ = nullptr;  // while set, phases are noted here and not run
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

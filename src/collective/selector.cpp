@@ -1,6 +1,6 @@
 #include "collective/selector.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 void Decision::fall_back(Spec replacement, std::string reason) {
   fallbacks.push_back({std::exchange(spec, std::move(replacement)), std::move(reason)});
@@ -12,4 +12,4 @@ Decision PlainSelector::decide(const Shape& shape, const Spec& wanted) const {
       .spec = Spec(algorithms_of(shape.collective).front()), .lookup_bytes = shape.bytes(), .source = "the standard"};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

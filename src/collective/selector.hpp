@@ -5,7 +5,7 @@
 
 #include "collective/spec.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // An algorithm that was chosen but does not run.
 struct Fallback {
@@ -41,4 +41,4 @@ class PlainSelector final : public Selector {
   Decision decide(const Shape& shape, const Spec& wanted) const override;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Shape regular_shape(Collective collective, Layout layout, Bytes bytes) {
   // Some algorithms hold a block for every pair of ranks, and that total must fit in 64 bits.
@@ -23,4 +23,4 @@ Shape regular_shape(Collective collective, Layout layout, Bytes bytes) {
   return shape;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

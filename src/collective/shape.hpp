@@ -3,7 +3,7 @@
 #include "collective/collective.hpp"
 #include "collective/layout.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // What a call is to its caller: the user's own call, or a phase of another algorithm over some of its ranks.
 enum class Scope : std::uint8_t { call, everyone, node, leaders };
@@ -32,4 +32,4 @@ struct Shape {
 // A reduction gets 4-byte elements if they fit, and single bytes otherwise.
 Shape regular_shape(Collective collective, Layout layout, Bytes bytes);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

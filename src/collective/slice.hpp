@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Scratch buffers are numbered upward from first_scratch, in the order in which one rank's call asks for them.
 enum class Buffer : std::int32_t { input, output, first_scratch };
@@ -81,4 +81,4 @@ struct Blocks {
   Count longest(Rank blocks) const { return extremes(blocks).second; }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -9,7 +9,7 @@
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 constexpr int deepest_spec = 8;
@@ -169,4 +169,4 @@ std::vector<std::string> split_spec_list(std::string_view text) {
   return items;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

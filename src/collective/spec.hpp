@@ -5,7 +5,7 @@
 
 #include "collective/catalogue.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // An algorithm with its settings, written `name` or `name(parameter=4,phase=SPEC)`. Two words name no algorithm:
 // `auto` leaves the choice to the selector, and `native` to the real MPI library.
@@ -39,4 +39,4 @@ Spec make_spec(const Algorithm& algorithm, std::string_view settings);
 // Splits at the commas that are outside parentheses.
 std::vector<std::string> split_spec_list(std::string_view text);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

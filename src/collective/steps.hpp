@@ -5,7 +5,7 @@
 
 #include "collective/frame_pool.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // One rank's part in an algorithm: a coroutine that starts when it is begun or awaited.
 // Take coroutine arguments by value, because the caller's may be gone by then.
@@ -61,4 +61,4 @@ class [[nodiscard]] Steps {
   std::coroutine_handle<promise_type> frame_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace tutti {
+namespace tutti::native {
 
 // How `tutti exec` tells the preloaded library its options. Lists have one item a line.
 inline constexpr const char* exec_selector_variable = "TUTTI_EXEC_SELECTOR";
@@ -11,4 +11,4 @@ inline constexpr const char* exec_quiet_variable = "TUTTI_EXEC_QUIET";
 // The process that `tutti exec` became, until it calls MPI. preload/took_part.c spells it too.
 inline constexpr const char* exec_process_variable = "TUTTI_EXEC_PROCESS";
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -7,7 +7,7 @@
 #include "collective/collective.hpp"
 #include "collective/layout.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // One thing to time. Algorithms travel as text, because a backend has its own copy of the catalogue.
 struct Trial {
@@ -51,4 +51,4 @@ class Stopwatch {
 // A backend's `tutti_start_stopwatch`: calls MPI_Init, and gives the caller a new stopwatch.
 using StartStopwatch = Stopwatch*();
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -14,7 +14,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 struct PlatformSource {
@@ -144,4 +144,4 @@ Cluster load_cluster(ClusterRequest request) {
   return cluster;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

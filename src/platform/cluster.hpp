@@ -6,7 +6,7 @@
 
 #include "platform/simgrid/settings.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // A platform with ranks on it, and what the SimGrid keys of --cfg and of its <config> ask of others.
 struct Cluster : Wishes {
@@ -34,4 +34,4 @@ std::string platform_text(const std::string& name);
 // Throws InputError, with examples of names, if there is no such host.
 HostId host_named(const Platform& platform, const std::string& name);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <limits>
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // A multiplier that depends on a message's size.
 struct SizeFactor {
@@ -30,15 +31,61 @@ struct Overhead {
     Seconds fixed;
     Seconds per_byte;
   };
-  std::vector<Step> steps;  // ascending
+  static constexpr std::size_t most_steps = 32;
+
+  std::size_t count = 0;
+  std::array<Step, most_steps> steps{};  // ascending
 
   // That of the last step strictly below `bytes`, or else of the first; never negative.
   Seconds at(Bytes bytes) const {
-    if (steps.empty()) return 0;
-    auto step = steps.begin();
-    while (step + 1 != steps.end() && (step + 1)->above < bytes) ++step;
-    const Seconds cost = step->fixed + step->per_byte * static_cast<double>(bytes);
-    return cost > 0 ? cost : 0;
+    std::size_t step = 0;
+    while (step + 1 < count && steps[step + 1].above < bytes) ++step;
+    return std::max(0.0, steps[step].fixed + steps[step].per_byte * static_cast<double>(bytes));
+  }
+};
+
+enum class SendMode : std::uint8_t { standard, synchronous, buffered };
+
+// How one message is sent, and the CPU time that its two ranks spend on it.
+struct SendCost {
+  bool completes_at_once = false;    // otherwise the send waits for its receive
+  bool is_eager = false;             // the flow starts without waiting for the receive
+  Seconds blocking_overhead = 0;     // paid before MPI_Send posts it
+  Seconds nonblocking_overhead = 0;  // before MPI_Isend does
+  Seconds receive_overhead = 0;      // paid in the call that completes the receive
+};
+
+// What MPI calls cost the rank that makes them. It is plain data, so that a rank's process can apply it by itself.
+struct CallCosts {
+  Bytes eager_below = 0;
+  Bytes buffered_below = 0;  // the send completes at once; at least eager_below
+  Overhead send_overhead;
+  Overhead isend_overhead;
+  Overhead receive_overhead;
+  bool overheads_on_rendezvous = false;  // whether send_overhead and receive_overhead apply from buffered_below on
+
+  // Calls that move no data
+  Seconds init_seconds = 0;
+  Seconds wtime_seconds = 1e-8;
+  Seconds test_seconds = 1e-7;
+  Seconds iprobe_seconds = 1e-7;
+  bool polls_grow = true;
+
+  bool completes_at_once(Bytes payload, SendMode mode) const {
+    return mode == SendMode::buffered || (mode == SendMode::standard && payload < buffered_below);
+  }
+  bool is_eager(Bytes payload, SendMode mode) const {
+    return payload < eager_below && completes_at_once(payload, mode);
+  }
+
+  SendCost send_cost(Bytes payload, SendMode mode) const {
+    const bool at_once = completes_at_once(payload, mode);
+    const bool pays = at_once || overheads_on_rendezvous;
+    return {.completes_at_once = at_once,
+            .is_eager = is_eager(payload, mode),
+            .blocking_overhead = pays || mode == SendMode::synchronous ? send_overhead.at(payload) : 0,
+            .nonblocking_overhead = isend_overhead.at(payload),
+            .receive_overhead = pays ? receive_overhead.at(payload) : 0};
   }
 };
 
@@ -59,32 +106,20 @@ struct CostModel {
   BytesPerSecond rank_network_bandwidth = 0;
   BytesPerSecond rank_memory_bandwidth = 0;
 
-  // Protocols, by payload
-  Bytes eager_below = 0;                // the flow starts without waiting for the receive
-  Bytes buffered_below = 0;             // the send completes at once; at least eager_below
+  // Protocols
+  CallCosts calls;
   bool eager_in_order = false;          // eager messages from one rank to another drain one after the other
   double handshake_latencies = 0;       // route latencies that any other send spends before its flow starts
   double rendezvous_reverse_load = 0;   // adds to cross_traffic for such a flow between two hosts
   bool rendezvous_half_duplex = false;  // such flows between two ranks drain one after the other, in either direction
 
-  // CPU time
-  Overhead send_overhead;                // a blocking send
-  Overhead isend_overhead;               // a non-blocking send
-  Overhead receive_overhead;             // paid in the call that completes the receive
-  bool overheads_on_rendezvous = false;  // whether send_overhead and receive_overhead apply from buffered_below on
+  // CPU time of the steps of a collective
   Seconds reduce_seconds_per_byte = 0;
   Seconds copy_seconds_per_byte = 0;
-
-  // Calls that move no data
-  Seconds init_seconds = 0;
-  Seconds wtime_seconds = 1e-8;
-  Seconds test_seconds = 1e-7;
-  Seconds iprobe_seconds = 1e-7;
-  bool polls_grow = true;  // the k-th failed poll in a row costs k times as much
 
   // Computation
   double flops_per_cpu_second = 0;  // the speed of this machine; 0 counts one CPU second as one simulated second
   Seconds shortest_burst = 0;       // shorter computation is ignored
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -7,7 +7,7 @@
 #include "platform/limits.hpp"
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 constexpr std::size_t most_digits = 10;
@@ -72,4 +72,4 @@ std::optional<HostId> HostNames::find(std::string_view name) const {
   return single == singles_.end() ? std::nullopt : std::optional(single->second);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

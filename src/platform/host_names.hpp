@@ -8,7 +8,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // The names prefix + number + suffix, for consecutive numbers.
 struct NameRange {
@@ -44,4 +44,4 @@ class HostNames {
   std::unordered_map<std::string, std::map<std::int64_t, std::size_t>> families_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

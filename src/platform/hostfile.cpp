@@ -9,7 +9,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 struct HostfileEntry {
@@ -58,4 +58,4 @@ std::vector<HostId> read_hostfile(std::string_view text, const std::string& file
   return slots;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -4,7 +4,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 inline constexpr std::int64_t most_ranks = 1 << 24;
 inline constexpr std::int64_t most_hosts = 1 << 22;
@@ -21,4 +21,4 @@ inline constexpr Bytes largest_machine_file = 32 * KiB;
 // Returns `count`, or throws InputError if it is past `limit`. `what` is a plural: "hosts".
 std::int32_t within_limit(std::int64_t count, std::int64_t limit, std::string_view what);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

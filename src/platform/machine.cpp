@@ -6,7 +6,7 @@
 #include "platform/zoned_platform.hpp"
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 std::int64_t groups_of(std::int64_t size, std::int64_t count) { return (count + size - 1) / size; }
@@ -54,20 +54,20 @@ Seconds per_byte(BytesPerSecond bandwidth) { return bandwidth > 0 ? 1 / bandwidt
 CostModel physical_model(const Machine& machine) {
   const Machine::Messages& messages = machine.messages;
   const auto overhead = [&](Seconds fixed) {
-    return Overhead{{{-1, fixed, per_byte(messages.eager_copy_bandwidth)}, {messages.eager_limit, fixed, 0}}};
+    return Overhead{2, {{{-1, fixed, per_byte(messages.eager_copy_bandwidth)}, {messages.eager_limit, fixed, 0}}}};
   };
   CostModel model;
   model.envelope_bytes = messages.header_bytes;
   model.rank_network_bandwidth = machine.adapter.rank_bandwidth;
   model.rank_memory_bandwidth = machine.memory.rank_bandwidth;
-  model.eager_below = model.buffered_below = messages.eager_limit + 1;
+  model.calls.eager_below = model.calls.buffered_below = messages.eager_limit + 1;
   model.handshake_latencies = messages.handshake_latencies;
   model.rendezvous_reverse_load = messages.reverse_load;
   model.eager_in_order = messages.in_order;
   model.rendezvous_half_duplex = messages.half_duplex;
-  model.send_overhead = model.isend_overhead = overhead(messages.send_overhead);
-  model.receive_overhead = overhead(messages.receive_overhead);
-  model.overheads_on_rendezvous = true;
+  model.calls.send_overhead = model.calls.isend_overhead = overhead(messages.send_overhead);
+  model.calls.receive_overhead = overhead(messages.receive_overhead);
+  model.calls.overheads_on_rendezvous = true;
   model.reduce_seconds_per_byte = per_byte(machine.node.reduce_bandwidth);
   model.copy_seconds_per_byte = per_byte(machine.node.copy_bandwidth);
   return model;
@@ -100,4 +100,4 @@ std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nod
   return platform;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

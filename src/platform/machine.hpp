@@ -8,7 +8,7 @@
 #include "platform/platform.hpp"
 #include "support/embedded.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 enum class TopologyKind : std::uint8_t { flat, fat_tree, torus, dragonfly };
 
@@ -77,4 +77,4 @@ std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nod
 std::span<const EmbeddedFile> built_in_machines();
 inline constexpr std::string_view default_machine = "infiniband";
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

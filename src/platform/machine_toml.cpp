@@ -14,7 +14,7 @@
 #include "support/text.hpp"
 #include "support/toml_text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 constexpr std::int64_t machine_format_version = 1;
@@ -256,4 +256,4 @@ std::string machine_toml(const Machine& machine) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

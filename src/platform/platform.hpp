@@ -7,7 +7,7 @@
 
 #include "platform/cost_model.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 using HostId = std::int32_t;  // dense, in the platform's own host order
 using LinkId = std::int32_t;  // dense; each direction of a split-duplex cable is a link of its own
@@ -51,4 +51,4 @@ class Platform {
 // The host of each rank.
 using Placement = std::vector<HostId>;
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -4,7 +4,7 @@
 
 #include "platform/limits.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 RegularZone::RegularZone(std::string name, std::unique_ptr<Topology> topology, Wiring wiring, LinkId first_link)
     : name_(std::move(name)),
@@ -52,4 +52,4 @@ std::string RegularZone::link_name(LinkId link, const std::function<std::string(
                      cable.number == 0 ? "" : fmt::format(" (cable {})", cable.number + 1));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -7,7 +7,7 @@
 #include "platform/topology/topology.hpp"
 #include "platform/zone.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // The links of a regular network.
 struct Wiring {
@@ -45,4 +45,4 @@ class RegularZone final : public Zone {
   LinkId end_link_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -5,7 +5,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 PlatformSummary summarise(const Platform& platform) {
   PlatformSummary summary;
@@ -47,4 +47,4 @@ std::string missing_route(const Platform& platform) {
   return {};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -2,7 +2,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // A platform's hosts and links, with like ones counted together; the commonest come first.
 struct PlatformSummary {
@@ -25,4 +25,4 @@ PlatformSummary summarise(const Platform& platform);
 // Describes a route that is missing, or is empty. It tries all pairs of a small platform, and a spread of a large one.
 std::string missing_route(const Platform& platform);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

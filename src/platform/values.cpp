@@ -11,7 +11,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 using Units = std::map<std::string, double>;
@@ -128,4 +128,4 @@ std::string duration_text(Seconds seconds) {
 std::string bandwidth_text(BytesPerSecond bandwidth) { return with_prefix(bandwidth, "B/s"); }
 std::string speed_text(double flops_per_second) { return with_prefix(flops_per_second, "flop/s"); }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

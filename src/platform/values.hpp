@@ -5,7 +5,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // The values in platform files. All parsers ignore blanks around a value, and throw InputError.
 
@@ -23,4 +23,4 @@ std::string duration_text(Seconds seconds);
 std::string bandwidth_text(BytesPerSecond bandwidth);
 std::string speed_text(double flops_per_second);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -1,6 +1,6 @@
 #include "platform/zone.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 const Hop* find_bypass(const Zone& common, Place from, Place to) {
@@ -46,4 +46,4 @@ bool follow_hops(Place from, std::span<const Hop* const> hops, Place to, std::ve
   return from == to || find_route(from, to, links);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -6,7 +6,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 class Zone;
 
@@ -59,4 +59,4 @@ bool is_within(Place inner, Place outer);
 bool find_route(Place from, Place to, std::vector<LinkId>& links);
 bool follow_hops(Place from, std::span<const Hop* const> hops, Place to, std::vector<LinkId>& links);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -7,7 +7,7 @@
 #include "platform/limits.hpp"
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 const ZonedPlatform::HostBlock& ZonedPlatform::block_of_host(HostId host) const {
   return *--std::ranges::upper_bound(hosts_, host, {}, &HostBlock::first);
@@ -75,4 +75,4 @@ RegularZone& ZonedPlatform::add_cluster(std::string name, std::unique_ptr<Topolo
   return cluster;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

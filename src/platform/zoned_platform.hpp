@@ -6,7 +6,7 @@
 #include "platform/host_names.hpp"
 #include "platform/regular_zone.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // A platform made of nested zones, and the means to build one. The functions that add throw InputError.
 class ZonedPlatform final : public Platform {
@@ -59,4 +59,4 @@ class ZonedPlatform final : public Platform {
   LinkId link_count_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -9,14 +9,14 @@ add_custom_command(OUTPUT ${generated} ${CMAKE_CURRENT_BINARY_DIR}/mpi-support.m
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/mpich/generate.py prototypes.i .
   DEPENDS ${calls} mpich/generate.py mpich/prototypes.h mpich/newer_names.txt mpich/mpi-support.md.in)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/unsupported_calls.cpp clock/interposed.cpp
-  link/long_blocks.cpp  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  client/long_blocks.cpp  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(tutti_rank SHARED ${sources} ${generated})
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tutti_rank PROPERTIES OUTPUT_NAME tutti TUTTI_PRELOADED ON LINK_DEPENDS ${exports})
-target_link_libraries(tutti_rank PRIVATE Tutti::wire Tutti::mpich_header)
-set_target_properties(tutti_wire PROPERTIES TUTTI_PRELOADED ON)  # it ends up in other programs too
+target_link_libraries(tutti_rank PRIVATE Tutti::protocol Tutti::mpich_header)
+set_target_properties(tutti_protocol PROPERTIES TUTTI_PRELOADED ON)  # it ends up in other programs too
 target_compile_definitions(tutti_rank PRIVATE HAVE_VISIBILITY TUTTI_RANK_VERSION="${PROJECT_VERSION}")
 target_compile_options(tutti_rank PRIVATE -ftls-model=initial-exec)
 # The ranks are forked from this library's constructor: before any other has run, and with every symbol bound.

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-namespace tutti {
+namespace tutti::report {
 
 std::string fallback_note(const Plan& plan) {
   std::string note;
@@ -14,4 +14,4 @@ std::string fallback_note(const Plan& plan) {
   return note;
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

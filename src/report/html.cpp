@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace tutti {
+namespace tutti::report {
 namespace {
 
 constexpr std::string_view page_style = R"(
@@ -110,4 +110,4 @@ std::string series_colour(std::size_t index) {
   return fmt::format("hsl({},45%,{}%)", index * golden_angle % 360, 38 + index % 3 * 11);
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

@@ -6,7 +6,7 @@
 
 // What Tutti's self-contained pages share. A parameter named `html` is markup; every other string is text, and is
 // escaped here.
-namespace tutti {
+namespace tutti::report {
 
 // Safe between tags and inside a quoted attribute.
 std::string escape_html(std::string_view text);
@@ -34,4 +34,4 @@ std::string html_legend(const std::vector<LegendEntry>& entries);
 // Colours that tell series apart. Those past the first ten are spread around the colour wheel.
 std::string series_colour(std::size_t index);
 
-}  // namespace tutti
+}  // namespace tutti::report

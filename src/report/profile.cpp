@@ -10,7 +10,7 @@
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 
-namespace tutti {
+namespace tutti::report {
 namespace {
 
 auto identity_of(const CallGroup& group) {
@@ -72,4 +72,4 @@ std::string profile_table(const Profile& profile) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

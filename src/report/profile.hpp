@@ -7,7 +7,7 @@
 #include "collective/collective.hpp"
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::report {
 
 // Calls of one collective that ran the same algorithm, on like communicators, at sizes within one power of two.
 struct CallGroup {
@@ -50,4 +50,4 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile);
 // A table for a terminal, with any fallbacks below it.
 std::string profile_table(const Profile& profile);
 
-}  // namespace tutti
+}  // namespace tutti::report

@@ -8,7 +8,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::report {
 namespace {
 
 using Json = nlohmann::ordered_json;
@@ -98,4 +98,4 @@ Profile read_profile(const std::string& path) {
   return located(path, [&] { return parse_profile(text); });
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

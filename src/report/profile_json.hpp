@@ -4,11 +4,11 @@
 
 #include "report/profile.hpp"
 
-namespace tutti {
+namespace tutti::report {
 
 std::string profile_json(const Profile& profile);
 
 // Reads a file that profile_json() wrote. Throws InputError.
 Profile read_profile(const std::string& path);
 
-}  // namespace tutti
+}  // namespace tutti::report

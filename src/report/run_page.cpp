@@ -11,7 +11,7 @@
 #include "report/svg.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::report {
 namespace {
 
 constexpr std::string_view side_by_side =
@@ -160,4 +160,4 @@ std::string run_page(const std::string& subtitle, const Profile& profile, const 
                    side_by_side);
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

@@ -6,7 +6,7 @@
 
 #include "report/profile.hpp"
 
-namespace tutti {
+namespace tutti::report {
 
 // What the page of a simulated run shows beyond the profile. Neighbouring ranks share a bin when they are many.
 struct RunAccount {
@@ -35,4 +35,4 @@ bool names_a_page(const std::string& path);
 // One self-contained HTML page. `subtitle` says what ran where. Without an account it shows the profile alone.
 std::string run_page(const std::string& subtitle, const Profile& profile, const RunAccount* account);
 
-}  // namespace tutti
+}  // namespace tutti::report

@@ -8,7 +8,7 @@
 #include "report/html.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::report {
 namespace {
 
 constexpr int left_margin = 76;
@@ -111,4 +111,4 @@ std::string Chart::svg(std::string_view description) const {
   return html + '\n' + marks_ + "</svg>\n";
 }
 
-}  // namespace tutti
+}  // namespace tutti::report

@@ -5,7 +5,7 @@
 #include <vector>
 
 // Charts for the pages of html.hpp.
-namespace tutti {
+namespace tutti::report {
 
 // Maps values to positions from 0 to 1.
 struct Axis {
@@ -52,4 +52,4 @@ class Chart {
   std::string marks_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::report

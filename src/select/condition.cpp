@@ -15,7 +15,7 @@
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 std::int64_t saturating_product(std::int64_t a, std::int64_t b) {
@@ -167,4 +167,4 @@ Condition Condition::operator&(const Condition& other) const {
   return both;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

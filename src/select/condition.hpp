@@ -6,7 +6,7 @@
 
 #include "collective/spec.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 
 inline constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 
@@ -63,4 +63,4 @@ class Condition {
   std::vector<Comparison> comparisons_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline select

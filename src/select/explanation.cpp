@@ -9,7 +9,7 @@
 #include "select/thresholds.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 Explanation explain_plan(const Plan& plan, std::string_view phase) {
@@ -154,4 +154,4 @@ Shape with_bytes(Shape like, Bytes bytes) {
   return like;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -2,7 +2,7 @@
 
 #include "select/rule_selector.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 
 // What runs for one call or phase, and why.
 struct Explanation {
@@ -36,4 +36,4 @@ std::vector<SizeRange> decision_table(const std::vector<RuleSelector>& selectors
 // `like` with a vector or block of this size, rounded down to whole elements.
 Shape with_bytes(Shape like, Bytes bytes);
 
-}  // namespace tutti
+}  // namespace tutti::inline select

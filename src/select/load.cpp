@@ -13,7 +13,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 
 std::span<const EmbeddedFile> built_in_rule_files();
 
@@ -223,4 +223,4 @@ LoadedSelector load_selector(const SelectorSettings& settings) {
   return {std::make_unique<RuleSelector>(load_rules(settings), settings.on_real_mpi), selector_name(settings)};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -8,7 +8,7 @@
 
 #include "select/rule_selector.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 
 // What a simulation uses when no selector is named, and what lies under rules that name no base.
 inline constexpr std::string_view default_selector = "tutti";
@@ -49,4 +49,4 @@ std::vector<std::string> built_in_selectors();
 std::string_view built_in_text(std::string_view name);
 RuleSet built_in_rules(std::string_view name);
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -5,7 +5,7 @@
 #include "support/error.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 struct Match {
@@ -126,4 +126,4 @@ void RuleSelector::look_up(const Shape& shape, Decision& decision) const {
   decision.source = "no rule applies";
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -5,7 +5,7 @@
 #include "collective/selector.hpp"
 #include "select/rules.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 
 // The rule engine, which serves every selector.
 class RuleSelector final : public Selector {
@@ -26,4 +26,4 @@ class RuleSelector final : public Selector {
   Lazy<std::map<std::pair<Collective, std::uint64_t>, std::size_t>> layer_of_phase_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline select

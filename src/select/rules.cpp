@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 // FNV-1a, which unlike std::hash is the same in every process and build.
@@ -92,4 +92,4 @@ std::uint64_t fingerprint_of(const Layers& layers) {
   return fingerprint.value();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

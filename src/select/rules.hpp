@@ -8,7 +8,7 @@
 #include "support/lazy.hpp"
 
 // The model that every rule format is read into. docs/rule-files.md describes it for users.
-namespace tutti {
+namespace tutti::inline select {
 
 struct Choice {
   Spec spec;                // auto passes the call to the layer below
@@ -78,4 +78,4 @@ std::int64_t parameter_of(const Spec& spec, std::string_view name);
 std::uint64_t fingerprint_of(const Layers& layers);
 std::uint64_t fingerprint_of(const Spec& spec);
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -6,7 +6,7 @@
 
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 // The numbers that rules compare the named property with.
@@ -116,4 +116,4 @@ std::vector<Count> count_thresholds(const Layers& layers, Shape shape) {
   return search.found();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -10,7 +10,7 @@
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 // Typed access to a parsed file, with errors that name the line.
@@ -259,4 +259,4 @@ RuleSet read_toml_rules(std::string_view text, const std::string& name) {
   return rules;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

@@ -3,7 +3,7 @@
 #include "select/rules.hpp"
 
 // Tutti's own rule format.
-namespace tutti {
+namespace tutti::inline select {
 
 inline constexpr int rule_format_version = 1;
 
@@ -17,4 +17,4 @@ RuleSet read_toml_rules_lazily(std::string_view text, const std::string& name);
 // `heading` becomes a comment at the top. read_toml_rules() gives equal rules back.
 std::string write_toml_rules(const RuleSet& rules, std::string_view heading = "");
 
-}  // namespace tutti
+}  // namespace tutti::inline select

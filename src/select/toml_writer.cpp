@@ -5,7 +5,7 @@
 #include "support/text.hpp"
 #include "support/toml_text.hpp"
 
-namespace tutti {
+namespace tutti::inline select {
 namespace {
 
 std::string toml_line(std::string_view key, std::string_view text) {
@@ -73,4 +73,4 @@ std::string write_toml_rules(const RuleSet& rules, std::string_view heading) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline select

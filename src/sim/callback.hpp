@@ -4,7 +4,7 @@
 #include <span>
 #include <type_traits>
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // A member function to call later with one number. Small, and never allocates.
 class Callback {
@@ -42,4 +42,4 @@ class Callback {
   std::uint64_t argument_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

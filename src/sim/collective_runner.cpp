@@ -2,15 +2,15 @@
 
 #include <fmt/core.h>
 
-#include "sim/channels.hpp"
-#include "sim/tariff.hpp"
+#include "sim/message_cost.hpp"
+#include "sim/step_matcher.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
-[[noreturn]] void refuse_sizes(const Channel& channel, Bytes sent, Bytes expected) {
-  throw std::runtime_error(fmt::format("in a collective, rank {} sends {} bytes to rank {}, which expects {}",
-                                       channel.from, sent, channel.to, expected));
+[[noreturn]] void refuse_sizes(const MatchKey& key, Bytes sent, Bytes expected) {
+  throw std::runtime_error(fmt::format("in a collective, rank {} sends {} bytes to rank {}, which expects {}", key.from,
+                                       sent, key.to, expected));
 }
 
 }  // namespace
@@ -27,11 +27,11 @@ struct CollectiveRunner::State {
   explicit State(Simulation& simulation);
 
   Cargo& cargo_of(Index message) {
-    if (message >= cargo.size()) cargo.resize(channels.messages.extent());
+    if (message >= cargo.size()) cargo.resize(matcher.messages.extent());
     return cargo[message];
   }
 
-  void start_flow(Index index, const ChannelMessage& message, Seconds ready) {
+  void start_flow(Index index, const StepMessage& message, Seconds ready) {
     simulation.transfer(message.key.from, message.key.to, message.bytes, SendMode::standard, ready,
                         Callback::to<&State::arrive_all>(this, index));
   }
@@ -40,8 +40,8 @@ struct CollectiveRunner::State {
 
   Simulation& simulation;
   const CostModel& model;
-  Tariff tariff{model};
-  Channels channels;
+  MessageCostCache costs{model};
+  StepMatcher matcher;
   std::vector<Cargo> cargo;
   Pool<Participant> participants;
 };
@@ -69,10 +69,10 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
 
   void post_send(Rank to, Slice data, Batch& batch) override {
     const Bytes bytes = data.count * element_bytes_;
-    const MessageTerms& terms = runner_.tariff.terms(bytes);
-    clock_ += &batch == &immediate && !is_exchanging_ ? terms.send_overhead : terms.isend_overhead;
-    const auto [index, is_new] = runner_.channels.match({call_, rank_, members_[to]}, true, bytes, clock_);
-    ChannelMessage& message = runner_.channels.messages[index];
+    const MessageCost& cost = runner_.costs.of(bytes);
+    clock_ += &batch == &immediate && !is_exchanging_ ? cost.blocking_overhead : cost.nonblocking_overhead;
+    const auto [index, is_new] = runner_.matcher.match({call_, rank_, members_[to]}, true, bytes, clock_);
+    StepMessage& message = runner_.matcher.messages[index];
     if (payloads_ && is_new) {
       runner_.cargo_of(index).parcel = payloads_->pack(data);
     } else if (payloads_) {
@@ -80,17 +80,17 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     }
     check_sizes(message.key, bytes, message.bytes);
     message.sender = self_;
-    message.send_batch = terms.completes_at_once ? nullptr : &batch;
-    batch.unfinished += terms.completes_at_once ? 0 : 1;
+    message.send_batch = cost.completes_at_once ? nullptr : &batch;
+    batch.unfinished += cost.completes_at_once ? 0 : 1;
     const Seconds both_posted = std::max(clock_, std::exchange(message.posted, clock_));
-    if (terms.is_eager || !is_new) runner_.start_flow(index, message, terms.is_eager ? clock_ : both_posted);
+    if (cost.is_eager || !is_new) runner_.start_flow(index, message, cost.is_eager ? clock_ : both_posted);
   }
 
   void post_receive(Rank from, Slice into, Batch& batch) override {
     const Bytes bytes = into.count * element_bytes_;
     is_exchanging_ = is_exchanging_ || &batch == &immediate;
-    const auto [index, is_new] = runner_.channels.match({call_, members_[from], rank_}, false, bytes, clock_);
-    ChannelMessage& message = runner_.channels.messages[index];
+    const auto [index, is_new] = runner_.matcher.match({call_, members_[from], rank_}, false, bytes, clock_);
+    StepMessage& message = runner_.matcher.messages[index];
     if (payloads_ && is_new) {
       runner_.cargo_of(index).into = into;
     } else if (payloads_) {
@@ -98,14 +98,14 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     }
     check_sizes(message.key, message.bytes, bytes);
     if (message.has_arrived) {
-      batch.cost_of_waiting += runner_.tariff.terms(bytes).receive_overhead;
-      runner_.channels.messages.release(index);
+      batch.cost_of_waiting += runner_.costs.of(bytes).receive_overhead;
+      runner_.matcher.messages.release(index);
       return;
     }
-    message.receiver = self_ & ChannelMessage::nobody;
+    message.receiver = self_ & StepMessage::nobody;
     message.receive_batch = &batch;
     ++batch.unfinished;
-    if (!is_new && !runner_.tariff.terms(bytes).is_eager)
+    if (!is_new && !runner_.costs.of(bytes).is_eager)
       runner_.start_flow(index, message, std::max(clock_, message.posted));
   }
 
@@ -163,8 +163,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   }
 
  private:
-  static void check_sizes(const Channel& channel, Bytes sent, Bytes expected) {
-    if (sent != expected) refuse_sizes(channel, sent, expected);
+  static void check_sizes(const MatchKey& key, Bytes sent, Bytes expected) {
+    if (sent != expected) refuse_sizes(key, sent, expected);
   }
 
   void leave_if_done() {
@@ -196,20 +196,20 @@ CollectiveRunner::State::State(Simulation& simulation) : simulation(simulation),
 // each is asked for a few messages ahead.
 void CollectiveRunner::State::arrive_all(Callback::Numbers arrivals) {
   constexpr std::size_t lead = 4;
-  const auto message_at = [&](std::size_t i) -> const ChannelMessage* {
-    return i < arrivals.size() ? &channels.messages[static_cast<Index>(arrivals[i])] : nullptr;
+  const auto message_at = [&](std::size_t i) -> const StepMessage* {
+    return i < arrivals.size() ? &matcher.messages[static_cast<Index>(arrivals[i])] : nullptr;
   };
-  const auto is_awaited = [](const ChannelMessage* message) {
-    return message != nullptr && message->receiver != ChannelMessage::nobody;
+  const auto is_awaited = [](const StepMessage* message) {
+    return message != nullptr && message->receiver != StepMessage::nobody;
   };
   if (arrivals.size() == 1) return arrive(static_cast<Index>(arrivals[0]));
   for (std::size_t i = 0; i < arrivals.size() + 3 * lead; ++i) {
     __builtin_prefetch(message_at(i));
-    if (const ChannelMessage* message = message_at(i - lead); is_awaited(message)) {
+    if (const StepMessage* message = message_at(i - lead); is_awaited(message)) {
       participants[message->receiver].prefetch();
       if (message->send_batch) participants[message->sender].prefetch();
     }
-    if (const ChannelMessage* message = message_at(i - 2 * lead); is_awaited(message)) {
+    if (const StepMessage* message = message_at(i - 2 * lead); is_awaited(message)) {
       participants[message->receiver].prefetch_frame();
       if (message->send_batch) participants[message->sender].prefetch_frame();
     }
@@ -218,15 +218,15 @@ void CollectiveRunner::State::arrive_all(Callback::Numbers arrivals) {
 }
 
 void CollectiveRunner::State::arrive(Index index) {
-  ChannelMessage& message = channels.messages[index];
+  StepMessage& message = matcher.messages[index];
   simulation.report_arrival(message.key.from, message.key.to, message.bytes, message.posted);
-  if (message.receiver == ChannelMessage::nobody) {
+  if (message.receiver == StepMessage::nobody) {
     message.has_arrived = true;
     return;
   }
   if (message.send_batch) participants[message.sender].finish_one_of(*message.send_batch, 0);
-  channels.messages.release(index);
-  participants[message.receiver].finish_one_of(*message.receive_batch, tariff.terms(message.bytes).receive_overhead);
+  matcher.messages.release(index);
+  participants[message.receiver].finish_one_of(*message.receive_batch, costs.of(message.bytes).receive_overhead);
 }
 
 CollectiveRunner::CollectiveRunner(Simulation& simulation) : state_(std::make_unique<State>(simulation)) {}
@@ -239,11 +239,11 @@ void CollectiveRunner::join(const Participation& participation) {
 }
 
 std::string CollectiveRunner::unmatched_step() const {
-  const ChannelMessage* message = state_->channels.any_unmatched();
+  const StepMessage* message = state_->matcher.any_unmatched();
   if (message == nullptr) return {};
   return fmt::format("a message of {} bytes from rank {} to rank {} is {}", message->bytes, message->key.from,
                      message->key.to,
-                     message->sender == ChannelMessage::nobody ? "awaited but never sent" : "never received");
+                     message->sender == StepMessage::nobody ? "awaited but never sent" : "never received");
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

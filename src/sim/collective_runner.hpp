@@ -7,7 +7,7 @@
 #include "collective/plan.hpp"
 #include "sim/simulation.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // The contents of one rank's buffers in one call, for a simulation that carries real data.
 class Payloads {
@@ -53,4 +53,4 @@ class CollectiveRunner {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

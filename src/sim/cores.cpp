@@ -1,6 +1,6 @@
 #include "sim/cores.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 void Cores::compute(HostId host, Seconds work, Callback on_done) {
   const auto [entry, is_new] = processors_.try_emplace(host);
@@ -35,4 +35,4 @@ void Cores::on_alarm(std::uint64_t host) {
   set_alarm(static_cast<HostId>(host), processor);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

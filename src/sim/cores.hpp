@@ -5,7 +5,7 @@
 #include "platform/platform.hpp"
 #include "sim/event_queue.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // Computation. The jobs on a host share its cores equally, and none uses more than one.
 class Cores {
@@ -37,4 +37,4 @@ class Cores {
   Pool<Callback> jobs_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

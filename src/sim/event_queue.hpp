@@ -4,11 +4,11 @@
 #include <bit>
 
 #include "sim/callback.hpp"
-#include "sim/directory.hpp"
+#include "sim/hash_index.hpp"
 #include "sim/min_heap.hpp"
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // Callbacks in order, stored by an EventQueue.
 struct CallbackList {
@@ -122,4 +122,4 @@ class EventQueue {
   std::array<Recent, recent_times> recent_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -6,7 +6,7 @@
 #include "sim/lower_bound.hpp"
 #include "sim/pool.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 FastestSelector::FastestSelector(const Platform& platform, const Placement& placement, std::unique_ptr<Selector> base,
                                  std::vector<Collective> searched)
@@ -68,4 +68,4 @@ Spec FastestSelector::search(const Shape& shape, const Placement& placement) con
   return best;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

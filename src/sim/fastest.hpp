@@ -7,7 +7,7 @@
 #include "collective/selector.hpp"
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // The `automatic` selector: for each shape of call, simulates the base selector's choice and every algorithm of the
 // catalogue that fits, and remembers the fastest. The base decides phases, other collectives, and the calls whose
@@ -33,4 +33,4 @@ class FastestSelector final : public Selector {
   mutable std::map<Key, Spec> fastest_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -7,7 +7,7 @@
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
 std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, Bytes bytes, const Lineup& lineup) {
@@ -82,4 +82,4 @@ std::vector<TimedCall> time_calls(const Platform& platform, const Placement& pla
   return calls;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -7,7 +7,7 @@
 #include "sim/predict.hpp"
 #include "sim/traffic.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // Calls to be timed: each algorithm at each size.
 struct Lineup {
@@ -33,4 +33,4 @@ struct TimedCall {
 std::vector<TimedCall> time_calls(const Platform& platform, const Placement& placement, Layout layout,
                                   const Selector& selector, const Lineup& lineup);
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

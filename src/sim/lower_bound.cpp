@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "sim/directory.hpp"
+#include "sim/hash_index.hpp"
+#include "sim/message_cost.hpp"
 #include "sim/path.hpp"
-#include "sim/tariff.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
 // An alltoall has a way for each pair of hosts, which would take gigabytes.
@@ -20,7 +20,7 @@ class OptimisticExecutor final : public Executor {
       : platform_(platform),
         placement_(placement),
         element_bytes_(element_bytes),
-        tariff_(platform.model),
+        costs_(platform.model),
         link_busy_(to_size(platform.link_count())) {}
 
   void walk(const Plan& plan, const Arguments& arguments) {
@@ -32,20 +32,20 @@ class OptimisticExecutor final : public Executor {
   }
 
   void post_send(Rank to, Slice data, Batch& batch) override {
-    const MessageTerms& terms = tariff_.terms(data.count * element_bytes_);
-    spend(std::min(terms.send_overhead, terms.isend_overhead));
+    const MessageCost& cost = costs_.of(data.count * element_bytes_);
+    spend(std::min(cost.blocking_overhead, cost.nonblocking_overhead));
     ++bound.messages;
-    if (!terms.completes_at_once) finish_after(batch, clock_, way(host_, placement_[to_size(to)]), terms);
+    if (!cost.completes_at_once) finish_after(batch, clock_, way(host_, placement_[to_size(to)]), cost);
   }
 
   void post_receive(Rank from, Slice into, Batch& batch) override {
-    const MessageTerms& terms = tariff_.terms(into.count * element_bytes_);
+    const MessageCost& cost = costs_.of(into.count * element_bytes_);
     const Way& incoming = way(placement_[to_size(from)], host_);
-    cpu_time_ += terms.receive_overhead;
-    finish_after(batch, terms.is_eager ? 0 : clock_, incoming, terms);
-    for (const LinkCost& cost : std::span(link_costs_).subspan(incoming.first_cost, incoming.costs)) {
-      Seconds& busy = link_busy_[to_size(cost.link)];
-      busy += std::max(0.0, terms.work - platform_.model.precision * incoming.cap) * cost.seconds_per_byte;
+    cpu_time_ += cost.receive_overhead;
+    finish_after(batch, cost.is_eager ? 0 : clock_, incoming, cost);
+    for (const LinkCost& crossed : std::span(link_costs_).subspan(incoming.first_cost, incoming.costs)) {
+      Seconds& busy = link_busy_[to_size(crossed.link)];
+      busy += std::max(0.0, cost.work - platform_.model.precision * incoming.cap) * crossed.seconds_per_byte;
       bound.seconds = std::max(bound.seconds, busy);
     }
   }
@@ -88,15 +88,15 @@ class OptimisticExecutor final : public Executor {
   }
 
   // Both events of a flow may come early by the model's precision.
-  void finish_after(Batch& batch, Seconds start, const Way& way, const MessageTerms& terms) const {
-    const double handshakes = terms.completes_at_once ? 0 : platform_.model.handshake_latencies;
-    const Seconds flight = (handshakes + terms.latency_factor) * way.latency + terms.work / way.cap;
+  void finish_after(Batch& batch, Seconds start, const Way& way, const MessageCost& cost) const {
+    const double handshakes = cost.completes_at_once ? 0 : platform_.model.handshake_latencies;
+    const Seconds flight = (handshakes + cost.latency_factor) * way.latency + cost.work / way.cap;
     batch.cost_of_waiting = std::max(batch.cost_of_waiting, start + flight - 2 * platform_.model.precision);
   }
 
   void forget_ways() {
     ways_ = {};
-    way_of_ = Directory<Way>(ways_);
+    way_of_ = HashIndex<Way>(ways_);
     link_costs_.clear();
   }
 
@@ -116,10 +116,10 @@ class OptimisticExecutor final : public Executor {
   const Platform& platform_;
   const Placement& placement_;
   Bytes element_bytes_;
-  Tariff tariff_;
+  MessageCostCache costs_;
   Path path_;
   Pool<Way> ways_;
-  Directory<Way> way_of_{ways_};
+  HashIndex<Way> way_of_{ways_};
   std::vector<LinkCost> link_costs_;
   std::vector<Seconds> link_busy_;
   HostId host_ = 0;
@@ -143,4 +143,4 @@ Prediction lower_bound(const Platform& platform, const Placement& placement, con
   return {std::max(0.0, bound.seconds - platform.model.precision), bound.messages};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

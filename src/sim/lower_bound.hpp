@@ -2,7 +2,7 @@
 
 #include "sim/predict.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // A time that predict() cannot beat, from each rank's steps taken alone and the bytes that each link must carry.
 // It stops as soon as the bound passes `options.limit` or the messages pass `options.most_messages`, which for a
@@ -10,4 +10,4 @@ namespace tutti {
 Prediction lower_bound(const Platform& platform, const Placement& placement, const Plan& plan, Bytes bytes,
                        const PredictOptions& options = {});
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -5,7 +5,7 @@
 
 #include "sim/pool.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 struct IgnoreMoves {
   void operator()(Index /*item*/, std::size_t /*position*/) const {}
@@ -84,4 +84,4 @@ class MinHeap {
   std::vector<Entry> entries_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

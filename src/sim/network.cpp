@@ -1,6 +1,6 @@
 #include "sim/network.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
 // Idle routes are remembered up to this number, or up to as many as are busy.
@@ -12,23 +12,23 @@ constexpr HostId burdened = 1 << 30;
 Network::Network(const Platform& platform, EventQueue& events)
     : platform_(platform),
       events_(events),
-      tariff_(platform.model),
-      timetable_(events.now()),
-      herder_(platform.link_count(), timetable_),
+      costs_(platform.model),
+      completions_(events.now()),
+      aggregator_(platform.link_count(), completions_),
       most_routes_(remembered_routes) {}
 
 void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool is_rendezvous,
                     const Callback& on_arrival) {
   const auto [from, to] = hosts;
-  const MessageTerms& terms = tariff_.terms(payload);
+  const MessageCost& cost = costs_.of(payload);
   const CostModel& model = platform_.model;
   const double handshakes = is_rendezvous ? model.handshake_latencies : 0;
   const Ends key{from, is_rendezvous && model.rendezvous_reverse_load > 0 && from != to ? to | burdened : to};
   Index index = route_of_.find(key);
   if (index == no_index) index = add_route(key);
   Route& route = routes_[index];
-  const Seconds active_from = ready + (handshakes + terms.latency_factor) * route.latency;
-  const double work = terms.work;
+  const Seconds active_from = ready + (handshakes + cost.latency_factor) * route.latency;
+  const double work = cost.work;
   if (work == 0 || route.bundle == no_index) {
     events_.push(work == 0 ? active_from : active_from + work / route.top_speed, on_arrival);
     return;
@@ -58,7 +58,7 @@ Index Network::add_route(Ends key) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
   path_.trace(platform_, key.from, key.to & ~burdened,
               (key.to & burdened) != 0 ? platform_.model.rendezvous_reverse_load : 0);
-  const Index bundle = path_.crossings.empty() ? no_index : herder_.add_bundle(path_);
+  const Index bundle = path_.crossings.empty() ? no_index : aggregator_.add_bundle(path_);
   const Index index =
       routes_.add({.key = key, .latency = path_.latency, .top_speed = path_.top_speed(), .bundle = bundle});
   route_of_.insert(index);
@@ -69,7 +69,7 @@ void Network::forget_idle_routes() {
   for (Index index = routes_.extent(); index-- > 0;) {
     Route& route = routes_[index];
     if (route.key == Ends{} || route.cohorts > 0) continue;
-    if (route.bundle != no_index) herder_.remove_bundle(route.bundle);
+    if (route.bundle != no_index) aggregator_.remove_bundle(route.bundle);
     route_of_.erase(route_of_.find(route.key));
     route.key = {};
     routes_.release(index);
@@ -106,22 +106,22 @@ void Network::share(Index index) {
   const Cohort& cohort = cohorts_[index];
   const Index bundle = routes_[cohort.route].bundle;
   ++sharing_cohorts_;
-  herder_.add_flows(bundle, cohort.flows);
-  timetable_.add(bundle, cohort.work, index);
+  aggregator_.add_flows(bundle, cohort.flows);
+  completions_.add(bundle, cohort.work, index);
 }
 
 Seconds Network::next_arrival() {
-  herder_.update_speeds();
-  if (lone_cohort_ == no_index) return timetable_.next_end();
+  aggregator_.update_speeds();
+  if (lone_cohort_ == no_index) return completions_.next_end();
   const Cohort& lone = cohorts_[lone_cohort_];
   return lone_start_ + lone.work / routes_[lone.route].top_speed;
 }
 
 void Network::take_arrivals(Seconds horizon, CallbackList& arrivals) {
   if (lone_cohort_ != no_index && next_arrival() <= horizon) end(std::exchange(lone_cohort_, no_index), arrivals);
-  for (Index index = timetable_.take(horizon); index != no_index; index = timetable_.take(horizon)) {
+  for (Index index = completions_.take(horizon); index != no_index; index = completions_.take(horizon)) {
     --sharing_cohorts_;
-    herder_.add_flows(routes_[cohorts_[index].route].bundle, -cohorts_[index].flows);
+    aggregator_.add_flows(routes_[cohorts_[index].route].bundle, -cohorts_[index].flows);
     end(index, arrivals);
   }
 }
@@ -140,4 +140,4 @@ void Network::end(Index index, CallbackList& arrivals) {
   cohorts_.release(index);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "sim/event_queue.hpp"
-#include "sim/herder.hpp"
-#include "sim/tariff.hpp"
+#include "sim/flow_aggregator.hpp"
+#include "sim/message_cost.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // The flows on a platform. Those between one pair of hosts move at one rate, and make one bundle.
 class Network {
@@ -59,16 +59,16 @@ class Network {
 
   const Platform& platform_;
   EventQueue& events_;
-  Tariff tariff_;
-  Timetable timetable_;
-  Herder herder_;
+  MessageCostCache costs_;
+  CompletionQueue completions_;
+  FlowAggregator aggregator_;
   Pool<Route> routes_;
-  Directory<Route> route_of_{routes_};
+  HashIndex<Route> route_of_{routes_};
   Index most_routes_;
   Pool<Cohort> cohorts_;
   std::array<Index, 2048> recent_cohorts_{};
   Pool<Stream> streams_;
-  Directory<Stream> stream_of_{streams_};
+  HashIndex<Stream> stream_of_{streams_};
   Path path_;
   // The only flow on the move needs no solver. Chains of messages, as in a ping-pong, are mostly such flows.
   Index lone_cohort_ = no_index;
@@ -76,4 +76,4 @@ class Network {
   Index sharing_cohorts_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline sim {
 
 void Path::trace(const Platform& platform, HostId from, HostId to, double more_reverse_load) {
   const CostModel& model = platform.model;
@@ -49,4 +49,4 @@ Link Path::cross(const Platform& platform, LinkId id, double coefficient) {
   return known->link;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

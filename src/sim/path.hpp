@@ -4,7 +4,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // What the model makes of the route between two hosts. One object can trace many without allocating.
 class Path {
@@ -31,4 +31,4 @@ class Path {
   std::vector<LinkId> route_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

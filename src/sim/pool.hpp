@@ -6,7 +6,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 using Index = std::uint32_t;
 inline constexpr Index no_index = std::numeric_limits<Index>::max();
@@ -60,4 +60,4 @@ class Pool {
   Index extent_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

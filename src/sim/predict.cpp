@@ -9,7 +9,7 @@
 #include "sim/collective_runner.hpp"
 #include "sim/pool.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
 struct FinishLine {
@@ -84,4 +84,4 @@ Prediction predict(const Platform& platform, const Placement& placement, const P
   return {finish.last_crossing, simulation.messages_sent()};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

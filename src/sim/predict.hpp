@@ -5,7 +5,7 @@
 #include "collective/plan.hpp"
 #include "sim/simulation.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 struct Prediction {
   Seconds seconds = 0;  // when the last rank finishes; `never` if that is past a limit
@@ -31,4 +31,4 @@ inline Prediction predict(const Platform& platform, const Placement& placement, 
   return predict(platform, placement, plan, bytes, {.root = root, .limit = limit});
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace tutti {
+namespace tutti::inline sim {
 namespace {
 
 // Marks the entries of the heap of limits that are bundles, not links.
@@ -290,4 +290,4 @@ void ShareSolver::commit() {
   region_.clear();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -6,7 +6,7 @@
 #include "sim/min_heap.hpp"
 #include "sim/path.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // Weighted max-min sharing of links between bundles: sets of flows with one route, which therefore get equal shares.
 //
@@ -124,4 +124,4 @@ class ShareSolver {
   std::size_t rising_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -3,7 +3,7 @@
 #include "sim/cores.hpp"
 #include "sim/network.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 struct Simulation::State {
   struct Message {
@@ -54,18 +54,10 @@ void Simulation::observe(MessageObserver* observer) { state_->observer = observe
 
 void Simulation::at(Seconds time, Callback callback) { state_->events.push(time, callback); }
 
-bool Simulation::completes_at_once(Bytes payload, SendMode mode) const {
-  return mode == SendMode::buffered || (mode == SendMode::standard && payload < platform().model.buffered_below);
-}
-
-bool Simulation::is_eager(Bytes payload, SendMode mode) const {
-  return payload < platform().model.eager_below && completes_at_once(payload, mode);
-}
-
 MessageId Simulation::send(Rank from, Rank to, Bytes payload, SendMode mode, Callback on_sent) {
-  if (completes_at_once(payload, mode)) on_sent = {};
+  if (calls().completes_at_once(payload, mode)) on_sent = {};
   const Index index = state_->messages.add({from, to, payload, now(), mode, false, on_sent, {}});
-  if (is_eager(payload, mode)) {
+  if (calls().is_eager(payload, mode)) {
     transfer(from, to, payload, mode, now(), Callback::to<&State::arrive>(state_.get(), index));
   }
   return MessageId{index};
@@ -80,17 +72,17 @@ void Simulation::receive(MessageId id, Callback on_arrival) {
     return;
   }
   message.on_arrival = on_arrival;
-  if (is_eager(message.payload, message.mode)) return;
+  if (calls().is_eager(message.payload, message.mode)) return;
   transfer(message.from, message.to, message.payload, message.mode, now(),
            Callback::to<&State::arrive>(state_.get(), index));
 }
 
 void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival) {
   ++state_->messages_sent;
-  const bool is_rendezvous = !completes_at_once(payload, mode);
+  const bool is_rendezvous = !calls().completes_at_once(payload, mode);
   const Ends hosts{placement()[to_size(from)], placement()[to_size(to)]};
   Ends stream;
-  if (platform().model.eager_in_order && is_eager(payload, mode)) stream = {from, to};
+  if (platform().model.eager_in_order && calls().is_eager(payload, mode)) stream = {from, to};
   // Negative, to tell it from the eager messages of the pair.
   if (platform().model.rendezvous_half_duplex && is_rendezvous && hosts.from != hosts.to)
     stream = {std::min(from, to), ~std::max(from, to)};
@@ -125,4 +117,4 @@ bool Simulation::advance(Seconds limit) {
 
 bool Simulation::idle() const { return state_->events.next_time() == never && state_->network.idle(); }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -7,13 +7,11 @@
 #include "platform/platform.hpp"
 #include "sim/callback.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 inline constexpr Seconds never = std::numeric_limits<Seconds>::infinity();
 
 enum class MessageId : std::uint32_t {};
-
-enum class SendMode : std::uint8_t { standard, synchronous, buffered };
 
 // Sees every message as its last byte arrives. Ranks are those of the placement.
 class MessageObserver {
@@ -40,8 +38,6 @@ class Simulation {
   // A time that has passed means now.
   void at(Seconds time, Callback callback);
 
-  // Whether a send completes as it is posted.
-  bool completes_at_once(Bytes payload, SendMode mode) const;
   // Posts a send now. `on_sent` is called only if the send does not complete at once.
   MessageId send(Rank from, Rank to, Bytes payload, SendMode mode, Callback on_sent);
   // Gives a message its receive, now. `on_arrival` is always called; after that the id is free for reuse.
@@ -67,10 +63,10 @@ class Simulation {
   void observe(MessageObserver* observer);
 
  private:
-  bool is_eager(Bytes payload, SendMode mode) const;
+  const CallCosts& calls() const { return platform().model.calls; }
 
   struct State;
   std::unique_ptr<State> state_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

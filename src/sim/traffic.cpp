@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline sim {
 
 void Traffic::on_message(Rank from, Rank to, Bytes payload, Seconds /*sent*/, Seconds /*arrived*/) {
   Index index = entry_of_.find({from, to});
@@ -41,4 +41,4 @@ std::vector<Traffic::LinkLoad> Traffic::link_loads(const Platform& platform, con
   return loads;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "sim/directory.hpp"
+#include "sim/hash_index.hpp"
 #include "sim/simulation.hpp"
 
-namespace tutti {
+namespace tutti::inline sim {
 
 // Counts what each rank sends to each other.
 class Traffic final : public MessageObserver {
@@ -42,7 +42,7 @@ class Traffic final : public MessageObserver {
   };
 
   Pool<Entry> entries_;
-  Directory<Entry> entry_of_{entries_};
+  HashIndex<Entry> entry_of_{entries_};
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline sim

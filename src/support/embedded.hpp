@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // A text file compiled into the program by CMake's tutti_embed().
 struct EmbeddedFile {
@@ -11,4 +11,4 @@ struct EmbeddedFile {
   std::string_view text;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-namespace tutti {
+namespace tutti::inline support {
 namespace {
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
@@ -42,4 +42,4 @@ std::string unknown_name(std::string_view what, std::string_view name, const std
   return fmt::format("{}; choose from {}", message, fmt::join(known, ", "));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // Bad usage or input: the user can fix it, and the message says how. The program exits with status 2.
 class InputError : public std::runtime_error {
@@ -38,4 +38,4 @@ inline std::string file_and_line(const std::string& file, std::size_t line) {
 // "unknown WHAT 'NAME'", followed by the nearest known name, or by all of them if they are few.
 std::string unknown_name(std::string_view what, std::string_view name, const std::vector<std::string>& known);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

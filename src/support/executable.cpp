@@ -11,7 +11,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 
 std::string find_executable(const std::string& name) {
   std::vector<std::string> folders;
@@ -46,4 +46,4 @@ bool is_elf_without_loader(const std::string& path) {
   return true;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

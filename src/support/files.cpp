@@ -12,7 +12,7 @@
 #include "support/error.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 namespace {
 
 namespace fs = std::filesystem;
@@ -107,4 +107,4 @@ std::string installed_library(std::string_view name) {
   return path;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -5,7 +5,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 
 inline constexpr Bytes largest_input_file = 256 * MiB;
 
@@ -26,4 +26,4 @@ void write_file(const std::string& path, std::string_view contents);
 // A file that is installed with Tutti in lib/tutti, found relative to the running program.
 std::string installed_library(std::string_view name);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

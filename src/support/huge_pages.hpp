@@ -7,7 +7,7 @@
 #include "support/units.hpp"
 
 // All inline, since the library inside a rank does not link this folder.
-namespace tutti {
+namespace tutti::inline support {
 
 inline constexpr Bytes huge_page = 2 * MiB;
 
@@ -29,4 +29,4 @@ inline void allocate_from_huge_pages(Bytes room) {
   if (void* shorter = std::realloc(block, gap - for_headers / 2)) block = shorter;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // A value that may be made only when it is first read, by any thread. Copies share that work.
 template <typename Value>
@@ -37,4 +37,4 @@ class Lazy {
   std::shared_ptr<Shared> shared_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -9,7 +9,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 
 int usable_cores() {
   cpu_set_t cores;
@@ -33,4 +33,4 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& wor
   for (auto& worker : workers) worker.get();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

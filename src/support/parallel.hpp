@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // The cores that this process may run on.
 int usable_cores();
@@ -12,4 +12,4 @@ int usable_cores();
 // rethrown.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& work);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-namespace tutti {
+namespace tutti::inline support {
 
 using namespace std::chrono_literals;
 
@@ -39,4 +39,4 @@ void Progress::draw(std::string_view detail) {
   fmt::print(stderr, "\0337\033[999C\033[20D{:>20.20}\0338", text);  // and back to where the cursor was
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // A status line on standard error, drawn only on a terminal and only once the work has proved long. Thread-safe.
 class Progress {
@@ -37,4 +37,4 @@ class Progress {
   std::chrono::steady_clock::time_point next_draw_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -10,7 +10,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 namespace {
 
 std::string three_digits(double value, std::string_view unit) {
@@ -75,4 +75,4 @@ std::string readable_seconds(Seconds seconds) {
   return three_digits(seconds, "s");
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 
 // The largest size that can be written.
 inline constexpr Bytes largest_size = Bytes{1} << 50;
@@ -24,4 +24,4 @@ std::string exact_bytes(Bytes bytes);
 std::string readable_bytes(Bytes bytes);
 std::string readable_seconds(Seconds seconds);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline support {
 
 Table::Table(std::vector<std::string> headings) {
   for (std::string& heading : headings) {
@@ -39,4 +39,4 @@ std::string Table::text() const {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // Aligned columns for a terminal. A heading that starts with '>' makes its column right-aligned.
 class Table {
@@ -17,4 +17,4 @@ class Table {
   std::vector<std::vector<std::string>> rows_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -7,7 +7,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline support {
 
 std::string trimmed(std::string_view text) {
   return std::string(absl::StripAsciiWhitespace({text.data(), text.size()}));
@@ -42,4 +42,4 @@ bool parse_yes_no(std::string_view text) {
   throw InputError(fmt::format("'{:.80}' is neither yes nor no; write 1 or 0", text));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

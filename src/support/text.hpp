@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tutti {
+namespace tutti::inline support {
 
 std::string trimmed(std::string_view text);
 std::string lower_trimmed(std::string_view text);
@@ -21,4 +21,4 @@ std::optional<std::int64_t> whole_number(std::string_view text);
 // Takes yes, true, on, enabled, a number above 0, and their opposites. Throws InputError.
 bool parse_yes_no(std::string_view text);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -5,7 +5,7 @@
 #include <cctype>
 #include <sstream>
 
-namespace tutti {
+namespace tutti::inline support {
 
 std::string toml_string(std::string_view text) {
   std::ostringstream out;
@@ -18,4 +18,4 @@ std::string comment_line(std::string text) {
   return text.empty() ? "" : "# " + text + '\n';
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace tutti {
+namespace tutti::inline support {
 
 // In quotes, with TOML's escapes.
 std::string toml_string(std::string_view text);
@@ -11,4 +11,4 @@ std::string toml_string(std::string_view text);
 // A line "# TEXT" without control characters, as TOML and the vendors' files take it. Nothing for an empty text.
 std::string comment_line(std::string text);
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace tutti {
+namespace tutti::inline support {
 
 using Rank = std::int32_t;
 using Bytes = std::int64_t;
@@ -18,4 +18,4 @@ inline constexpr Bytes GiB = 1024 * MiB;
 // Ranks and sizes are signed, so that differences are safe; containers want them unsigned.
 constexpr std::size_t to_size(std::int64_t non_negative) { return static_cast<std::size_t>(non_negative); }
 
-}  // namespace tutti
+}  // namespace tutti::inline support

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-namespace tutti {
+namespace tutti::trace {
 
 Accountant::Accountant(const Platform& platform, const Placement& placement)
     : SpanObserver(static_cast<Rank>(placement.size())), platform_(platform), placement_(placement) {
@@ -25,7 +25,7 @@ void Accountant::on_span(const TimeSpan& span) {
   if (activity == account_.by_activity.end()) activity = account_.by_activity.emplace(span.name, 0).first;
   activity->second += length / ranks;
 
-  RunAccount::TimeShares& bin = account_.by_bin[bin_of(span.rank)];
+  report::RunAccount::TimeShares& bin = account_.by_bin[bin_of(span.rank)];
   Seconds& share = span.activity == TimeSpan::Activity::collective   ? bin.collectives
                    : span.activity == TimeSpan::Activity::other_call ? bin.other_calls
                                                                      : bin.computation;
@@ -39,7 +39,7 @@ void Accountant::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Sec
   between_hosts_.on_message(first_on_host_[to_size(from)], first_on_host_[to_size(to)], payload, sent, arrived);
 }
 
-RunAccount Accountant::finish() {
+report::RunAccount Accountant::finish() {
   constexpr std::size_t most_links = 12;
   for (const Traffic::LinkLoad& load : between_hosts_.link_loads(platform_, placement_)) {
     if (account_.busiest_links.size() == most_links) break;
@@ -48,4 +48,4 @@ RunAccount Accountant::finish() {
   return std::move(account_);
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

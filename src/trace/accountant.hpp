@@ -4,7 +4,7 @@
 #include "sim/traffic.hpp"
 #include "trace/spans.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 
 // Adds up where a run's time and traffic went.
 class Accountant final : public SpanObserver {
@@ -12,7 +12,7 @@ class Accountant final : public SpanObserver {
   Accountant(const Platform& platform, const Placement& placement);
 
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
-  RunAccount finish();
+  report::RunAccount finish();
 
  private:
   void on_span(const TimeSpan& span) override;
@@ -22,7 +22,7 @@ class Accountant final : public SpanObserver {
   const Placement& placement_;
   std::vector<Rank> first_on_host_;  // of each rank: routes depend on hosts alone
   Traffic between_hosts_;
-  RunAccount account_;
+  report::RunAccount account_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -13,7 +13,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 namespace {
 
 using Words = std::vector<absl::string_view>;
@@ -276,4 +276,4 @@ Trace read_trace(const std::string& path) {
   return trace;
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -7,7 +7,7 @@
 #include "support/units.hpp"
 
 // SimGrid's time-independent traces: what each rank does, without the times.
-namespace tutti {
+namespace tutti::trace {
 
 // How the format writes MPI_ANY_SOURCE (and MPI_PROC_NULL as a destination), MPI_ANY_TAG and MPI_BYTE.
 inline constexpr Rank trace_no_rank = -333;
@@ -51,4 +51,4 @@ Trace read_trace(const std::string& path);
 // Adds the lines of one trace file to a trace that has its number of ranks already. Throws InputError.
 void parse_trace(std::string_view text, const std::string& file, Trace& trace);
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -8,11 +8,12 @@
 #include "trace/actions.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 namespace {
 
 [[noreturn]] void refuse_to_record(Rank rank, std::string_view what) {
-  throw RunFailure(fmt::format("rank {}: a time-independent trace cannot hold {}; run without -trace-ti", rank, what));
+  throw world::RunFailure(
+      fmt::format("rank {}: a time-independent trace cannot hold {}; run without -trace-ti", rank, what));
 }
 
 std::string listed_counts(const std::vector<Count>& starts, Rank ranks, Count scale = 1) {
@@ -22,7 +23,7 @@ std::string listed_counts(const std::vector<Count>& starts, Rank ranks, Count sc
   return text;
 }
 
-std::string reduction_line(const CallArguments& call) {
+std::string reduction_line(const world::CallArguments& call) {
   const Shape& shape = call.shape;
   const std::map<Bytes, int> types = {{2, 3}, {4, 1}, {8, 0}, {16, 26}};
   const bool has_type = types.contains(shape.element_bytes);
@@ -43,7 +44,7 @@ std::string reduction_line(const CallArguments& call) {
   }
 }
 
-std::string movement_line(const CallArguments& call) {
+std::string movement_line(const world::CallArguments& call) {
   using enum Collective;
   const Collective collective = call.shape.collective;
   const std::string root = has_root(collective) ? fmt::format(" {}", call.command.collective.root) : "";
@@ -86,8 +87,8 @@ void TraceRecorder::add_line(Rank rank, const std::string& line) {
   script.last_post = std::string::npos;
 }
 
-void TraceRecorder::on_command(Rank rank, const wire::Command& command) {
-  using enum wire::Kind;
+void TraceRecorder::on_command(Rank rank, const protocol::Command& command) {
+  using enum protocol::Kind;
   Script& script = scripts_[to_size(rank)];
   const Seconds computed = command.computed + (command.kind == compute ? command.work : 0);
   if (computed > 0) add_line(rank, fmt::format("compute {:.9g}", computed * script.flops_per_second));
@@ -113,11 +114,11 @@ void TraceRecorder::on_command(Rank rank, const wire::Command& command) {
   }
 }
 
-void TraceRecorder::add_transfer(Rank rank, bool is_send, const wire::MessageFields& fields, Bytes bytes) {
+void TraceRecorder::add_transfer(Rank rank, bool is_send, const protocol::MessageFields& fields, Bytes bytes) {
   Script& script = scripts_[to_size(rank)];
-  const Rank peer = fields.peer == wire::any_source ? trace_no_rank : fields.peer;
+  const Rank peer = fields.peer == protocol::any_source ? trace_no_rank : fields.peer;
   // The library's own tags are negative, and here move out of programs' way.
-  const int tag = fields.tag == wire::any_tag ? trace_any_tag : fields.tag & std::numeric_limits<int>::max();
+  const int tag = fields.tag == protocol::any_tag ? trace_any_tag : fields.tag & std::numeric_limits<int>::max();
   const std::string line =
       fmt::format("{} {} {} {} {}", is_send ? "isend" : "irecv", peer, tag, bytes, trace_byte_type);
   add_line(rank, line);
@@ -125,10 +126,10 @@ void TraceRecorder::add_transfer(Rank rank, bool is_send, const wire::MessageFie
   if (!is_send || fields.blocking) script.last_post = script.text.size() - line.size() - 1;
 }
 
-void TraceRecorder::add_wait(Rank rank, const wire::Command& command) {
+void TraceRecorder::add_wait(Rank rank, const protocol::Command& command) {
   Script& script = scripts_[to_size(rank)];
   const auto envelope = script.envelopes.extract(command.serial);
-  require_sane(!envelope.empty(), rank);
+  world::require_sane(!envelope.empty(), rank);
   if (command.serial == script.transfers && script.last_post != std::string::npos) {
     script.text.erase(std::exchange(script.last_post, std::string::npos), 1);  // isend and wait make send
   } else {
@@ -136,7 +137,8 @@ void TraceRecorder::add_wait(Rank rank, const wire::Command& command) {
   }
 }
 
-void TraceRecorder::on_entry(const CallArguments& call, std::span<const Rank> members, std::string_view /*algorithm*/) {
+void TraceRecorder::on_entry(const world::CallArguments& call, std::span<const Rank> members,
+                             std::string_view /*algorithm*/) {
   const std::string_view name = call.command.call_name();
   const bool on_world = members.size() == scripts_.size() && call.command.collective.rank == call.rank;
   if (members.size() == 1 || (call.command.collective.internal && !on_world)) return;
@@ -159,4 +161,4 @@ void TraceRecorder::save(const std::string& path) const {
   write_file(path, list);
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

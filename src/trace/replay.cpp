@@ -7,21 +7,21 @@
 #include <numeric>
 
 #include "collective/steps.hpp"
+#include "protocol/send_terms.hpp"
 #include "support/progress.hpp"
 #include "support/quantity.hpp"
-#include "wire/send_terms.hpp"
 #include "world/world.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 namespace {
 
-using wire::Kind;
-using wire::Ticket;
+using protocol::Kind;
+using protocol::Ticket;
 
 // Stands in for one rank's process and its MPI library.
 class Player {
  public:
-  Player(Rank rank, World& world, Heap& heap, const Simulation& simulation)
+  Player(Rank rank, world::World& world, world::Heap& heap, const Simulation& simulation)
       : rank_(rank),
         world_(world),
         heap_(heap),
@@ -32,7 +32,7 @@ class Player {
 
   void resume() {
     clock_ = world_.ledger().settle(rank_);
-    for (const Completion& completion : world_.ledger().account(rank_).completions) {
+    for (const world::Completion& completion : world_.ledger().account(rank_).completions) {
       results_[completion.result.ticket] = completion.result;
     }
     world_.note_resumed(rank_);
@@ -58,7 +58,7 @@ class Player {
     const Envelope envelope{action.source, action.destination, action.tag};
     switch (action.verb) {
       case init:
-        clock_ += model_.init_seconds;
+        clock_ += model_.calls.init_seconds;
         break;
       case sleep:
         clock_ += action.amount;
@@ -84,7 +84,7 @@ class Player {
         break;
       case test:
         call_ = "MPI_Test";
-        clock_ += model_.test_seconds;
+        clock_ += model_.calls.test_seconds;
         co_await block(0);
         [[fallthrough]];
       case wait:
@@ -108,7 +108,7 @@ class Player {
   }
 
   Steps finish_due() {
-    std::erase(due_, wire::no_ticket);
+    std::erase(due_, protocol::no_ticket);
     for (const Ticket ticket : due_) {
       if (is_done(ticket)) clock_ += results_[ticket]->overhead;
     }
@@ -122,18 +122,18 @@ class Player {
     return {{}, &waiter_};
   }
 
-  bool is_done(Ticket ticket) const { return ticket == wire::no_ticket || results_[ticket]; }
+  bool is_done(Ticket ticket) const { return ticket == protocol::no_ticket || results_[ticket]; }
 
   Ticket post_send(const Action& action, const char* call) {
-    if (action.destination < 0) return wire::no_ticket;
+    if (action.destination < 0) return protocol::no_ticket;
     call_ = call;
     const bool synchronous = action.verb == Action::Verb::ssend;
-    const wire::MessageFields send{action.destination, action.tag, rank_,
-                                   synchronous,        0,          synchronous || action.verb == Action::Verb::send};
-    const auto [at_once, overhead] = wire::terms_of_send(model_, send, action.count);
+    const protocol::MessageFields send{
+        action.destination, action.tag, rank_, synchronous, 0, synchronous || action.verb == Action::Verb::send};
+    const auto [at_once, overhead] = protocol::terms_of_send(model_, send, action.count);
     clock_ += overhead;
     return submit({.kind = Kind::send,
-                   .ticket = at_once ? wire::no_ticket : new_ticket(),
+                   .ticket = at_once ? protocol::no_ticket : new_ticket(),
                    .payload_bytes = action.count,
                    .message = send});
   }
@@ -177,24 +177,24 @@ class Player {
     return ticket;
   }
 
-  Ticket submit(wire::Command command, std::span<const std::byte> payload = {}) {
+  Ticket submit(protocol::Command command, std::span<const std::byte> payload = {}) {
     command.time = clock_;
     command.slept = std::exchange(slept_, 0);
-    command.context = wire::world_context;
+    command.context = protocol::world_context;
     call_.copy(command.call.data(), command.call.size());
     world_.submit(rank_, command, heap_.copy_of(payload));
     return command.ticket;
   }
 
   Rank rank_;
-  World& world_;
-  Heap& heap_;
+  world::World& world_;
+  world::Heap& heap_;
   const CostModel& model_;
   double flops_per_second_;
   Seconds clock_ = 0;
   Seconds slept_ = 0;
   std::string call_;
-  std::vector<std::optional<wire::Result>> results_;  // by ticket
+  std::vector<std::optional<protocol::Result>> results_;  // by ticket
   std::vector<Ticket> free_tickets_;
   std::multimap<Envelope, Ticket> pending_;  // non-blocking requests, oldest first
   std::vector<Ticket> due_;                  // what the current action waits for
@@ -204,10 +204,10 @@ class Player {
 
 }  // namespace
 
-Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector,
-               const std::vector<RunObserver*>& observers) {
-  Heap heap;
-  World world(simulation, selector, heap, nullptr, observers);
+report::Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector,
+                       const std::vector<world::RunObserver*>& observers) {
+  world::Heap heap;
+  world::World world(simulation, selector, heap, nullptr, observers);
   std::deque<Player> players;
   for (const std::vector<Action>& actions : trace) {
     players.emplace_back(static_cast<Rank>(players.size()), world, heap, simulation).start(actions);
@@ -221,4 +221,4 @@ Profile replay(const Trace& trace, Simulation& simulation, const Selector& selec
   return world.finish();
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::trace {
 
 void SpanObserver::end_span(Rank rank, TimeSpan::Activity activity, std::string_view name, Seconds end) {
   Track& track = tracks_[to_size(rank)];
@@ -24,9 +24,9 @@ void SpanObserver::end_call(Rank rank, Seconds end) {
 }
 
 // A call's span runs from the end of what came before it, so it includes the CPU time that it spent before posting.
-void SpanObserver::on_command(Rank rank, const wire::Command& command) {
+void SpanObserver::on_command(Rank rank, const protocol::Command& command) {
   Track& track = tracks_[to_size(rank)];
-  if (command.kind == wire::Kind::collect && command.computed == 0 && command.slept == 0) return;
+  if (command.kind == protocol::Kind::collect && command.computed == 0 && command.slept == 0) return;
   const bool continues = track.call == command.call_name() && command.computed == 0 && command.slept == 0;
   if (!continues && !track.is_computing) end_call(rank, track.last_command);
   if (command.computed > 0)
@@ -34,22 +34,24 @@ void SpanObserver::on_command(Rank rank, const wire::Command& command) {
   if (command.slept > 0) end_span(rank, TimeSpan::Activity::sleep, "sleep", track.reached + command.slept);
   track.call = command.call_name();
   track.last_command = command.time;
-  track.is_waiting = command.kind == wire::Kind::wait;
-  track.is_computing = track.is_computing || command.kind == wire::Kind::compute;
+  track.is_waiting = command.kind == protocol::Kind::wait;
+  track.is_computing = track.is_computing || command.kind == protocol::Kind::compute;
   // A wait for nothing only makes room for the call's data.
   track.goes_on = track.is_waiting && command.payload_bytes == 0 && command.wait.needed == 0;
-  if (command.kind == wire::Kind::finalize) end_call(rank, command.time);
+  if (command.kind == protocol::Kind::finalize) end_call(rank, command.time);
 }
 
 void SpanObserver::on_resume(Rank rank, Seconds now) {
   if (!tracks_[to_size(rank)].goes_on) end_call(rank, now);
 }
 
-void SpanObserver::on_entry(const CallArguments& call, std::span<const Rank> /*members*/, std::string_view algorithm) {
+void SpanObserver::on_entry(const world::CallArguments& call, std::span<const Rank> /*members*/,
+                            std::string_view algorithm) {
   if (call.command.collective.internal) return;
   Track& track = tracks_[to_size(call.rank)];
   track.algorithm = algorithm;
-  track.bytes = has_private_counts(call.shape.collective) ? call.command.payload_bytes : nominal_bytes(call.shape, 0);
+  track.bytes =
+      has_private_counts(call.shape.collective) ? call.command.payload_bytes : world::nominal_bytes(call.shape, 0);
 }
 
 void SpanObserver::close_spans(Seconds now) {
@@ -59,4 +61,4 @@ void SpanObserver::close_spans(Seconds now) {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

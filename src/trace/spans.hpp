@@ -4,7 +4,7 @@
 
 #include "world/observer.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 
 // A stretch of one rank's time. Spans of a rank come in order and do not overlap.
 struct TimeSpan {
@@ -20,13 +20,13 @@ struct TimeSpan {
 };
 
 // Turns the ranks' commands into spans.
-class SpanObserver : public RunObserver {
+class SpanObserver : public world::RunObserver {
  public:
   explicit SpanObserver(Rank ranks) : tracks_(to_size(ranks)) {}
 
-  void on_command(Rank rank, const wire::Command& command) override;
+  void on_command(Rank rank, const protocol::Command& command) override;
   void on_resume(Rank rank, Seconds now) override;
-  void on_entry(const CallArguments& call, std::span<const Rank> members, std::string_view algorithm) override;
+  void on_entry(const world::CallArguments& call, std::span<const Rank> members, std::string_view algorithm) override;
 
   // Ends the waits that never did, as after a deadlock.
   void close_spans(Seconds now);
@@ -50,4 +50,4 @@ class SpanObserver : public RunObserver {
   std::vector<Track> tracks_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::trace

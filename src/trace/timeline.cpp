@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-namespace tutti {
+namespace tutti::trace {
 namespace {
 
 // Viewers keep whole nanoseconds. Rounding both ends alike keeps neighbouring spans from overlapping.
@@ -54,7 +54,7 @@ void Timeline::on_span(const TimeSpan& span) {
   add_event('X', span.algorithm, span.rank, span.begin, extent);
 }
 
-void Timeline::on_exit(const CallArguments& call, std::string_view algorithm, Seconds now) {
+void Timeline::on_exit(const world::CallArguments& call, std::string_view algorithm, Seconds now) {
   if (!is_nonblocking(call.command) || call.command.collective.internal) return;
   const std::string name = fmt::format("{}: {}", name_of(call.shape.collective), algorithm);
   const std::string id = fmt::format(R"("cat":"non-blocking","id":{},"args":{{"rank":{}}})", next_id_++, call.rank);
@@ -75,4 +75,4 @@ std::string Timeline::finish(Seconds now) {
   return std::move(text_ += "]}\n");
 }
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -5,7 +5,7 @@
 
 #include "trace/spans.hpp"
 
-namespace tutti {
+namespace tutti::trace {
 
 // Records a run in the Trace Event format, which Perfetto opens: a track for each rank, grouped by host.
 class Timeline final : public SpanObserver {
@@ -15,7 +15,7 @@ class Timeline final : public SpanObserver {
 
   Timeline(const Platform& platform, const Placement& placement, bool with_messages);
 
-  void on_exit(const CallArguments& call, std::string_view algorithm, Seconds now) override;
+  void on_exit(const world::CallArguments& call, std::string_view algorithm, Seconds now) override;
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
 
   bool is_cut_short() const { return std::ssize(text_) > largest; }
@@ -33,4 +33,4 @@ class Timeline final : public SpanObserver {
   std::map<std::string, std::string, std::less<>> quoted_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::trace

@@ -8,7 +8,7 @@
 #include "support/quantity.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 using Calls = std::map<Subject, std::set<Bytes>>;
@@ -17,7 +17,7 @@ using Calls = std::map<Subject, std::set<Bytes>>;
 Calls known_calls(const TuneRequest& request, const Evidence& evidence) {
   Calls calls;
   if (request.profile) {
-    for (const CallGroup& group : request.profile->groups) {
+    for (const report::CallGroup& group : request.profile->groups) {
       if (group.ranks < 2 || (group.mean_bytes() == 0 && group.collective != Collective::barrier)) continue;
       const Job job{group.ranks, std::clamp(group.ranks_per_node, 1, group.ranks)};
       calls[{group.collective, job}].insert(group.mean_bytes());
@@ -184,4 +184,4 @@ std::vector<Assignment> make_assignments(const TuneRequest& request, const std::
   return assignments;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -3,7 +3,7 @@
 #include "tune/request.hpp"
 #include "tune/sweep.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // The request's jobs, with what it leaves open taken from the profile or the measurements where they have it.
 std::vector<Job> jobs_to_tune(const TuneRequest& request, const Evidence& evidence);
@@ -12,4 +12,4 @@ std::vector<Job> jobs_to_tune(const TuneRequest& request, const Evidence& eviden
 std::vector<Assignment> make_assignments(const TuneRequest& request, const std::set<Job>& jobs, const Target& target,
                                          const Evidence& evidence, std::vector<std::string>& notes);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

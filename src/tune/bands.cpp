@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 constexpr int steps_between_findings = 8;
@@ -160,4 +160,4 @@ std::vector<Band> confined(const std::vector<Band>& bands, Bytes least, Bytes mo
   return result;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

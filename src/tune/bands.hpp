@@ -6,7 +6,7 @@
 #include "tune/outcome.hpp"
 
 // From the best few at each size to a few rules.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct Preferences {
   double tolerance = 0;                // how much slower than the best a choice may be, as a share
@@ -28,4 +28,4 @@ std::vector<Band> bands_of(const std::vector<Finding>& findings, const Preferenc
 // Gives the sizes outside a range, which is inclusive, to `other`.
 std::vector<Band> confined(const std::vector<Band>& bands, Bytes least, Bytes most, const Candidate& other);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -10,7 +10,7 @@
 #include "support/files.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 constexpr std::size_t confirmed_finalists = 3;
@@ -43,9 +43,9 @@ std::string name_to_measure(const Candidate& candidate, const Target& target) {
 
 }  // namespace
 
-std::vector<Measurement> measure_finalists(std::span<const Outcome> outcomes, const Target& target,
-                                           const std::string& launcher) {
-  std::vector<Measurement> wanted;
+std::vector<calibrate::Measurement> measure_finalists(std::span<const Outcome> outcomes, const Target& target,
+                                                      const std::string& launcher) {
+  std::vector<calibrate::Measurement> wanted;
   for (const auto& [subject, findings, bands] : outcomes) {
     if (!subject.commutative) continue;
     for (const Finding& finding : findings) {
@@ -63,14 +63,14 @@ std::vector<Measurement> measure_finalists(std::span<const Outcome> outcomes, co
     }
   }
   const ExchangeFolder folder;
-  write_file(folder.file("wanted.csv"), measurements_csv(wanted));
+  write_file(folder.file("wanted.csv"), calibrate::measurements_csv(wanted));
   const std::string command = fmt::format("{} {} measure --like {} -o {} </dev/null >&2", launcher,
                                           shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
                                           shell_word(folder.file("wanted.csv")), shell_word(folder.file("timed.csv")));
   if (std::system(command.c_str()) != 0 || !std::filesystem::exists(folder.file("timed.csv"))) {
     throw InputError(fmt::format("--confirm: '{} tutti measure' did not finish", launcher));
   }
-  return read_measurements(folder.file("timed.csv"));
+  return calibrate::read_measurements(folder.file("timed.csv"));
 }
 
 std::vector<Assignment> assignments_to_confirm(const std::vector<Assignment>& first_round, const Evidence& evidence) {
@@ -92,4 +92,4 @@ std::vector<Assignment> assignments_to_confirm(const std::vector<Assignment>& fi
   return assignments;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -4,7 +4,7 @@
 
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // Keeps ratios finite for calls that move nothing.
@@ -26,9 +26,7 @@ double blend(double at_low, double at_high, double way) { return at_low * std::p
 double way_between(const Subject& subject, Bytes low, Bytes bytes, Bytes high) {
   constexpr Bytes always_mapped_afresh = 32 * MiB;
   constexpr double doublings_of_that_step = 12;
-  using enum Collective;
-  const Collective kind = subject.collective;
-  const bool is_vector = kind == bcast || kind == reduce || kind == allreduce || kind == scan || kind == exscan;
+  const bool is_vector = counts_a_vector(subject.collective);
   const auto is_large = [&](Bytes size) { return size >= always_mapped_afresh / (is_vector ? 1 : subject.job.ranks); };
   const auto distance_to = [&](Bytes size) {
     return log_distance(low, size) + (is_large(size) != is_large(low) ? doublings_of_that_step : 0);
@@ -155,4 +153,4 @@ Seconds Estimator::seconds(const Subject& subject, const Candidate& candidate, B
   return factor * simulated(subject, candidate, bytes, limit / factor);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

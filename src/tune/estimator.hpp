@@ -3,7 +3,7 @@
 #include "tune/evidence.hpp"
 #include "tune/timer.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // Simulated times, corrected by real ones. At a measured point the answer is the measurement. Thread-safe.
 class Estimator {
@@ -33,4 +33,4 @@ class Estimator {
   const Evidence& evidence_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -9,14 +9,14 @@
 #include "support/error.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
-std::string vendor_named_in(std::span<const Measurement> rows) {
+std::string vendor_named_in(std::span<const calibrate::Measurement> rows) {
   for (const char* prefix : {"native:", ""}) {
     for (const std::string_view vendor : vendor_selectors) {
       const std::string start = fmt::format("{}{}:", prefix, vendor);
-      const auto names_it = [&](const Measurement& row) { return row.algorithm.starts_with(start); };
+      const auto names_it = [&](const calibrate::Measurement& row) { return row.algorithm.starts_with(start); };
       if (std::ranges::any_of(rows, names_it)) return std::string(vendor);
     }
   }
@@ -44,7 +44,7 @@ std::vector<Subject> Evidence::near(const Subject& subject) const {
 
 // Beside rows such as native:openmpi:4, a plain openmpi:4 is Tutti's implementation. Without them it is the library's.
 Candidate Evidence::candidate_named(Collective collective, const std::string& name) const {
-  const Contender contender = parse_contender(collective, name);
+  const calibrate::Contender contender = calibrate::parse_contender(collective, name);
   if (contender.spec.is_native) return default_of(library, name);
   if (contender.spec.is_auto()) throw InputError(fmt::format("Tutti has no model of '{}'", name));
   const bool is_vendor = std::ranges::count(vendor_selectors, contender.vendor) != 0;
@@ -56,13 +56,13 @@ Candidate Evidence::candidate_named(Collective collective, const std::string& na
   return {.label = name, .choice = {contender.spec}};
 }
 
-Evidence gather_evidence(std::span<const Measurement> rows, const std::string& library) {
-  const auto is_forced = [](const Measurement& row) { return row.algorithm.starts_with("native:"); };
+Evidence gather_evidence(std::span<const calibrate::Measurement> rows, const std::string& library) {
+  const auto is_forced = [](const calibrate::Measurement& row) { return row.algorithm.starts_with("native:"); };
   Evidence evidence{.library = library.empty() ? vendor_named_in(rows) : library,
                     .has_library_rows = std::ranges::any_of(rows, is_forced)};
   std::map<std::tuple<Subject, std::size_t, Bytes>, std::vector<Seconds>> repeats;
   std::set<std::string> refusals;
-  for (const Measurement& row : rows) {
+  for (const calibrate::Measurement& row : rows) {
     if (row.ranks < 2 || row.seconds <= 0) continue;
     try {
       const Candidate candidate = evidence.candidate_named(row.collective, row.algorithm);
@@ -88,4 +88,4 @@ Evidence gather_evidence(std::span<const Measurement> rows, const std::string& l
   return evidence;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -6,7 +6,7 @@
 #include "calibrate/measurements.hpp"
 #include "tune/outcome.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // The real timings of one candidate, with repeated rows merged into their median.
 struct Series {
@@ -32,6 +32,6 @@ struct Evidence {
 };
 
 // If `library` is empty, it is the vendor that the rows name, or else Open MPI.
-Evidence gather_evidence(std::span<const Measurement> rows, const std::string& library);
+Evidence gather_evidence(std::span<const calibrate::Measurement> rows, const std::string& library);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

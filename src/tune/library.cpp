@@ -11,7 +11,7 @@
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 struct Library {
@@ -107,4 +107,4 @@ std::unique_ptr<Plan> plan_of(const Candidate& candidate, const Shape& shape) {
   return is_unfit ? nullptr : std::move(plan);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -7,7 +7,7 @@
 #include "tune/outcome.hpp"
 
 // What an MPI library does when it is told to use one of its algorithms.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 inline constexpr std::array<std::string_view, 4> vendor_selectors = {"openmpi", "mpich", "intel", "mvapich2"};
 
@@ -26,4 +26,4 @@ std::optional<Choice> vendor_choice(const std::string& library, const Spec& spec
 // What runs. Null if the candidate is Tutti's own and does not fit the call. Throws InputError for a bad selector.
 std::unique_ptr<Plan> plan_of(const Candidate& candidate, const Shape& shape);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 std::string Job::text() const { return fmt::format("{} ranks, {} per node", ranks, ranks_per_node); }
 
@@ -21,4 +21,4 @@ double quantile(std::vector<double> values, double share) {
   return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], position - std::floor(position));
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -8,7 +8,7 @@
 #include "sim/simulation.hpp"
 
 // The words that the parts of the tuner share.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct Job {
   Rank ranks = 0;
@@ -72,4 +72,4 @@ double geometric_mean(const std::vector<double>& values);
 // Interpolates; `share` is 0.5 for the median. There must be a value.
 double quantile(std::vector<double> values, double share);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

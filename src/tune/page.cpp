@@ -9,7 +9,7 @@
 #include "support/quantity.hpp"
 #include "tune/summary.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 using TunedCalls = std::span<const TunedCall>;
@@ -32,9 +32,9 @@ std::vector<TunedCalls> runs_of(TunedCalls calls, const auto& key) {
 
 double plotted_size(Bytes bytes) { return static_cast<double>(std::max<Bytes>(bytes, 1)); }
 
-Axis size_axis(TunedCalls calls) {
+report::Axis size_axis(TunedCalls calls) {
   const auto [least, most] = std::ranges::minmax_element(calls, {}, &TunedCall::bytes);
-  Axis axis = log_bytes_axis(plotted_size(least->bytes), plotted_size(most->bytes));
+  report::Axis axis = report::log_bytes_axis(plotted_size(least->bytes), plotted_size(most->bytes));
   axis.least /= 1.5;
   axis.most *= 1.5;
   axis.title = "bytes";
@@ -48,17 +48,17 @@ std::string winners_map(const Tuning& tuning, TunedCalls calls) {
     if (outcome.subject.collective == calls[0].subject.collective && outcome.subject.commutative)
       rows.push_back(&outcome);
   }
-  const Axis sizes = size_axis(calls);
-  Axis jobs{.least = -0.5,
-            .most = static_cast<double>(rows.size()) - 0.5,
-            .title = rows.size() > 2 ? "ranks / per node" : ""};
+  const report::Axis sizes = size_axis(calls);
+  report::Axis jobs{.least = -0.5,
+                    .most = static_cast<double>(rows.size()) - 0.5,
+                    .title = rows.size() > 2 ? "ranks / per node" : ""};
   for (const Outcome* row : rows) {
     const Job& job = row->subject.job;
     jobs.ticks.push_back(
         {static_cast<double>(jobs.ticks.size()), fmt::format("{} / {}", job.ranks, job.ranks_per_node)});
   }
-  Chart chart(sizes, jobs, 1080, 48 + 28 * static_cast<int>(rows.size()));
-  std::vector<LegendEntry> legend;
+  report::Chart chart(sizes, jobs, 1080, 48 + 28 * static_cast<int>(rows.size()));
+  std::vector<report::LegendEntry> legend;
   for (std::size_t row = 0; row < rows.size(); ++row) {
     Bytes from = 0;
     for (const auto& [up_to, candidate] : rows[row]->bands) {
@@ -67,10 +67,10 @@ std::string winners_map(const Tuning& tuning, TunedCalls calls) {
       if (place(start) == place(up_to)) continue;
       std::string label = candidate.is_default() ? "the default" : candidate.label;
       if (candidate.choice.number != 0) label += ", " + candidate.choice.listed;
-      auto entry = std::ranges::find(legend, label, &LegendEntry::label);
+      auto entry = std::ranges::find(legend, label, &report::LegendEntry::label);
       if (entry == legend.end()) {
         const std::string colour =
-            candidate.is_default() ? std::string(colour_of_default) : series_colour(legend.size());
+            candidate.is_default() ? std::string(colour_of_default) : report::series_colour(legend.size());
         entry = legend.insert(entry, {colour, label});
       }
       const std::string reach = up_to == unbounded ? "" : fmt::format(", up to {} bytes", exact_bytes(up_to));
@@ -78,19 +78,20 @@ std::string winners_map(const Tuning& tuning, TunedCalls calls) {
       chart.add_box({place(start), y - 0.44}, {place(up_to), y + 0.44}, entry->colour, label + reach);
     }
   }
-  return "<h3>The winner by size and job</h3>\n" + chart.svg("The winning algorithm") + html_legend(legend);
+  return "<h3>The winner by size and job</h3>\n" + chart.svg("The winning algorithm") + report::html_legend(legend);
 }
 
 // The pick first, then each selector.
-std::vector<LegendEntry> curve_legend(const TunedCall& call) {
-  std::vector<LegendEntry> legend = {{std::string(colour_of_pick), "tuned"}};
-  for (const auto& [selector, seconds] : call.defaults) legend.push_back({series_colour(legend.size() - 1), selector});
+std::vector<report::LegendEntry> curve_legend(const TunedCall& call) {
+  std::vector<report::LegendEntry> legend = {{std::string(colour_of_pick), "tuned"}};
+  for (const auto& [selector, seconds] : call.defaults)
+    legend.push_back({report::series_colour(legend.size() - 1), selector});
   return legend;
 }
 
 std::string time_curves(TunedCalls calls, int width) {
-  const std::vector<LegendEntry> legend = curve_legend(calls[0]);
-  std::vector<std::vector<Chart::Point>> curves(legend.size());
+  const std::vector<report::LegendEntry> legend = curve_legend(calls[0]);
+  std::vector<std::vector<report::Chart::Point>> curves(legend.size());
   std::vector<Seconds> all;
   for (const TunedCall& call : calls) {
     for (std::size_t i = 0; i < legend.size(); ++i) {
@@ -98,10 +99,11 @@ std::string time_curves(TunedCalls calls, int width) {
       if (seconds != never) curves[i].push_back({plotted_size(call.bytes), all.emplace_back(seconds)});
     }
   }
-  Chart chart(size_axis(calls), log_seconds_axis(std::ranges::min(all), std::ranges::max(all)), width, 260);
+  report::Chart chart(size_axis(calls), report::log_seconds_axis(std::ranges::min(all), std::ranges::max(all)), width,
+                      260);
   for (std::size_t i = legend.size(); i-- > 0;) {
     chart.add_line(curves[i], legend[i].colour, i == 0 ? 2.5 : 1.5);
-    for (const Chart::Point& point : curves[i]) {
+    for (const report::Chart::Point& point : curves[i]) {
       chart.add_dot(point, legend[i].colour, fmt::format("{}: {}", legend[i].label, readable_seconds(point.y)));
     }
   }
@@ -115,13 +117,14 @@ std::string collective_section(const Tuning& tuning, TunedCalls calls) {
   for (const TunedCalls job : jobs) {
     if (job.size() > 1) curves += time_curves(job, jobs.size() == 1 ? 1080 : 490);
   }
-  if (!curves.empty()) curves = "<div class=\"charts\">\n" + curves + "</div>\n" + html_legend(curve_legend(calls[0]));
+  if (!curves.empty())
+    curves = "<div class=\"charts\">\n" + curves + "</div>\n" + report::html_legend(curve_legend(calls[0]));
   std::vector<std::vector<std::string>> rows;
   for (const TunedCall& call : calls) rows.push_back(call_cells(tuning, call));
   return fmt::format(
       "<section id=\"{0}\"><h2>{0}</h2>\n{1}{2}<details{3}><summary>All figures</summary>\n{4}</details></section>\n",
       name_of(calls[0].subject.collective), winners_map(tuning, calls), curves, curves.empty() ? " open" : "",
-      html_table(call_headings(tuning), rows));
+      report::html_table(call_headings(tuning), rows));
 }
 
 std::string gains_section(const Tuning& tuning, const std::vector<TunedCalls>& collectives) {
@@ -138,7 +141,7 @@ std::string gains_section(const Tuning& tuning, const std::vector<TunedCalls>& c
   if (collectives.size() > 1) add_row("all", tuning.calls);
   return "<section><h2>The gain over each default</h2>\n<p class=\"faint\">The default's time over the tuned time, in "
          "geometric mean over sizes and jobs.</p>\n" +
-         html_table(headings, rows) + "</section>\n";
+         report::html_table(headings, rows) + "</section>\n";
 }
 
 std::string agreement_section(const std::vector<CheckedRow>& rows) {
@@ -149,16 +152,16 @@ std::string agreement_section(const std::vector<CheckedRow>& rows) {
     all.insert(all.end(), {row.seconds, simulated});
     errors.push_back(std::abs(simulated / row.seconds - 1));
   }
-  Axis measured = log_seconds_axis(std::ranges::min(all), std::ranges::max(all));
-  Axis predicted = measured;
+  report::Axis measured = report::log_seconds_axis(std::ranges::min(all), std::ranges::max(all));
+  report::Axis predicted = measured;
   measured.title = "measured";
   predicted.title = "predicted";
-  Chart chart(measured, predicted, 560, 480);
+  report::Chart chart(measured, predicted, 560, 480);
   chart.add_line({{measured.least, measured.least}, {measured.most, measured.most}}, colour_of_default, 1);
-  std::vector<LegendEntry> legend;
+  std::vector<report::LegendEntry> legend;
   for (const auto& [row, simulated] : rows) {
     const std::string name(name_of(row.collective));
-    if (legend.empty() || legend.back().label != name) legend.push_back({series_colour(legend.size()), name});
+    if (legend.empty() || legend.back().label != name) legend.push_back({report::series_colour(legend.size()), name});
     chart.add_dot(
         {row.seconds, simulated}, legend.back().colour,
         fmt::format("{}, {} bytes on {} ranks: {} measured, {} predicted", row.algorithm, exact_bytes(row.bytes),
@@ -167,14 +170,15 @@ std::string agreement_section(const std::vector<CheckedRow>& rows) {
   return fmt::format(
       "<section><h2>Measured against predicted</h2>\n<p class=\"faint\">Before any correction, the median error over "
       "{} timings is {:.1f}%.</p>\n{}{}</section>\n",
-      rows.size(), 100 * quantile(errors, 0.5), chart.svg("Predicted time by measured time"), html_legend(legend));
+      rows.size(), 100 * quantile(errors, 0.5), chart.svg("Predicted time by measured time"),
+      report::html_legend(legend));
 }
 
 std::string tuning_headlines(const Tuning& tuning) {
   const std::vector<double> gains = gains_over(tuning.baseline, tuning.calls);
   const auto kept =
       std::ranges::count_if(tuning.calls, [](const TunedCall& call) { return call.pick.candidate.is_default(); });
-  return html_headlines(
+  return report::html_headlines(
       {{fmt::format("{:.2f}×", geometric_mean(gains)), "as fast as " + tuning.baseline + ", in geometric mean"},
        {gains.empty() ? "-" : fmt::format("{:.2f}×", std::ranges::max(gains)), "at most"},
        {std::to_string(tuning.calls.size()), "calls tuned"},
@@ -191,13 +195,13 @@ std::string tuning_page(const Tuning& tuning, std::string_view command, std::str
     links += fmt::format("<a href=\"#{0}\">{0}</a> ", name_of(calls[0].subject.collective));
     sections += collective_section(tuning, calls);
   }
-  std::string advice = usage.empty() ? "" : fmt::format("<pre>{}</pre>\n", escape_html(usage));
-  for (const std::string& note : tuning.notes) advice += fmt::format("<p>Note: {}.</p>\n", escape_html(note));
+  std::string advice = usage.empty() ? "" : fmt::format("<pre>{}</pre>\n", report::escape_html(usage));
+  for (const std::string& note : tuning.notes) advice += fmt::format("<p>Note: {}.</p>\n", report::escape_html(note));
   if (!advice.empty()) advice = fmt::format("<section><h2>Using the result</h2>\n{}</section>\n", advice);
-  return html_page("Collectives tuned for " + tuning.cluster, command,
-                   fmt::format("{}<nav>{}</nav>\n{}{}{}{}", tuning_headlines(tuning), links, advice,
-                               gains_section(tuning, collectives), sections, agreement_section(tuning.checked)),
-                   tuning_style);
+  return report::html_page("Collectives tuned for " + tuning.cluster, command,
+                           fmt::format("{}<nav>{}</nav>\n{}{}{}{}", tuning_headlines(tuning), links, advice,
+                                       gains_section(tuning, collectives), sections, agreement_section(tuning.checked)),
+                           tuning_style);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 bool is_constant(const Product& product) { return product.text() == Product(product.of(Shape())).text(); }
@@ -39,4 +39,4 @@ void drop_repeated_rules(std::vector<Rule>& rules) {
   rules = std::move(kept);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

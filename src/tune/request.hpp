@@ -8,7 +8,7 @@
 #include "report/profile.hpp"
 #include "tune/targets/target.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 inline constexpr std::string_view usual_sizes = "4..4MiB";
 
@@ -18,9 +18,9 @@ struct TuneRequest {
   std::vector<Collective> collectives;
   std::vector<Job> jobs;  // either number may be 0 where it was not given
   std::vector<Bytes> sizes;
-  std::optional<Profile> profile;
+  std::optional<report::Profile> profile;
   ClusterRequest cluster;  // its ranks and ranks per node are those of each job in turn
-  std::vector<Measurement> measurements;
+  std::vector<calibrate::Measurement> measurements;
   std::string launcher;  // a shell command that starts a job on the real machine; empty to confirm nothing
 
   std::vector<std::string> candidates;
@@ -40,4 +40,4 @@ struct TuneRequest {
   }
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

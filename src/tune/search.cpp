@@ -8,7 +8,7 @@
 
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // A candidate this close to the best may yet win with other parameters, or at the next size.
@@ -225,4 +225,4 @@ void Search::run(Race& race, const Shape& shape, Bytes bytes, int depth) {
   }
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -3,7 +3,7 @@
 #include "tune/targets/target.hpp"
 #include "tune/timer.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // The time of a candidate, or `never` if that is above the limit.
 using Judge = std::function<Seconds(const Candidate&, Seconds limit)>;
@@ -48,4 +48,4 @@ class Search {
   std::map<std::string, std::vector<Timed>> best_for_parts_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -8,7 +8,7 @@
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 std::string tuning_json(const Tuning& tuning) {
   auto rows = nlohmann::ordered_json::array();
@@ -57,4 +57,4 @@ std::string tuning_table(const Tuning& tuning) {
                      tuning.cluster, geometric_mean(gains), tuning.baseline, std::ranges::max(gains));
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -2,7 +2,7 @@
 
 #include "tune/tuner.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 std::string tuning_json(const Tuning& tuning);
 
@@ -15,4 +15,4 @@ std::string tuning_table(const Tuning& tuning);
 // Over all calls that a selector's default can run.
 std::vector<double> gains_over(const std::string& selector, std::span<const TunedCall> calls);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -12,7 +12,7 @@
 #include "tune/bands.hpp"
 #include "tune/search.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 constexpr std::size_t most_finalists = 4;
@@ -160,4 +160,4 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
   return outcomes;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

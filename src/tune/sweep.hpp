@@ -5,7 +5,7 @@
 #include "tune/estimator.hpp"
 #include "tune/targets/target.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // What to tune for one subject, and among which candidates.
 struct Assignment {
@@ -28,4 +28,4 @@ struct SweepSettings {
 std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Target& target, const Timers& timers,
                            const Evidence& evidence, const SweepSettings& settings);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -6,7 +6,7 @@
 #include "sim/pool.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // A longer walk through the steps seldom spares the simulation.
@@ -84,4 +84,4 @@ Seconds Timer::time(const Subject& subject, const Candidate& candidate, Bytes by
   return plan ? time(*plan, candidate.library, bytes, limit) : never;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

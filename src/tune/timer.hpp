@@ -10,7 +10,7 @@
 #include "sim/predict.hpp"
 #include "tune/outcome.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // The collective whose algorithms of the same name send the same messages when all blocks are equal.
 Collective elder_twin(Collective collective);
@@ -53,4 +53,4 @@ class Timer {
 
 using Timers = std::map<Job, std::unique_ptr<Timer>>;
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -13,7 +13,7 @@
 #include "tune/confirm.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // The least that a default must be beaten by. A model is less sure than a measurement.
@@ -72,7 +72,9 @@ class Tuner {
  private:
   void fit_machine() {
     try {
-      fitted_ = fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false}).machine;
+      fitted_ =
+          calibrate::fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false})
+              .machine;
       fitted_->node.count = 0;
       result_.cluster = "a cluster fitted to the measurements";
     } catch (const InputError&) {
@@ -190,4 +192,4 @@ class Tuner {
 
 Tuning tune(const TuneRequest& request) { return Tuner(request).run(); }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

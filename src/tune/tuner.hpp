@@ -2,7 +2,7 @@
 
 #include "tune/request.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // One row of the result.
 struct TunedCall {
@@ -13,7 +13,7 @@ struct TunedCall {
 };
 
 struct CheckedRow {
-  Measurement measurement;
+  calibrate::Measurement measurement;
   Seconds simulated = 0;  // before any correction
 };
 
@@ -29,4 +29,4 @@ struct Tuning {
 // The result depends on the request alone, and on the real machine if it has a launcher. Throws InputError.
 Tuning tune(const TuneRequest& request);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
-namespace tutti {
+#include "collective/call_parameters.hpp"
+
+namespace tutti::inline verify {
 namespace {
 
 Count scrambled_below(Count bound, std::uint64_t seed, Rank index) {
@@ -70,22 +72,16 @@ Count Case::block(Rank from, Rank to) const {
 }
 
 Shape Case::shape(Layout layout) const {
-  Shape shape{.collective = collective,
-              .layout = layout,
-              .element_bytes = element_bytes,
-              .commutative = commutative,
-              .builtin_operation = builtin_operation && commutative,
-              .in_place = in_place && !has_root(collective)};
-  if (collective == Collective::barrier || has_private_counts(collective)) return shape;
-  if (!allows_ragged_blocks(collective)) {
-    shape.count = count;
-    return shape;
+  CallParameters call{collective, in_place, commutative, builtin_operation, 0, root, count, element_bytes};
+  bool equal_blocks = true;
+  if (counts_all_blocks(collective)) {
+    call.count = 0;
+    for (Rank rank = 0; rank < ranks; ++rank) {
+      call.count += block(rank);
+      equal_blocks = equal_blocks && block(rank) == block(0);
+    }
   }
-  for (Rank rank = 0; rank < ranks; ++rank) {
-    shape.count += block(rank);
-    shape.equal_blocks = shape.equal_blocks && block(rank) == block(0);
-  }
-  return shape;
+  return shape_of(call, layout, equal_blocks);
 }
 
 std::string Case::text() const {
@@ -97,4 +93,4 @@ std::string Case::text() const {
   return builtin_operation ? text : text + ", user-defined operation";
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

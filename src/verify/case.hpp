@@ -5,7 +5,7 @@
 
 #include "collective/spec.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // A rule for putting any number of ranks on nodes.
 struct Spread {
@@ -47,24 +47,10 @@ struct Case {
   bool operator==(const Case&) const = default;
 };
 
-constexpr bool allows_ragged_blocks(Collective c) { return has_private_counts(c) || counts_all_blocks(c); }
-
-constexpr bool allows_in_place(Collective c) { return c != Collective::barrier && c != Collective::bcast; }
-
-constexpr bool is_alltoall(Collective c) {
-  return c == Collective::alltoall || c == Collective::alltoallv || c == Collective::alltoallw;
-}
-
-// Whether a case's count is that of a whole vector rather than of each rank's block.
-constexpr bool counts_a_vector(Collective c) {
-  using enum Collective;
-  return c == bcast || c == reduce || c == allreduce || c == scan || c == exscan;
-}
-
 // Spreads the bits of a number. The same on every platform, unlike the standard distributions, so that sweeps repeat.
 constexpr std::uint64_t mixed_bits(std::uint64_t number) {
   for (int round = 0; round < 3; ++round) number = (number ^ (number >> 29)) * 0x9e3779b97f4a7c15 + 1;
   return number >> 16;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

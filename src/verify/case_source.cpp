@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 void collect_segment_sizes(const Spec& spec, std::vector<Bytes>& sizes) {
@@ -129,4 +129,4 @@ std::vector<Spec> variants_of(const Algorithm& algorithm) {
   return variants;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -4,7 +4,7 @@
 
 #include "verify/case.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // Draws awkward cases. The same seed gives the same ones.
 class CaseSource {
@@ -29,4 +29,4 @@ class CaseSource {
 // The algorithm under each of its aliases, with each parameter and phase varied alone, and with some varied together.
 std::vector<Spec> variants_of(const Algorithm& algorithm);
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -2,7 +2,7 @@
 
 #include "verify/machine.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 // Gives each rank the counts that MPI gives it, and no others.
@@ -71,4 +71,4 @@ Verdict check_case(const Case& call, const Selector& selector, const CheckOption
   return verdict;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

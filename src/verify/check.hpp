@@ -6,7 +6,7 @@
 #include "verify/case.hpp"
 #include "verify/fault.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 struct CheckOptions {
   std::int64_t step_limit = 20'000'000;  // over all ranks
@@ -26,4 +26,4 @@ struct Verdict {
 // Runs one call on symbolic data. The selector chooses whatever the case's SPEC leaves as auto.
 Verdict check_case(const Case& call, const Selector& selector = PlainSelector(), const CheckOptions& options = {});
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -6,7 +6,7 @@
 
 #include "collective/plan.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 constexpr std::int64_t most_logged_steps = 120;
@@ -89,4 +89,4 @@ std::string Failure::text() const {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

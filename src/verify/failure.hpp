@@ -2,7 +2,7 @@
 
 #include "verify/check.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 struct Failure {
   Case call;
@@ -18,4 +18,4 @@ struct Failure {
 // Simplifies a case that fails for as long as it still does: fewer ranks first, then less data, then plainer settings.
 Failure smallest_failure(Case failing, const Selector& selector = PlainSelector());
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tutti {
+namespace tutti::inline verify {
 
 enum class FaultKind : std::uint8_t {
   wrong_data,
@@ -43,4 +43,4 @@ struct Fault : std::runtime_error {
   FaultKind kind;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

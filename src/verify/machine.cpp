@@ -4,7 +4,7 @@
 
 #include "verify/fault.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 template <typename Item>
 SymbolicMachine::Index SymbolicMachine::Pool<Item>::add(Item item) {
@@ -195,4 +195,4 @@ std::string SymbolicMachine::describe(const Transfer& transfer) {
                      transfer.is_send ? "to" : "from", transfer.peer);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -5,7 +5,7 @@
 #include "collective/plan.hpp"
 #include "verify/rank_memory.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // Runs all ranks of one call on symbolic data. No send finishes before its receive is posted. Steps cannot depend on
 // timing, so the one order in which it runs the ranks stands for every order.
@@ -104,4 +104,4 @@ class SymbolicMachine {
   std::deque<Process> processes_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -4,13 +4,10 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 using enum Collective;
-
-constexpr bool gathers(Collective c) { return c == gather || c == gatherv || c == allgather || c == allgatherv; }
-constexpr bool scatters(Collective c) { return c == scatter || c == scatterv; }
 
 // The blocks of a gather count as parts of one vector, so that neighbours join into one interval. Otherwise an
 // allgather would need an interval for each pair of ranks.
@@ -31,7 +28,7 @@ Count Postcondition::start(Rank from, Rank to) const {
 
 Run Postcondition::input(Rank rank) const {
   const Collective c = call_.collective;
-  if (c == barrier || ((c == bcast || scatters(c)) && rank != call_.root)) return {};
+  if (c == barrier || ((c == bcast || scatters_from_root(c)) && rank != call_.root)) return {};
   if (gathers(c)) return {gathered, start(rank), call_.block(rank)};
   if (is_alltoall(c)) return {Term::of(rank), 0, start(rank, call_.ranks)};
   return {Term::of(rank), 0, counts_a_vector(c) ? call_.count : start(call_.ranks)};
@@ -88,7 +85,7 @@ StartingBuffers Postcondition::buffers(Rank rank) const {
     buffers.receive_size = call_.count;
     buffers.may_write = false;
   }
-  buffers.in_place = c == bcast || (call_.in_place && !scatters(c) && (!has_root(c) || rank == call_.root));
+  buffers.in_place = c == bcast || (call_.in_place && !scatters_from_root(c) && (!has_root(c) || rank == call_.root));
   if (buffers.in_place) {
     buffers.input_offset = gathers(c) ? start(rank) : 0;
     buffers.receive_size = std::max(buffers.receive_size, buffers.input.count);
@@ -131,4 +128,4 @@ Fault Postcondition::wrong_result(Rank rank, Count position, const Run& found, c
   return {kind, fmt::format("{} = element {} of {}; {}", place, found.element, describe_ranks(ranks), should)};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -6,7 +6,7 @@
 #include "verify/fault.hpp"
 #include "verify/symbolic_buffer.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // One rank's send and receive buffers as a call finds them.
 struct StartingBuffers {
@@ -38,4 +38,4 @@ class Postcondition {
   std::vector<Count> starts_;  // of each rank's block, or in a ragged alltoall of each pair's, sender by sender
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -4,7 +4,7 @@
 
 #include "verify/fault.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 Fault bad_access(FaultKind kind, Rank rank, std::string_view verb, Slice slice, std::string_view why) {
@@ -124,4 +124,4 @@ void RankMemory::check_writable(Slice slice, std::string_view verb) {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -3,7 +3,7 @@
 #include "collective/slice.hpp"
 #include "verify/postcondition.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // "output[4:8]", for elements 4 to 7.
 std::string describe_slice(Slice slice);
@@ -35,4 +35,4 @@ class RankMemory {
   std::vector<Run> left_, right_, result_;  // kept only to reuse their storage
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

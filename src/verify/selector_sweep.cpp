@@ -8,7 +8,7 @@
 #include "select/explanation.hpp"
 #include "select/thresholds.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 const std::set<Rank> usual_rank_counts{7, 8, 32, 48};
@@ -169,4 +169,4 @@ Findings verify_selector(const Layers& rules, Collective collective, Effort effo
   return SelectorSweep(rules, collective, effort == Effort::quick ? quick : full).run();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -2,7 +2,7 @@
 
 #include "verify/case_source.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 namespace {
 
 struct SweepSize {
@@ -82,4 +82,4 @@ Findings verify_algorithm(const Algorithm& algorithm, Effort effort) {
 
 Findings verify_spec(const Spec& spec, Effort effort) { return Sweep({spec}).run(size_of_sweep(effort)); }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -4,7 +4,7 @@
 
 #include "verify/failure.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 enum class Effort : std::uint8_t { quick, full };
 
@@ -23,4 +23,4 @@ Findings verify_algorithm(const Algorithm& algorithm, Effort effort = Effort::fu
 // Likewise, with only these settings.
 Findings verify_spec(const Spec& spec, Effort effort = Effort::full);
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

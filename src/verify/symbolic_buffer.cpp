@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::inline verify {
 
 SymbolicBuffer::SymbolicBuffer(Count size) {
   pieces_.reserve(4);
@@ -81,4 +81,4 @@ void SymbolicBuffer::join(std::size_t first, std::size_t end) {
   pieces_.erase(std::unique(from, to, continues), to);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -5,7 +5,7 @@
 
 #include "verify/terms.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // Consecutive values: elements `element` ... `element + count - 1` of the inputs of the term's ranks, combined.
 struct Run {
@@ -53,4 +53,4 @@ class SymbolicBuffer {
   std::vector<Piece> pieces_;  // the last one only marks the end
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

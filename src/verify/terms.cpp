@@ -6,7 +6,7 @@
 #include <bit>
 #include <ranges>
 
-namespace tutti {
+namespace tutti::inline verify {
 
 Term Terms::combine(Term left, Term right) {
   if (commutative_ && right < left) std::swap(left, right);
@@ -54,4 +54,4 @@ std::string describe_ranks(const std::vector<Rank>& ranks) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

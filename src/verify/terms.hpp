@@ -7,7 +7,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline verify {
 
 // Whose inputs a value is made of. Nearly all are ranks first ... last combined in order, which need no storage.
 // The rest are numbered by Terms.
@@ -48,4 +48,4 @@ class Terms {
 // "rank 3" or "ranks 0-2, 5, 4".
 std::string describe_ranks(const std::vector<Rank>& ranks);
 
-}  // namespace tutti
+}  // namespace tutti::inline verify

@@ -4,7 +4,7 @@
 
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 // Beyond any memory, and small enough that sums and products of a few cannot overflow.
@@ -21,9 +21,10 @@ const std::vector<Count>& shared_starts(const CallArguments& call) {
 
 }  // namespace
 
-CallArguments::CallArguments(Rank rank, const wire::Command& command, Layout layout, const std::vector<Piece>& counts)
+CallArguments::CallArguments(Rank rank, const protocol::Command& command, Layout layout,
+                             const std::vector<Piece>& counts)
     : rank(rank), command(command) {
-  const wire::CollectiveFields& fields = command.collective;
+  const protocol::CollectiveFields& fields = command.collective;
   const Collective collective = fields.collective;
   require_sane(index_of(collective) < all_collectives.size() && fields.root >= 0 && fields.root < layout.size() &&
                    fields.element_bytes >= 0 && fields.element_bytes <= largest_buffer && fields.output_bytes >= 0 &&
@@ -74,7 +75,7 @@ CallArguments::CallArguments(Rank rank, const wire::Command& command, Layout lay
 }
 
 Arguments CallArguments::arguments() const {
-  const wire::CollectiveFields& fields = command.collective;
+  const protocol::CollectiveFields& fields = command.collective;
   const auto blocks = [](const std::vector<Count>& starts, Bytes only_block) {
     return starts.empty() ? Blocks::equal(only_block) : Blocks::starting_at(starts.data());
   };
@@ -83,7 +84,7 @@ Arguments CallArguments::arguments() const {
 }
 
 Operands CallArguments::checked_operands() const {
-  const wire::CollectiveFields& fields = command.collective;
+  const protocol::CollectiveFields& fields = command.collective;
   const Operands operands = operands_of(shape, arguments());
   const bool is_root = fields.rank == fields.root;
   const bool has_input = shape.collective != Collective::bcast || is_root;
@@ -103,8 +104,8 @@ Operands CallArguments::checked_operands() const {
 }
 
 void check_agreement(const CallArguments& first, const CallArguments& second, std::string_view communicator) {
-  const wire::CollectiveFields& one = first.command.collective;
-  const wire::CollectiveFields& other = second.command.collective;
+  const protocol::CollectiveFields& one = first.command.collective;
+  const protocol::CollectiveFields& other = second.command.collective;
   const auto differ = [&](std::string_view what, auto describe) {
     const auto [lower, higher] =
         std::minmax(first, second, [](const auto& a, const auto& b) { return a.rank < b.rank; });
@@ -153,4 +154,4 @@ Bytes nominal_bytes(const Shape& shape, Bytes input_of_all_ranks) {
   return counts_all_blocks(shape.collective) ? shape.bytes() / shape.size() : shape.bytes();
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

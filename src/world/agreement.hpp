@@ -4,15 +4,15 @@
 #include <vector>
 
 #include "collective/arguments.hpp"
-#include "wire/command.hpp"
+#include "protocol/command.hpp"
 #include "world/heap.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // One rank's collective command, checked and put in the terms of the step model.
 struct CallArguments {
   // `counts` are the lists that came before the command.
-  CallArguments(Rank rank, const wire::Command& command, Layout layout, const std::vector<Piece>& counts);
+  CallArguments(Rank rank, const protocol::Command& command, Layout layout, const std::vector<Piece>& counts);
 
   // Both point into this object.
   Arguments arguments() const;
@@ -20,7 +20,7 @@ struct CallArguments {
   Operands checked_operands() const;
 
   Rank rank;  // in the world
-  wire::Command command;
+  protocol::Command command;
   Shape shape;
   std::vector<Count> send_starts;
   std::vector<Count> receive_starts;
@@ -32,4 +32,4 @@ void check_agreement(const CallArguments& first, const CallArguments& second, st
 // The call's size as --bytes means it, taking the mean where blocks differ.
 Bytes nominal_bytes(const Shape& shape, Bytes input_of_all_ranks);
 
-}  // namespace tutti
+}  // namespace tutti::world

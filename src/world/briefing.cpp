@@ -5,54 +5,34 @@
 #include <algorithm>
 #include <numeric>
 
+#include "protocol/affinity.hpp"
+#include "protocol/cpu_clock.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
-#include "wire/affinity.hpp"
-#include "wire/cpu_clock.hpp"
 #include "world/program.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
-
-wire::OverheadTable table_of(const Overhead& overhead) {
-  wire::OverheadTable table{.count = overhead.steps.size()};
-  if (table.count > table.steps.size()) {
-    throw InputError(fmt::format("a send overhead may have at most {} size ranges", table.steps.size()));
-  }
-  std::ranges::copy(overhead.steps, table.steps.begin());
-  return table;
-}
 
 std::int64_t cost_of_reading_cpu_clock() {
   std::array<std::int64_t, 33> readings{};
-  for (std::int64_t& reading : readings) reading = wire::cpu_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+  for (std::int64_t& reading : readings) reading = protocol::cpu_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
   std::adjacent_difference(readings.begin(), readings.end(), readings.begin());
   std::ranges::sort(readings);
   return readings[readings.size() / 2];
 }
 
-wire::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
-  return {model.buffered_below,
-          table_of(model.send_overhead),
-          table_of(model.isend_overhead),
-          model.overheads_on_rendezvous,
-          model.polls_grow,
-          measure_computation,
-          model.init_seconds,
-          model.wtime_seconds,
-          model.test_seconds,
-          model.iprobe_seconds,
-          model.shortest_burst,
-          cost_of_reading_cpu_clock()};
+protocol::LocalCosts local_costs(const CostModel& model, bool measure_computation) {
+  return {model.calls, measure_computation, model.shortest_burst, cost_of_reading_cpu_clock()};
 }
 
 }  // namespace
 
 bool is_crowd(Rank ranks) { return ranks >= 16 * usable_cores(); }
 
-void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const RunSettings& settings) {
+void brief_ranks(protocol::Header& header, Rank ranks, const CostModel& model, const RunSettings& settings) {
   const int cores = usable_cores();
-  header.signature = wire::signature;
+  header.signature = protocol::signature;
   header.ranks = header.running = ranks;
   header.wrapped_rank = header.ring_at = -1;
   header.costs = local_costs(model, settings.measure_computation);
@@ -62,7 +42,7 @@ void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const
   // that do little between calls.
   header.line_count = is_crowd(ranks) ? std::min(cores, static_cast<int>(header.lines.size())) : 1;
   header.lines_take_turns = is_crowd(ranks) && !settings.measure_computation;
-  wire::for_each_usable_core([&](int line, int core) {
+  protocol::for_each_usable_core([&](int line, int core) {
     if (line < header.line_count) header.lines[to_size(line)].core = core;
   });
   // Measured computation keeps the cores busy as it is, and a recording needs to see each transfer's end.
@@ -73,4 +53,4 @@ void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const
   header.memory_abounds = usable_memory() / ranks >= 16 * MiB;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -1,14 +1,14 @@
 #pragma once
 
-#include "wire/shared_memory.hpp"
+#include "protocol/shared_memory.hpp"
 #include "world/run.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Whether there are many ranks for each of this machine's cores.
 bool is_crowd(Rank ranks);
 
 // Decides how the ranks share this machine, and tells them that and the costs that they apply themselves.
-void brief_ranks(wire::Header& header, Rank ranks, const CostModel& model, const RunSettings& settings);
+void brief_ranks(protocol::Header& header, Rank ranks, const CostModel& model, const RunSettings& settings);
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -3,9 +3,9 @@
 #include "world/failure.hpp"
 #include "world/recipe.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
-CallBuffers::CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const wire::Command& command,
+CallBuffers::CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const protocol::Command& command,
                          const Operands& operands, Piece input)
     : store_(store),
       joiner_(joiner),
@@ -76,4 +76,4 @@ void CallBuffers::reduce(Slice left, Slice right, Slice into) {
   write(into, {std::move(result)});
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

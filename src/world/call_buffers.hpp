@@ -1,18 +1,18 @@
 #pragma once
 
+#include "protocol/command.hpp"
 #include "sim/collective_runner.hpp"
-#include "wire/command.hpp"
 #include "world/contents.hpp"
 #include "world/joiner.hpp"
 #include "world/numbered.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Runs a user's operation in the rank that defined it, at once.
 class UserOperations {
  public:
   // into = left (op) right, for the operation of the rank's collective call `ticket`.
-  virtual void apply(Rank rank, wire::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
+  virtual void apply(Rank rank, protocol::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
                      Count elements) = 0;
 
  protected:
@@ -35,8 +35,8 @@ struct PayloadStore {
 class CallBuffers final : public Payloads {
  public:
   // `joiner` and `command` must outlive it.
-  CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const wire::Command& command, const Operands& operands,
-              Piece input);
+  CallBuffers(PayloadStore& store, Joiner& joiner, Rank rank, const protocol::Command& command,
+              const Operands& operands, Piece input);
 
   // Only at the end of the call.
   Rope result();
@@ -54,11 +54,11 @@ class CallBuffers final : public Payloads {
   PayloadStore& store_;
   Joiner& joiner_;
   Rank rank_;
-  const wire::Command& command_;
+  const protocol::Command& command_;
   Bytes element_bytes_;
   Kernel kernel_;
   Slice output_;
   absl::InlinedVector<Contents, 4> buffers_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -6,14 +6,14 @@
 #include "world/agreement.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 struct CollectiveCalls::Chosen {
   Chosen(const Selector& selector, const Shape& shape, std::shared_ptr<const Membership> members)
       : members(std::move(members)),
         plan(selector, shape),
         algorithm(plan.full_spec().text()),
-        fallback(fallback_note(plan)) {}
+        fallback(report::fallback_note(plan)) {}
 
   std::shared_ptr<const Membership> members;  // the shape's layout may point into it
   Plan plan;
@@ -60,7 +60,7 @@ void CollectiveCalls::add_counts(Rank rank, Piece counts) {
   counts_[to_size(rank)].push_back(std::move(counts));
 }
 
-void CollectiveCalls::enter(Rank rank, const wire::Command& command, Piece input) {
+void CollectiveCalls::enter(Rank rank, const protocol::Command& command, Piece input) {
   Communicator& communicator = communicators_.of_member(rank, command.context, command.collective.rank);
   auto participant = std::make_unique<Participant>(
       CallArguments(rank, command, communicator.members->nodes.layout(), counts_[to_size(rank)]));
@@ -103,7 +103,7 @@ auto CollectiveCalls::choose(const Shape& shape, const std::shared_ptr<const Mem
 void CollectiveCalls::on_done(std::uint64_t number) {
   const std::unique_ptr<Participant> participant = participants_.take(number);
   const Rank rank = participant->own.rank;
-  const wire::Command& command = participant->own.command;
+  const protocol::Command& command = participant->own.command;
   OpenCall& call = *participant->call;
   ledger_.finish(rank, {.ticket = command.ticket}, store_ ? participant->buffers->result() : Rope());
   for (RunObserver* observer : observers_)
@@ -119,7 +119,7 @@ void CollectiveCalls::on_done(std::uint64_t number) {
   open_.erase({command.context, participant->place});
 }
 
-std::vector<Rank> CollectiveCalls::absent_from(wire::Context context, std::uint64_t place) const {
+std::vector<Rank> CollectiveCalls::absent_from(protocol::Context context, std::uint64_t place) const {
   std::vector<Rank> absent;
   const Communicator* communicator = communicators_.find(context);
   for (std::size_t member = 0; communicator && member < communicator->calls_entered.size(); ++member) {
@@ -138,4 +138,4 @@ void CollectiveCalls::check_all_complete() const {
       call->first.rank, call->first.command.call_name(), absent.empty() ? "others" : name_ranks(absent)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -9,7 +9,7 @@
 #include "world/communicators.hpp"
 #include "world/observer.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Pairs up the ranks' collective calls, checks that they agree, runs the selected algorithm, and keeps the profile.
 class CollectiveCalls {
@@ -20,14 +20,14 @@ class CollectiveCalls {
   ~CollectiveCalls();
 
   void add_counts(Rank rank, Piece counts);
-  void enter(Rank rank, const wire::Command& command, Piece input);
+  void enter(Rank rank, const protocol::Command& command, Piece input);
 
   // The world ranks that have not entered the `place`-th call on the communicator, ascending.
-  std::vector<Rank> absent_from(wire::Context context, std::uint64_t place) const;
+  std::vector<Rank> absent_from(protocol::Context context, std::uint64_t place) const;
   // Throws if some ranks made a call that the others never did.
   void check_all_complete() const;
 
-  Profile& profile() { return profile_; }
+  report::Profile& profile() { return profile_; }
 
  private:
   struct Chosen;
@@ -43,13 +43,13 @@ class CollectiveCalls {
   const Selector& selector_;
   PayloadStore* store_;
   const std::vector<RunObserver*>& observers_;
-  Profile profile_;
+  report::Profile profile_;
   std::vector<std::vector<Piece>> counts_;                      // each rank's, for its next call
   std::multimap<Count, std::shared_ptr<const Chosen>> chosen_;  // by the shape's count
-  std::map<std::pair<wire::Context, std::uint64_t>, std::unique_ptr<OpenCall>> open_;
+  std::map<std::pair<protocol::Context, std::uint64_t>, std::unique_ptr<OpenCall>> open_;
   Numbered<std::unique_ptr<Participant>> participants_;
   std::uint64_t calls_opened_ = 0;
   CollectiveRunner runner_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

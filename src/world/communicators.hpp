@@ -7,7 +7,7 @@
 #include "collective/layout.hpp"
 #include "world/ledger.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The ranks of a communicator, shared with its duplicates.
 struct Membership {
@@ -30,7 +30,7 @@ struct Communicator {
     int colour;
     int key;
     Rank rank;
-    wire::Ticket ticket;
+    protocol::Ticket ticket;
     auto operator<=>(const Applicant&) const = default;
   };
   std::vector<Applicant> applicants;
@@ -43,24 +43,24 @@ class Communicators {
   Communicators(const Placement& placement, Ledger& ledger, Heap& heap);
 
   // Each member declares; the first one counts.
-  void declare(Rank rank, wire::Context context, std::span<const Rank> world_ranks);
-  void duplicate(Rank rank, wire::Context context, wire::Context original);
-  void release(wire::Context context);
-  void split(Rank rank, const wire::Command& command);
+  void declare(Rank rank, protocol::Context context, std::span<const Rank> world_ranks);
+  void duplicate(Rank rank, protocol::Context context, protocol::Context original);
+  void release(protocol::Context context);
+  void split(Rank rank, const protocol::Command& command);
 
   // The communicator in which world rank `rank` claims to be `member`.
-  Communicator& of_member(Rank rank, wire::Context context, Rank member);
-  const Communicator* find(wire::Context context) const;
-  std::string name_of(wire::Context context) const;
+  Communicator& of_member(Rank rank, protocol::Context context, Rank member);
+  const Communicator* find(protocol::Context context) const;
+  std::string name_of(protocol::Context context) const;
 
  private:
-  void add(wire::Context context, std::shared_ptr<const Membership> members);
+  void add(protocol::Context context, std::shared_ptr<const Membership> members);
 
   const Placement& placement_;
   Ledger& ledger_;
   Heap& heap_;
-  std::unordered_map<wire::Context, Communicator> by_context_;
+  std::unordered_map<protocol::Context, Communicator> by_context_;
   std::uint64_t made_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 constexpr Bytes tiny_write = 512;
@@ -107,4 +107,4 @@ void Contents::make_plain() {
   views_.clear();
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -4,7 +4,7 @@
 
 #include "world/heap.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The bytes of one buffer of a collective call. They are kept as views of other payloads, so a broadcast to a thousand
 // ranks holds its data once. A buffer that is written in many tiny parts turns into plain memory, which is then
@@ -43,4 +43,4 @@ class Contents {
   Piece plain_;  // in their stead
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

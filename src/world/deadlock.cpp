@@ -4,7 +4,7 @@
 
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 class WaitDescriber {
@@ -16,7 +16,7 @@ class WaitDescriber {
     const Ledger::Account& account = world_.ledger.account(rank);
     if (account.finalized) return "already past MPI_Finalize";
     std::vector<const Ledger::Operation*> awaited;
-    for (const wire::Ticket ticket : account.awaited) {
+    for (const protocol::Ticket ticket : account.awaited) {
       const Ledger::Operation& operation = account.operations[ticket];
       if (operation.unfinished || account.wait.wait.futile_poll) awaited.push_back(&operation);
     }
@@ -35,17 +35,17 @@ class WaitDescriber {
 
  private:
   std::string describe(Rank rank, const Ledger::Operation& operation) {
-    const wire::Command& command = operation.command;
+    const protocol::Command& command = operation.command;
     switch (command.kind) {
-      case wire::Kind::send:
+      case protocol::Kind::send:
         return fmt::format("{} to receive its message {}", peer(rank, command.message.peer),
                            envelope(command.message.tag, command.context));
-      case wire::Kind::receive:
-      case wire::Kind::probe:
+      case protocol::Kind::receive:
+      case protocol::Kind::probe:
         return fmt::format("a message from {} {}", peer(rank, command.message.peer),
                            envelope(command.message.tag, command.context));
-      case wire::Kind::collective:
-      case wire::Kind::split: {
+      case protocol::Kind::collective:
+      case protocol::Kind::split: {
         const auto [known, is_new] = absent_.try_emplace({command.context, operation.place, command.kind});
         if (is_new) known->second = absent_from(operation);
         return fmt::format("{} {} on {}", known->second, command.call_name(),
@@ -57,9 +57,9 @@ class WaitDescriber {
   }
 
   std::string absent_from(const Ledger::Operation& operation) const {
-    const wire::Command& command = operation.command;
+    const protocol::Command& command = operation.command;
     std::vector<Rank> absent;
-    if (command.kind == wire::Kind::collective) {
+    if (command.kind == protocol::Kind::collective) {
       absent = world_.collectives.absent_from(command.context, operation.place);
     } else if (const Communicator* parent = world_.communicators.find(command.context)) {
       absent = parent->members->ranks;
@@ -71,7 +71,7 @@ class WaitDescriber {
   }
 
   std::string peer(Rank rank, Rank other) const {
-    if (other == wire::any_source) return "any rank";
+    if (other == protocol::any_source) return "any rank";
     if (!relative_) return fmt::format("rank {}", other);
     const Rank ranks = world_.ledger.ranks();
     const Rank ahead = (other - rank + ranks) % ranks;
@@ -80,14 +80,14 @@ class WaitDescriber {
                               : fmt::format("the rank {} below", ranks - ahead);
   }
 
-  std::string envelope(int tag, wire::Context context) const {
-    const std::string label = tag == wire::any_tag ? "any tag" : tag < 0 ? "internal" : fmt::format("tag {}", tag);
+  std::string envelope(int tag, protocol::Context context) const {
+    const std::string label = tag == protocol::any_tag ? "any tag" : tag < 0 ? "internal" : fmt::format("tag {}", tag);
     return fmt::format("({}, {})", label, world_.communicators.name_of(context));
   }
 
   const WorldView& world_;
   bool relative_;
-  std::map<std::tuple<wire::Context, std::uint64_t, wire::Kind>, std::string> absent_;
+  std::map<std::tuple<protocol::Context, std::uint64_t, protocol::Kind>, std::string> absent_;
 };
 
 struct WaitGroup {
@@ -127,4 +127,4 @@ std::string describe_waits(const WorldView& world) {
   return text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -5,7 +5,7 @@
 #include "world/collective_calls.hpp"
 #include "world/point_to_point.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 struct WorldView {
   const Ledger& ledger;
@@ -17,4 +17,4 @@ struct WorldView {
 // Who waits in which call for whom. Each group of ranks gets an indented line, with the line break before it.
 std::string describe_waits(const WorldView& world);
 
-}  // namespace tutti
+}  // namespace tutti::world

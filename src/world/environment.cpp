@@ -8,7 +8,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 std::vector<std::string> rank_environment(const Mailboxes& mailboxes, std::string_view rank) {
   std::vector<std::string> variables;
@@ -31,8 +31,8 @@ std::vector<std::string> rank_environment(const Mailboxes& mailboxes, std::strin
     }
     value_of("LD_PRELOAD=") += ":" + path;
   }
-  value_of(wire::control_variable) = fmt::format("{}{}", wire::control_variable, mailboxes.descriptor());
-  value_of(wire::rank_variable) = fmt::format("{}{}", wire::rank_variable, rank);
+  value_of(protocol::control_variable) = fmt::format("{}{}", protocol::control_variable, mailboxes.descriptor());
+  value_of(protocol::rank_variable) = fmt::format("{}{}", protocol::rank_variable, rank);
 
   // OpenMP should see the simulated node's cores, and idle threads must not spin, since CPU time is what is charged.
   set_default("OMP_NUM_THREADS=", std::to_string(std::max(1, static_cast<int>(mailboxes.mailbox(0).cores))));
@@ -41,4 +41,4 @@ std::vector<std::string> rank_environment(const Mailboxes& mailboxes, std::strin
   return variables;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -5,9 +5,9 @@
 
 #include "world/mailboxes.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // This process's environment, with what makes a program started in it a rank, as NAME=VALUE.
 std::vector<std::string> rank_environment(const Mailboxes& mailboxes, std::string_view rank);
 
-}  // namespace tutti
+}  // namespace tutti::world

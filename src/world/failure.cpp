@@ -1,6 +1,6 @@
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 void report_stray_write(Rank rank) {
   throw RunFailure(fmt::format("rank {} overwrote the memory of its MPI library; look for a stray write in it", rank));
@@ -24,4 +24,4 @@ std::string name_ranks(const std::vector<Rank>& ranks) {
   return first < ranks.size() ? fmt::format("{} and {} more", text, ranks.size() - first) : text;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

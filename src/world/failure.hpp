@@ -8,7 +8,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The program under simulation went wrong, and the run ends with this exit status.
 class RunFailure : public std::runtime_error {
@@ -34,4 +34,4 @@ inline void require_sane(bool condition, Rank rank) {
 // "rank 3", "ranks 0-5, 8, 10 and 412 more". The ranks are ascending.
 std::string name_ranks(const std::vector<Rank>& ranks);
 
-}  // namespace tutti
+}  // namespace tutti::world

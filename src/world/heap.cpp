@@ -11,7 +11,7 @@
 #include "world/failure.hpp"
 #include "world/recipe.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 // Four classes to each doubling, so that at most a fifth of a chunk is wasted.
@@ -137,4 +137,4 @@ void Heap::discard_idle_chunks() {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -9,7 +9,7 @@
 
 #include "world/shared_file.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 class Heap;
 class Recipe;
@@ -123,4 +123,4 @@ inline Piece::~Piece() {
   if (chunk_ && --chunk_->views == 0) chunk_->heap->recycle(chunk_);
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 constexpr Bytes short_piece = 16 * KiB;
@@ -45,4 +45,4 @@ Rope Joiner::join(Rope rope) {
   return joined;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

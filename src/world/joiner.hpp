@@ -4,7 +4,7 @@
 
 #include "world/heap.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The same bytes, with each run of short pieces as one.
 Rope join_short_pieces(const Rope& rope, Heap& heap);
@@ -29,4 +29,4 @@ class Joiner {
   Bytes bytes_seen_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -2,9 +2,9 @@
 
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
-Ledger::Operation& Ledger::begin(Rank rank, const wire::Command& command) {
+Ledger::Operation& Ledger::begin(Rank rank, const protocol::Command& command) {
   std::vector<Operation>& operations = account(rank).operations;
   require_sane(command.ticket <= operations.size(), rank);
   if (command.ticket == operations.size()) operations.emplace_back();
@@ -13,7 +13,7 @@ Ledger::Operation& Ledger::begin(Rank rank, const wire::Command& command) {
   return operation = {command, true};
 }
 
-void Ledger::finish(Rank rank, wire::Result result, Rope data) {
+void Ledger::finish(Rank rank, protocol::Result result, Rope data) {
   Account& own = account(rank);
   Operation& operation = own.operations[result.ticket];
   operation.unfinished = false;
@@ -23,14 +23,14 @@ void Ledger::finish(Rank rank, wire::Result result, Rope data) {
   if (operation.awaited && own.still_needed > 0 && --own.still_needed == 0) ready.push_back(rank);
 }
 
-void Ledger::wait(Rank rank, const wire::Command& command, std::span<const wire::Ticket> tickets) {
+void Ledger::wait(Rank rank, const protocol::Command& command, std::span<const protocol::Ticket> tickets) {
   Account& own = account(rank);
   require_sane(own.still_needed == 0 && command.wait.needed <= tickets.size(), rank);
-  for (const wire::Ticket ticket : own.awaited) own.operations[ticket].awaited = false;
+  for (const protocol::Ticket ticket : own.awaited) own.operations[ticket].awaited = false;
   own.wait = command;
   own.awaited.assign(tickets.begin(), tickets.end());
   std::uint32_t finished = 0;
-  for (const wire::Ticket ticket : tickets) {
+  for (const protocol::Ticket ticket : tickets) {
     require_sane(ticket < own.operations.size(), rank);
     Operation& operation = own.operations[ticket];
     if (std::exchange(operation.awaited, true) || !operation.unfinished) ++finished;
@@ -44,19 +44,19 @@ Seconds Ledger::settle(Rank rank) {
   Account& own = account(rank);
   Seconds clock = own.wait.time;
   for (Completion& completion : own.completions) {
-    wire::Result& result = completion.result;
+    protocol::Result& result = completion.result;
     if (own.wait.wait.needed < own.awaited.size() || !own.operations[result.ticket].awaited) continue;
     clock = std::max(clock, result.finished) + std::exchange(result.overhead, 0);
   }
   return std::max(clock, simulation_.now());
 }
 
-Callback Ledger::finisher(Rank rank, wire::Ticket ticket) {
+Callback Ledger::finisher(Rank rank, protocol::Ticket ticket) {
   return Callback::to<&Ledger::finish_numbered>(this, to_size(rank) << 32 | ticket);
 }
 
 void Ledger::finish_numbered(std::uint64_t rank_and_ticket) {
-  finish(static_cast<Rank>(rank_and_ticket >> 32), {.ticket = static_cast<wire::Ticket>(rank_and_ticket)});
+  finish(static_cast<Rank>(rank_and_ticket >> 32), {.ticket = static_cast<protocol::Ticket>(rank_and_ticket)});
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -2,14 +2,14 @@
 
 #include <vector>
 
+#include "protocol/command.hpp"
 #include "sim/simulation.hpp"
-#include "wire/command.hpp"
 #include "world/heap.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 struct Completion {
-  wire::Result result;
+  protocol::Result result;
   Rope data;
 };
 
@@ -17,7 +17,7 @@ struct Completion {
 class Ledger {
  public:
   struct Operation {
-    wire::Command command;  // that began it
+    protocol::Command command;  // that began it
     bool unfinished = false;
     bool awaited = false;
     std::uint64_t place = 0;  // a receive's in the order of matching; a collective's among its communicator's calls
@@ -26,8 +26,8 @@ class Ledger {
   struct Account {
     std::vector<Operation> operations;    // by ticket
     std::vector<Completion> completions;  // that the rank has not been told of, in order
-    wire::Command wait{};                 // its latest
-    std::vector<wire::Ticket> awaited;
+    protocol::Command wait{};             // its latest
+    std::vector<protocol::Ticket> awaited;
     std::uint32_t still_needed = 0;
     bool finalized = false;
   };
@@ -38,15 +38,15 @@ class Ledger {
   Account& account(Rank rank) { return accounts_[to_size(rank)]; }
   const Account& account(Rank rank) const { return accounts_[to_size(rank)]; }
 
-  Operation& begin(Rank rank, const wire::Command& command);
-  void finish(Rank rank, wire::Result result, Rope data = {});
-  void wait(Rank rank, const wire::Command& command, std::span<const wire::Ticket> tickets);
+  Operation& begin(Rank rank, const protocol::Command& command);
+  void finish(Rank rank, protocol::Result result, Rope data = {});
+  void wait(Rank rank, const protocol::Command& command, std::span<const protocol::Ticket> tickets);
 
   // The clock of a ready rank. If it waited for all of some operations, that includes their overheads.
   Seconds settle(Rank rank);
 
   // A callback that finishes the operation with nothing to report.
-  Callback finisher(Rank rank, wire::Ticket ticket);
+  Callback finisher(Rank rank, protocol::Ticket ticket);
 
   // The ranks whose waits have ended, in that order. Whoever resumes them clears it, and their completions.
   std::vector<Rank> ready;
@@ -60,4 +60,4 @@ class Ledger {
   std::vector<Account> accounts_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

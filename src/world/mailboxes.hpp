@@ -2,11 +2,11 @@
 
 #include <chrono>
 
-#include "wire/lines.hpp"
+#include "protocol/lines.hpp"
 #include "world/run.hpp"
 #include "world/world.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The engine's end of the memory that it shares with the ranks: takes their commands, and gives them their turns.
 class Mailboxes {
@@ -14,11 +14,11 @@ class Mailboxes {
   Mailboxes(const Platform& platform, const Placement& placement, const RunSettings& settings, Heap& heap);
 
   int descriptor() const { return file_.descriptor(); }
-  wire::Header& header() const { return *reinterpret_cast<wire::Header*>(file_.data()); }
-  wire::ProcessRecord& record(Rank rank) const { return wire::process_records(header())[rank]; }
-  wire::Mailbox& mailbox(Rank rank) const { return first_mailbox_[rank]; }
-  const wire::Lines& lines() const { return lines_; }
-  bool has_turn(Rank rank) const { return record(rank).turn <= wire::Turn::due; }
+  protocol::Header& header() const { return *reinterpret_cast<protocol::Header*>(file_.data()); }
+  protocol::ProcessRecord& record(Rank rank) const { return protocol::process_records(header())[rank]; }
+  protocol::Mailbox& mailbox(Rank rank) const { return first_mailbox_[rank]; }
+  const protocol::Lines& lines() const { return lines_; }
+  bool has_turn(Rank rank) const { return record(rank).turn <= protocol::Turn::due; }
 
   // The ranks' work has pushed it out of the caches, and many misses at once cost little more than one.
   void prefetch(Rank rank) const {
@@ -63,11 +63,11 @@ class Mailboxes {
   Heap& heap_;
   Rank ranks_;
   SharedFile file_;
-  wire::Mailbox* first_mailbox_;
-  wire::Lines lines_;
+  protocol::Mailbox* first_mailbox_;
+  protocol::Lines lines_;
   std::vector<Private> private_;
   std::vector<Rank> due_;  // those resumed, who do not have the turn yet
   std::uint32_t alarms_heard_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

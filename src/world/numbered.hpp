@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-namespace tutti {
+namespace tutti::world {
 
 // Values that go by a small number, such as a callback's argument, from put() until take().
 template <typename T>
@@ -31,4 +31,4 @@ class Numbered {
   std::vector<std::uint32_t> unused_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

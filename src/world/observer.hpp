@@ -5,7 +5,7 @@
 #include "sim/simulation.hpp"
 #include "world/agreement.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Watches a run, in the order of simulated time. What the arguments point to lasts only for the call.
 class RunObserver : public MessageObserver {
@@ -13,7 +13,7 @@ class RunObserver : public MessageObserver {
   virtual ~RunObserver() = default;
 
   // A rank's command is about to take effect. It has not been checked yet.
-  virtual void on_command(Rank /*rank*/, const wire::Command& /*command*/) {}
+  virtual void on_command(Rank /*rank*/, const protocol::Command& /*command*/) {}
   // A rank's wait has ended.
   virtual void on_resume(Rank /*rank*/, Seconds /*now*/) {}
   // A rank has entered a collective call on a communicator of these world ranks.
@@ -24,4 +24,4 @@ class RunObserver : public MessageObserver {
   void on_message(Rank /*from*/, Rank /*to*/, Bytes /*payload*/, Seconds /*sent*/, Seconds /*arrived*/) override {}
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -8,18 +8,18 @@
 #include "world/ledger.hpp"
 #include "world/numbered.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Matches the program's own sends and receives in MPI's order, and has the simulation carry them.
 class PointToPoint {
  public:
   struct Message {
     MessageId id;
-    wire::Context context;
+    protocol::Context context;
     Rank sender;
     Rank sender_rank;  // in the communicator
     int tag;
-    wire::LetterId letter;
+    protocol::LetterId letter;
     Bytes bytes;
     Seconds receive_overhead;
     Piece data;  // empty in a run without payloads
@@ -27,11 +27,11 @@ class PointToPoint {
 
   PointToPoint(Simulation& simulation, Ledger& ledger);
 
-  void send(Rank rank, const wire::Command& command, Piece data);
-  void receive(Rank rank, const wire::Command& command);
-  void probe(Rank rank, const wire::Command& command);
-  void receive_claimed(Rank rank, const wire::Command& command);
-  void cancel(Rank rank, const wire::Command& command);
+  void send(Rank rank, const protocol::Command& command, Piece data);
+  void receive(Rank rank, const protocol::Command& command);
+  void probe(Rank rank, const protocol::Command& command);
+  void receive_claimed(Rank rank, const protocol::Command& command);
+  void cancel(Rank rank, const protocol::Command& command);
 
   // The first message to `rank` that no receive has taken, or null.
   const Message* first_unmatched(Rank rank) const;
@@ -39,7 +39,7 @@ class PointToPoint {
  private:
   // A receive's pattern or a message's envelope, and its place in the order of posting.
   struct Key {
-    wire::Context context;
+    protocol::Context context;
     Rank sender;
     int tag;
     std::uint64_t place;
@@ -48,14 +48,14 @@ class PointToPoint {
   // A message is filed under each of the patterns that match it, once the rank has shown that it uses wildcards.
   struct Inbox {
     explicit Inbox(std::pmr::memory_resource* nodes) : receives(nodes), patterns(nodes), messages(nodes) {}
-    std::pmr::map<Key, wire::Ticket> receives;  // and blocking probes
+    std::pmr::map<Key, protocol::Ticket> receives;  // and blocking probes
     std::pmr::set<Key> patterns;
     std::pmr::map<std::uint64_t, Message> messages;  // by place
     bool uses_wildcards = false;
   };
   struct Delivery {
     Rank receiver;
-    wire::Ticket ticket;
+    protocol::Ticket ticket;
     Bytes room;
     Message message;
   };
@@ -63,11 +63,11 @@ class PointToPoint {
   static absl::InlinedVector<Key, 4> patterns_of(const Inbox& inbox, const Message& message, std::uint64_t place);
   static void file(Inbox& inbox, const Message& message, std::uint64_t place);
   static Message remove(Inbox& inbox, std::uint64_t place);
-  std::optional<std::uint64_t> find_message(Rank rank, const wire::Command& command);
+  std::optional<std::uint64_t> find_message(Rank rank, const protocol::Command& command);
   void await_message(Rank rank, Ledger::Operation& operation);
   void offer(Rank receiver, Message message);
   // Returns whether the receive or probe took the message.
-  bool match(Rank receiver, const wire::Command& command, Message& message);
+  bool match(Rank receiver, const protocol::Command& command, Message& message);
   void on_arrival(std::uint64_t delivery);
 
   Simulation& simulation_;
@@ -79,4 +79,4 @@ class PointToPoint {
   std::uint64_t next_place_ = 1;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -14,7 +14,7 @@
 #include "world/environment.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 volatile std::sig_atomic_t stop_signal = 0;
@@ -97,7 +97,7 @@ Processes::~Processes() {
 
 Processes::Child Processes::spawn(std::vector<std::string> words, std::optional<int> line) const {
   const std::string rank =
-      line ? fmt::format("-{:0{}}", *line, wire::line_digits) : std::to_string(*program_.wrapped_rank);
+      line ? fmt::format("-{:0{}}", *line, protocol::line_digits) : std::to_string(*program_.wrapped_rank);
   const bool keeps_input = !line || !program_.wrapped_rank;
   std::vector<std::string> variables = rank_environment(mailboxes_, rank);
   const std::vector<char*> arguments = null_terminated(words);
@@ -110,7 +110,7 @@ Processes::Child Processes::spawn(std::vector<std::string> words, std::optional<
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!keeps_input) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (line && mailboxes_.header().lines_take_turns)
-      wire::keep_to_core(0, mailboxes_.header().lines[to_size(*line)].core);
+      protocol::keep_to_core(0, mailboxes_.header().lines[to_size(*line)].core);
     if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
     const int error = errno;
     _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);
@@ -139,7 +139,7 @@ const Processes::Child& Processes::starter_of(Rank rank) const {
 }
 
 int Processes::wait_status_of(Rank rank) const {
-  const wire::ProcessRecord& record = mailboxes_.record(rank);
+  const protocol::ProcessRecord& record = mailboxes_.record(rank);
   return record.ended ? record.wait_status.load() : starter_of(rank).wait_status;
 }
 
@@ -148,7 +148,7 @@ bool Processes::needs_check() const {
 }
 
 bool Processes::has_failed(Rank rank) const {
-  const wire::ProcessRecord& record = mailboxes_.record(rank);
+  const protocol::ProcessRecord& record = mailboxes_.record(rank);
   const bool is_gone = record.ended || starter_of(rank).pid == 0;
   return record.aborted || (is_gone && (!record.finalized || mailboxes_.has_turn(rank)));
 }
@@ -177,23 +177,23 @@ bool Processes::check() {
     if (!has_failed_ahead(rank)) return true;
     mailboxes_.stop_in_its_place(rank);
   }
-  return mailboxes_.header().launch_fault != wire::LaunchFault::none;
+  return mailboxes_.header().launch_fault != protocol::LaunchFault::none;
 }
 
 void Processes::throw_failure() const {
   const std::string& name = program_.words[0];
-  const wire::LaunchFault fault = mailboxes_.header().launch_fault;
-  if (fault == wire::LaunchFault::open_mpi) {
+  const protocol::LaunchFault fault = mailboxes_.header().launch_fault;
+  if (fault == protocol::LaunchFault::open_mpi) {
     throw InputError(
         fmt::format("'{}' is linked to Open MPI, and `tutti run` offers MPICH's interface; build it with "
                     "mpicc.mpich, or run it on real MPI with `tutti exec`",
                     name));
   }
-  if (fault == wire::LaunchFault::fork_failed) {
+  if (fault == protocol::LaunchFault::fork_failed) {
     throw InputError(
         fmt::format("this machine would not start {} processes; use fewer ranks, or raise its limits", ranks_));
   }
-  if (fault != wire::LaunchFault::none) report_stray_write();
+  if (fault != protocol::LaunchFault::none) report_stray_write();
 
   std::vector<Rank> failed;
   std::vector<Rank> failed_later;
@@ -205,8 +205,8 @@ void Processes::throw_failure() const {
   if (failed.empty()) failed = failed_later;
   if (failed.empty()) report_stray_write();
   const Rank rank = failed.front();
-  const wire::ProcessRecord& record = mailboxes_.record(rank);
-  const wire::Mailbox& mailbox = mailboxes_.mailbox(rank);
+  const protocol::ProcessRecord& record = mailboxes_.record(rank);
+  const protocol::Mailbox& mailbox = mailboxes_.mailbox(rank);
   const int status = wait_status_of(rank);
   failed.erase(failed.begin());
   const std::string others = failed.empty() ? "" : fmt::format(" ({} failed too)", name_ranks(failed));
@@ -244,4 +244,4 @@ void Processes::wait_for_exits() {
   ended_well_ = true;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -5,7 +5,7 @@
 #include "world/mailboxes.hpp"
 #include "world/program.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The processes of a run. Unless they all end well, none outlives this object, nor does anything that they started.
 class Processes {
@@ -53,4 +53,4 @@ class Processes {
   bool ended_well_ = false;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -11,7 +11,7 @@
 #include "support/error.hpp"
 #include "support/executable.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 // 0 if the file is absent or says "max".
@@ -75,4 +75,4 @@ void check_process_limits(Rank ranks) {
   check((usable_memory() + swap) / least_per_rank, 0, "this machine's memory");
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

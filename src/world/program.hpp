@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // What the ranks run.
 struct Program {
@@ -25,4 +25,4 @@ Bytes usable_memory();
 // Throws InputError if this machine will not allow so many more processes.
 void check_process_limits(Rank ranks);
 
-}  // namespace tutti
+}  // namespace tutti::world

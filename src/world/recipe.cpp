@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 constexpr Bytes block_bytes = 16 * KiB;
@@ -86,4 +86,4 @@ const std::byte* Recipe::bytes_of(const Piece& piece, std::byte* room) {
   return room;
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

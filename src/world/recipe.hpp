@@ -1,9 +1,9 @@
 #pragma once
 
-#include "wire/operation.hpp"
+#include "protocol/operation.hpp"
 #include "world/heap.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // A long reduction that is put off until its result is read. The partial results of a thousand ranks then pass through
 // the cache a block at a time, and never take memory. Each element still sees the same operations in the same order.
@@ -36,4 +36,4 @@ class Recipe {
   Piece kept_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

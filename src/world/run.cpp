@@ -6,12 +6,12 @@
 
 #include <algorithm>
 
-#include "wire/cpu_clock.hpp"
+#include "protocol/cpu_clock.hpp"
 #include "world/failure.hpp"
 #include "world/turns.hpp"
 #include "world/world.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 class Engine final : UserOperations {
@@ -27,14 +27,14 @@ class Engine final : UserOperations {
     for (Rank rank = 0; rank < world_.ledger().ranks(); ++rank) running_.push_back({rank, 0});
   }
 
-  Profile run() try {
+  report::Profile run() try {
     while (!running_.empty() || !simulation_.idle()) {
       const Seconds horizon = settings_.measure_computation ? collect_so_far() : collect_from_all();
       const bool is_held_back = !advance_until_ready(horizon) && !running_.empty();
       looks_at_clocks_ = is_held_back && !turns_.await_one_of(static_cast<Rank>(running_.size()));
       resume_ready();
     }
-    Profile profile = world_.finish();
+    report::Profile profile = world_.finish();
     processes_.wait_for_exits();
     return profile;
   } catch (const RunFailure&) {
@@ -80,20 +80,20 @@ class Engine final : UserOperations {
 
   // Returns whether the last command that it has collected from the rank ends its turn.
   bool collect(Rank rank) {
-    wire::Flag& has_stopped = stopped_[to_size(rank)];
+    protocol::Flag& has_stopped = stopped_[to_size(rank)];
     if (!has_stopped) has_stopped = mailboxes_.collect(rank, world_);
     return has_stopped;
   }
 
   // A lower bound on the clock of a rank that is computing. It also takes the commands that came before the burst.
   Seconds progress_of(Rank rank) {
-    const wire::Mailbox& box = mailboxes_.mailbox(rank);
+    const protocol::Mailbox& box = mailboxes_.mailbox(rank);
     const std::int64_t began = box.burst_nanoseconds;
     const Seconds clock = box.burst_clock;
     clockid_t cpu_clock{};
     if (began < 0 || clock_getcpuclockid(mailboxes_.record(rank).pid, &cpu_clock) != 0) return 0;
     const Seconds used =
-        static_cast<double>(wire::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
+        static_cast<double>(protocol::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
     if (box.burst_nanoseconds != began) return 0;
     collect(rank);
     constexpr Seconds timer_error = 5e-6;
@@ -125,7 +125,7 @@ class Engine final : UserOperations {
     for (const Rank rank : ready) {
       turns_.await_rank(rank);  // its wait may have been collected a moment before it stopped
       if (mailboxes_.needs_replies(rank) && mailboxes_.mailbox(rank).has_output)
-        turns_.send_on_errand(rank, wire::Errand::flush_output);
+        turns_.send_on_errand(rank, protocol::Errand::flush_output);
     }
     std::erase_if(running_, [&](const Running& running) {
       return stopped_[to_size(running.rank)] && !mailboxes_.has_turn(running.rank);
@@ -134,7 +134,7 @@ class Engine final : UserOperations {
       const Seconds clock = world_.ledger().settle(rank);
       std::span<Completion> completions = world_.ledger().account(rank).completions;
       while (mailboxes_.needs_replies(rank) && !mailboxes_.write_replies(rank, completions)) {
-        turns_.send_on_errand(rank, wire::Errand::take_replies);
+        turns_.send_on_errand(rank, protocol::Errand::take_replies);
       }
       world_.note_resumed(rank);
       stopped_[to_size(rank)] = false;
@@ -145,7 +145,7 @@ class Engine final : UserOperations {
     ready.clear();
   }
 
-  void apply(Rank rank, wire::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
+  void apply(Rank rank, protocol::Ticket ticket, const Piece& left, const Piece& right, const Piece& into,
              Count elements) override {
     collect_until_stopped(rank);
     if (mailboxes_.record(rank).finalized) {
@@ -153,7 +153,7 @@ class Engine final : UserOperations {
     }
     mailboxes_.mailbox(rank).operands = {
         ticket, elements, into.size(), heap_.offset_of(left), heap_.offset_of(right), heap_.offset_of(into)};
-    turns_.send_on_errand(rank, wire::Errand::apply_operation);
+    turns_.send_on_errand(rank, protocol::Errand::apply_operation);
   }
 
   Simulation& simulation_;
@@ -164,16 +164,16 @@ class Engine final : UserOperations {
   Turns turns_;
   World world_;
   std::vector<Running> running_;
-  std::vector<wire::Flag> stopped_;
+  std::vector<protocol::Flag> stopped_;
   bool looks_at_clocks_ = false;
 };
 
 }  // namespace
 
-Profile run_program(const Program& program, Simulation& simulation, const Selector& selector,
-                    const RunSettings& settings) {
+report::Profile run_program(const Program& program, Simulation& simulation, const Selector& selector,
+                            const RunSettings& settings) {
   check_process_limits(static_cast<Rank>(simulation.placement().size()));
   return Engine(program, simulation, selector, settings).run();
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -6,9 +6,9 @@
 
 #include <system_error>
 
-#include "wire/mapping.hpp"
+#include "protocol/mapping.hpp"
 
-namespace tutti {
+namespace tutti::world {
 namespace {
 
 void check_sharing(bool succeeded) {
@@ -34,7 +34,7 @@ SharedFile::SharedFile(const char* label, Bytes size)
     : file_(inheritable(Descriptor(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING)))), size_(size) {
   check_sharing(ftruncate(descriptor(), size) == 0 &&
                 fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0);
-  data_ = wire::map_for_huge_pages(descriptor(), size);
+  data_ = protocol::map_for_huge_pages(descriptor(), size);
   check_sharing(data_ != nullptr);
 }
 
@@ -51,4 +51,4 @@ void SharedFile::discard(Bytes offset, Bytes length) const {
   fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -5,7 +5,7 @@
 
 #include "support/huge_pages.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 class Descriptor {
  public:
@@ -48,4 +48,4 @@ class SharedFile {
   Bytes size_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -4,7 +4,7 @@
 #include "support/quantity.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 using namespace std::chrono_literals;
 
@@ -48,7 +48,7 @@ bool Turns::await_one_of(Rank running) {
   return stopped;
 }
 
-void Turns::send_on_errand(Rank rank, wire::Errand errand) {
+void Turns::send_on_errand(Rank rank, protocol::Errand errand) {
   mailboxes_.lines().assign(rank, errand);
   await_rank(rank);
 }
@@ -57,7 +57,7 @@ void Turns::salvage_output() {
   const auto deadline = std::chrono::steady_clock::now() + 1s;
   for (Rank rank = 0; rank < ranks_; ++rank) {
     if (mailboxes_.has_turn(rank) || !mailboxes_.mailbox(rank).has_output || mailboxes_.record(rank).ended) continue;
-    mailboxes_.lines().assign(rank, wire::Errand::flush_output);
+    mailboxes_.lines().assign(rank, protocol::Errand::flush_output);
     while (mailboxes_.has_turn(rank) && std::chrono::steady_clock::now() < deadline) usleep(50);
   }
 }
@@ -101,4 +101,4 @@ void Turns::fail() {
   processes_.throw_failure();
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

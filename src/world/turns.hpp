@@ -1,10 +1,10 @@
 #pragma once
 
+#include "protocol/futex.hpp"
 #include "support/progress.hpp"
-#include "wire/futex.hpp"
 #include "world/processes.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // Waits for ranks to hand the turn back, without ever trusting them to: each wait ends in a RunFailure if a rank has
 // died or damaged the shared memory, and in Interrupted at a signal.
@@ -24,7 +24,7 @@ class Turns {
   bool await_one_of(Rank running);
 
   // For a stopped rank: returns when it has done the errand and stopped again.
-  void send_on_errand(Rank rank, wire::Errand errand);
+  void send_on_errand(Rank rank, protocol::Errand errand);
   // After a failure. What the ranks have printed often explains it, and would die with them.
   void salvage_output();
 
@@ -47,7 +47,7 @@ class Turns {
   const Simulation& simulation_;
   Rank ranks_;
   int cores_;
-  wire::Spinner spinner_;
+  protocol::Spinner spinner_;
   Progress progress_;
   std::uint64_t instants_ = 0;
   std::uint64_t alerts_ = 0;
@@ -56,4 +56,4 @@ class Turns {
   int miscounts_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -6,7 +6,7 @@
 #include "world/deadlock.hpp"
 #include "world/failure.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 World::World(Simulation& simulation, const Selector& selector, Heap& heap, UserOperations* user_operations,
              std::vector<RunObserver*> observers)
@@ -27,7 +27,7 @@ void World::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds 
   for (RunObserver* observer : observers_) observer->on_message(from, to, payload, sent, arrived);
 }
 
-void World::submit(Rank rank, const wire::Command& command, Piece payload) {
+void World::submit(Rank rank, const protocol::Command& command, Piece payload) {
   require_sane(std::isfinite(command.time), rank);
   Queue& queue = queues_[to_size(rank)];
   if (queue.entries.empty()) simulation_.at(command.time, Callback::to<&World::run_due_commands>(this, to_size(rank)));
@@ -50,8 +50,8 @@ void World::run_due_commands(std::uint64_t rank) {
   }
 }
 
-void World::execute(Rank rank, const wire::Command& command, Piece payload) {
-  using enum wire::Kind;
+void World::execute(Rank rank, const protocol::Command& command, Piece payload) {
+  using enum protocol::Kind;
   require_sane(!ledger_.account(rank).finalized, rank);
   for (RunObserver* observer : observers_) observer->on_command(rank, command);
   if (command.kind == wait && command.wait.futile_poll) {
@@ -87,7 +87,7 @@ void World::execute(Rank rank, const wire::Command& command, Piece payload) {
       ledger_.begin(rank, command);
       return simulation_.compute(rank, command.work, ledger_.finisher(rank, command.ticket));
     case wait:
-      return ledger_.wait(rank, command, payload.as<wire::Ticket>());
+      return ledger_.wait(rank, command, payload.as<protocol::Ticket>());
     case collect:
       return;
     case finalize:
@@ -105,10 +105,10 @@ void World::note_resumed(Rank rank) {
 }
 
 std::string World::describe_waits() const {
-  return tutti::describe_waits({ledger_, communicators_, messages_, collectives_});
+  return world::describe_waits({ledger_, communicators_, messages_, collectives_});
 }
 
-Profile World::finish() {
+report::Profile World::finish() {
   if (!all_finalized()) {
     throw RunFailure(
         fmt::format("deadlock after {} of simulated time:{}", readable_seconds(simulation_.now()), describe_waits()));
@@ -118,4 +118,4 @@ Profile World::finish() {
   return collectives_.profile();
 }
 
-}  // namespace tutti
+}  // namespace tutti::world

@@ -3,7 +3,7 @@
 #include "world/collective_calls.hpp"
 #include "world/point_to_point.hpp"
 
-namespace tutti {
+namespace tutti::world {
 
 // The engine's side of an MPI program, whatever produces its ranks' commands. The driver submits commands, advances
 // the simulation, and resumes the ranks in ledger().ready.
@@ -15,7 +15,7 @@ class World final : MessageObserver {
   ~World();
 
   // The command takes effect at its time, after the rank's earlier ones.
-  void submit(Rank rank, const wire::Command& command, Piece payload = {});
+  void submit(Rank rank, const protocol::Command& command, Piece payload = {});
   // Call it as each ready rank goes on.
   void note_resumed(Rank rank);
 
@@ -25,12 +25,12 @@ class World final : MessageObserver {
   // Who waits in which call for whom, a line for each group of ranks.
   std::string describe_waits() const;
   // Once nothing is left to happen. Throws a RunFailure for a deadlock or an unmatched collective call.
-  Profile finish();
+  report::Profile finish();
 
  private:
   struct Queue {
     struct Entry {
-      wire::Command command;
+      protocol::Command command;
       Piece payload;
     };
     std::vector<Entry> entries;
@@ -39,7 +39,7 @@ class World final : MessageObserver {
 
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
   void run_due_commands(std::uint64_t rank);
-  void execute(Rank rank, const wire::Command& command, Piece payload);
+  void execute(Rank rank, const protocol::Command& command, Piece payload);
 
   Simulation& simulation_;
   std::vector<RunObserver*> observers_;
@@ -53,4 +53,4 @@ class World final : MessageObserver {
   Seconds last_finalize_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::world

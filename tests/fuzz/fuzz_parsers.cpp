@@ -92,7 +92,7 @@ void fuzz_settings(const std::string& text) {
 void fuzz_spec(const std::string& text) {
   const std::pair<Collective, std::string> input = after_collective(text);
   for (const std::string& item : split_spec_list(input.second)) {
-    parse_contender(input.first, item);
+    calibrate::parse_contender(input.first, item);
     const Spec spec = parse_spec(input.first, item);
     require(must_accept([&] { return parse_spec(input.first, spec.text()); }) == spec, "a SPEC reads back");
   }
@@ -114,13 +114,14 @@ void fuzz_intel_adjust(const std::string& text) {
 }
 
 void fuzz_trace(const std::string& text) {
-  Trace trace(4);
-  parse_trace(text, "input", trace);
+  trace::Trace trace(4);
+  trace::parse_trace(text, "input", trace);
 }
 
 void fuzz_measurements(const std::string& text) {
-  const std::vector<Measurement> rows = parse_measurements(text, "input");
-  const auto again = must_accept([&] { return parse_measurements(measurements_csv(rows), "written"); });
+  const std::vector<calibrate::Measurement> rows = calibrate::parse_measurements(text, "input");
+  const auto again =
+      must_accept([&] { return calibrate::parse_measurements(calibrate::measurements_csv(rows), "written"); });
   require(again.size() == rows.size(), "measurements read back");
 }
 

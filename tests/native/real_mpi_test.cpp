@@ -68,10 +68,10 @@ TEST_P(OnRealMpi, ExecAgreesWithTheLibraryOnEveryCollective) {
   const Outcome outcome = launch(ranks(some_ranks()) +
                                  Words{"exec", "--selector", "mpich", "--report", report, program("against_library")});
   ASSERT_EQ(outcome.out, "all agree\n") << outcome.err;
-  const Profile profile = read_profile(report);
-  EXPECT_THAT(profile.groups, ::testing::Each(Field(&CallGroup::algorithm, ::testing::Ne("native"))));
+  const report::Profile profile = report::read_profile(report);
+  EXPECT_THAT(profile.groups, ::testing::Each(Field(&report::CallGroup::algorithm, ::testing::Ne("native"))));
   for (const Collective collective : all_collectives) {
-    EXPECT_THAT(profile.groups, Contains(Field(&CallGroup::collective, collective))) << name_of(collective);
+    EXPECT_THAT(profile.groups, Contains(Field(&report::CallGroup::collective, collective))) << name_of(collective);
   }
 }
 
@@ -87,11 +87,12 @@ TEST_P(OnRealMpi, ExecWithoutASelectorCountsEachCallOnce) {
       launch(ranks(3) + Words{"exec", "--report", report, "sh", "-c", program("scenes") + " known"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const auto group = [](Collective collective, Rank size, std::int64_t calls, Bytes each) {
-    return AllOf(Field(&CallGroup::collective, collective), Field(&CallGroup::algorithm, "native"),
-                 Field(&CallGroup::ranks, size), Field(&CallGroup::calls, calls),
-                 Field(&CallGroup::bytes, calls * each), Field(&CallGroup::rank_seconds, ::testing::Gt(0)));
+    return AllOf(Field(&report::CallGroup::collective, collective), Field(&report::CallGroup::algorithm, "native"),
+                 Field(&report::CallGroup::ranks, size), Field(&report::CallGroup::calls, calls),
+                 Field(&report::CallGroup::bytes, calls * each),
+                 Field(&report::CallGroup::rank_seconds, ::testing::Gt(0)));
   };
-  EXPECT_THAT(read_profile(report).groups,
+  EXPECT_THAT(report::read_profile(report).groups,
               ::testing::ElementsAre(group(Collective::allreduce, 3, 5, 800), group(Collective::bcast, 2, 3, 64)));
   EXPECT_EQ(outcome.out, "");
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("allreduce"), ::testing::Not(HasSubstr("without MPI_Init"))));
@@ -150,12 +151,13 @@ TEST_P(OnRealMpi, MeasureTimesTuttiAndTheLibrary) {
                               "native,auto,bcast=native:intel:1,bcast=" + forced, "-o", file});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("left out bcast native:intel:1"));
-  const std::vector<Measurement> rows = read_measurements(file);
+  const std::vector<calibrate::Measurement> rows = calibrate::read_measurements(file);
   const auto sizes_and_collectives = 2 * std::ssize(all_collectives) - 1;  // barrier has one size
-  EXPECT_EQ(std::ranges::count(rows, "native", &Measurement::algorithm), sizes_and_collectives);
-  EXPECT_EQ(std::ranges::count(rows, "auto", &Measurement::algorithm), sizes_and_collectives);
-  EXPECT_EQ(std::ranges::count(rows, forced, &Measurement::algorithm), 2);
-  EXPECT_THAT(rows, ::testing::Each(AllOf(Field(&Measurement::ranks, 2), Field(&Measurement::ranks_per_node, 2))));
+  EXPECT_EQ(std::ranges::count(rows, "native", &calibrate::Measurement::algorithm), sizes_and_collectives);
+  EXPECT_EQ(std::ranges::count(rows, "auto", &calibrate::Measurement::algorithm), sizes_and_collectives);
+  EXPECT_EQ(std::ranges::count(rows, forced, &calibrate::Measurement::algorithm), 2);
+  EXPECT_THAT(rows, ::testing::Each(AllOf(Field(&calibrate::Measurement::ranks, 2),
+                                          Field(&calibrate::Measurement::ranks_per_node, 2))));
 }
 
 TEST_P(OnRealMpi, AKilledMeasurementKeepsItsRows) {
@@ -165,7 +167,7 @@ TEST_P(OnRealMpi, AKilledMeasurementKeepsItsRows) {
                              ") & until [ -s \"$1\" ] && [ $(wc -l <\"$1\") -gt 3 ] || ! kill -0 $!; "
                              "do sleep 0.05; done; kill -9 $!; exit 1";
   launch({"-n", "2", "sh", "-c", script, build_path("bin/tutti"), file});
-  EXPECT_THAT(read_measurements(file).size(), AllOf(::testing::Ge(3), ::testing::Lt(400)));
+  EXPECT_THAT(calibrate::read_measurements(file).size(), AllOf(::testing::Ge(3), ::testing::Lt(400)));
 }
 
 TEST_P(OnRealMpi, CalibrateWritesAPlatform) {

@@ -35,11 +35,11 @@ Machine small_machine_with(const std::string& more) {
 TEST(Machine, GivesThePhysicalModel) {
   const auto platform = make_platform(small_machine_with(""), 3);
   const CostModel& model = platform->model;
-  EXPECT_EQ(model.eager_below, 1025);
-  EXPECT_EQ(model.buffered_below, 1025);
-  EXPECT_DOUBLE_EQ(model.send_overhead.at(0), 2e-6);
-  EXPECT_DOUBLE_EQ(model.isend_overhead.at(1024), 3.024e-6);
-  EXPECT_DOUBLE_EQ(model.send_overhead.at(1025), 2e-6);
+  EXPECT_EQ(model.calls.eager_below, 1025);
+  EXPECT_EQ(model.calls.buffered_below, 1025);
+  EXPECT_DOUBLE_EQ(model.calls.send_overhead.at(0), 2e-6);
+  EXPECT_DOUBLE_EQ(model.calls.isend_overhead.at(1024), 3.024e-6);
+  EXPECT_DOUBLE_EQ(model.calls.send_overhead.at(1025), 2e-6);
   EXPECT_DOUBLE_EQ(model.reduce_seconds_per_byte, 0.25e-9);
   EXPECT_EQ(model.copy_seconds_per_byte, 0);
   EXPECT_EQ(model.rank_network_bandwidth, 5e9);

@@ -133,7 +133,7 @@ TEST(Settings, DefaultsAreThoseOfSmpi) {
   EXPECT_EQ(model.latency_factor.at(257), 2.01467);
   EXPECT_EQ(model.bandwidth_factor.at(258), 0.338112);
   EXPECT_EQ(model.latency_factor.at(65473), 11.6436);
-  EXPECT_EQ(model.buffered_below, 65536);
+  EXPECT_EQ(model.calls.buffered_below, 65536);
   EXPECT_EQ(model.flops_per_cpu_second, 0);
 }
 
@@ -161,9 +161,9 @@ TEST(Settings, TheCommandLineWinsOverTheFile) {
       "<prop id='network/model' value='CM02'/><prop id='smpi/simulate-computation' value='0'/></config>";
   const auto [platform, wishes] = read_xml_platform(platform_xml(config + cluster_tag(2)), "p.xml",
                                                     parse_settings(Names{"smpi/test:2", "smpi/test:3 smpi/init:4"}));
-  EXPECT_DOUBLE_EQ(platform->model.send_overhead.at(100), 1.1e-6);
-  EXPECT_EQ(platform->model.test_seconds, 3);
-  EXPECT_EQ(platform->model.init_seconds, 4);
+  EXPECT_DOUBLE_EQ(platform->model.calls.send_overhead.at(100), 1.1e-6);
+  EXPECT_EQ(platform->model.calls.test_seconds, 3);
+  EXPECT_EQ(platform->model.calls.init_seconds, 4);
   EXPECT_EQ(platform->model.latency_factor.at(1), 2.01467);
   EXPECT_FALSE(wishes.measure_computation);
   EXPECT_THAT(wishes.notes, ElementsAre(HasSubstr("p.xml:2: network/model: smpirun ignores it in a file")));

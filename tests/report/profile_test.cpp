@@ -5,14 +5,14 @@ namespace tutti::testing {
 namespace {
 
 std::string sample_profile() {
-  Profile profile{.ranks = 2, .selector = "intel", .simulated_seconds = 1.5};
+  report::Profile profile{.ranks = 2, .selector = "intel", .simulated_seconds = 1.5};
   profile.add({Collective::bcast, "binomial", "", 2, 2, 3, 24, 0.5});
-  return profile_json(profile);
+  return report::profile_json(profile);
 }
 
 TEST(ProfileFile, IsReadBack) {
   const TemporaryFolder folder;
-  EXPECT_EQ(profile_json(read_profile(folder.write("run.json", sample_profile()))), sample_profile());
+  EXPECT_EQ(report::profile_json(report::read_profile(folder.write("run.json", sample_profile()))), sample_profile());
 }
 
 TEST(ProfileFile, FaultsAreNamed) {
@@ -20,7 +20,7 @@ TEST(ProfileFile, FaultsAreNamed) {
   const auto with = [&](const std::string& good, const std::string& bad) {
     std::string text = sample_profile();
     text.replace(text.find(good), good.size(), bad);
-    return [path = folder.write("run.json", text)] { read_profile(path); };
+    return [path = folder.write("run.json", text)] { report::read_profile(path); };
   };
   for (const char* ranks : {"2.5", "4294967298", "0", "null", "\"two\""}) {
     EXPECT_THAT(with("2,", ranks + std::string(",")), refuses_with("run.json: 'ranks' must be a whole number"));

@@ -54,7 +54,7 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
     load(id, 1);
   }
   const bool detached = posting.mode == SendMode::buffered ||
-                        (posting.mode == SendMode::standard && posting.payload < model.buffered_below);
+                        (posting.mode == SendMode::standard && posting.payload < model.calls.buffered_below);
   const double reverse_load =
       model.cross_traffic + (detached || posting.from == posting.to ? 0 : model.rendezvous_reverse_load);
   for (const LinkId id : back) {
@@ -68,7 +68,7 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
   }
 
   const Bytes size = posting.payload + model.envelope_bytes;
-  const bool eager = detached && posting.payload < model.eager_below;
+  const bool eager = detached && posting.payload < model.calls.eager_below;
   flow.active_from = (eager ? posting.sent : std::max(posting.sent, posting.received)) +
                      (detached ? 0 : model.handshake_latencies * latency) + model.latency_factor.at(size) * latency;
   flow.bytes_left = static_cast<double>(size);

@@ -25,7 +25,7 @@ TEST(WorkedExample, OneMessage) {
   expect_microseconds(flat, {{0, 1, 65457}}, {1721.166});
   expect_microseconds(flat, {{0, 1, MiB}}, {10081.963});
   expect_microseconds(flat, {{0, 1, 1024, 0, 1e-3}}, {1219.358});
-  flat.model.eager_below = 65536;
+  flat.model.calls.eager_below = 65536;
   expect_microseconds(flat, {{0, 1, 1024, 0, 1e-3}}, {1000});
   expect_microseconds(flat, {{0, 1, 1024, 0, 1e-3, SendMode::synchronous}}, {1219.358});
 }
@@ -68,7 +68,8 @@ class Draw {
 
   CostModel model() {
     CostModel model = smpi_defaults();
-    if (below(2) == 0) model = {.eager_below = 8 * KiB, .buffered_below = 16 * KiB, .handshake_latencies = 2};
+    if (below(2) == 0)
+      model = {.calls = {.eager_below = 8 * KiB, .buffered_below = 16 * KiB}, .handshake_latencies = 2};
     if (below(4) == 0) model.rendezvous_reverse_load = 0.6;
     if (below(4) == 0) model.cross_traffic = among({0.0, 0.05, 0.5});
     if (below(4) == 0) model.tcp_window_bytes = 4000;
@@ -227,14 +228,15 @@ TEST(Simulation, CloseEventsHappenTogetherAndEqualOnesKeepTheirOrder) {
 }
 
 TEST(Simulation, OnlyARendezvousLoadsTheWayBack) {
-  const ToyPlatform platform = toy_tree(2, {1e9, 0}, {.buffered_below = 2'000'000, .rendezvous_reverse_load = 0.5});
+  const ToyPlatform platform =
+      toy_tree(2, {1e9, 0}, {.calls = {.buffered_below = 2'000'000}, .rendezvous_reverse_load = 0.5});
   EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 1'000'000}, {1, 0, 1'000'000}})[0], 1e-3, 1e-8);
   EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 2'000'000}})[0], 2e-3, 1e-8);
   EXPECT_NEAR(simulated_arrivals(platform, {{0, 1, 2'000'000}, {1, 0, 2'000'000}})[0], 3e-3, 1e-8);
 }
 
 TEST(Simulation, EagerMessagesInOrderQueueUpForEachPairOfRanks) {
-  const CostModel model{.eager_below = GiB, .buffered_below = GiB, .eager_in_order = true};
+  const CostModel model{.calls = {.eager_below = GiB, .buffered_below = GiB}, .eager_in_order = true};
   const std::vector<Posting> traffic = {{0, 1, 1'000'000}, {0, 1, 1'000'000}, {0, 2, 2'000'000}, {0, 1, 1'000'000, 1}};
   const std::vector<Seconds> expected = {2e-3, 4e-3, 4e-3, 1.001};
   EXPECT_THAT(simulated_arrivals(toy_tree(3, {1e9, 0}, model), traffic),
@@ -242,7 +244,8 @@ TEST(Simulation, EagerMessagesInOrderQueueUpForEachPairOfRanks) {
 }
 
 TEST(Simulation, InHalfDuplexOnlyThePartnersOfARendezvousTakeTurns) {
-  const ToyPlatform platform = toy_tree(3, {1e9, 0}, {.buffered_below = 2'000'000, .rendezvous_half_duplex = true});
+  const ToyPlatform platform =
+      toy_tree(3, {1e9, 0}, {.calls = {.buffered_below = 2'000'000}, .rendezvous_half_duplex = true});
   const auto expect = [&](const std::vector<Posting>& traffic, const std::vector<Seconds>& arrivals) {
     EXPECT_THAT(simulated_arrivals(platform, traffic), ::testing::Pointwise(::testing::DoubleNear(1e-8), arrivals));
   };
@@ -252,7 +255,7 @@ TEST(Simulation, InHalfDuplexOnlyThePartnersOfARendezvousTakeTurns) {
 }
 
 TEST(Simulation, OnlyARendezvousKeepsTheSender) {
-  const ToyPlatform platform = toy_tree(2, {1e9, 1e-6}, {.buffered_below = 1000, .handshake_latencies = 2});
+  const ToyPlatform platform = toy_tree(2, {1e9, 1e-6}, {.calls = {.buffered_below = 1000}, .handshake_latencies = 2});
   const Placement placement = {0, 1};
   Stopwatch watch{{platform, placement}};
   Simulation& simulation = watch.simulation;

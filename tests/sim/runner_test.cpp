@@ -12,10 +12,10 @@ namespace {
 constexpr Link quick_cable{1e9, 1e-6};
 
 CostModel costly_model(Bytes eager_below) {
-  CostModel model{.eager_below = eager_below, .buffered_below = eager_below};
-  model.send_overhead.steps = {{0, 10e-6, 0}};
-  model.isend_overhead.steps = {{0, 20e-6, 0}};
-  model.receive_overhead.steps = {{0, 0, 5e-9}};
+  CostModel model{.calls = {.eager_below = eager_below, .buffered_below = eager_below}};
+  model.calls.send_overhead = {1, {{{0, 10e-6, 0}}}};
+  model.calls.isend_overhead = {1, {{{0, 20e-6, 0}}}};
+  model.calls.receive_overhead = {1, {{{0, 0, 5e-9}}}};
   model.reduce_seconds_per_byte = 100e-9;
   model.copy_seconds_per_byte = 300e-9;
   return model;
@@ -74,7 +74,7 @@ TEST(Runner, ABlockingSendPaysItsOwnOverhead) {
 TEST(Runner, ARendezvousPaysOverheadsOnlyIfTheModelSaysSo) {
   CostModel model = costly_model(0);
   EXPECT_NEAR(Script(one_way, 2, model).microseconds(), 3, 1e-6);
-  model.overheads_on_rendezvous = true;
+  model.calls.overheads_on_rendezvous = true;
   model.handshake_latencies = 2;
   EXPECT_NEAR(Script(one_way, 2, model).microseconds(), 10 + 4 + 3 + 5, 1e-6);
 }
@@ -86,7 +86,7 @@ TEST(Runner, AnExchangeSendsWithoutBlocking) {
 TEST(Runner, OnlyAnEagerMessageTravelsBeforeItsReceive) {
   CostModel model = costly_model(KiB);
   EXPECT_NEAR(Script(late_receiver, 2, model).microseconds(), 300 + 5, 1e-6);
-  model.eager_below = 0;
+  model.calls.eager_below = 0;
   EXPECT_NEAR(Script(late_receiver, 2, model).microseconds(), 300 + 3 + 5, 1e-6);
 }
 

@@ -53,7 +53,7 @@ inline CostModel smpi_defaults() {
                   .weight_by_latency = true,
                   .weight_bytes = 8775,
                   .cross_traffic = 0.05,
-                  .buffered_below = 65536};
+                  .calls = {.buffered_below = 65536}};
   model.latency_factor.steps = {{0, 2.01467},    {257, 1.95341},  {732, 1.9503},    {1426, 1.61075}, {3484, 1.88101},
                                 {5776, 2.18796}, {9376, 2.59299}, {15424, 3.48845}, {65472, 11.6436}};
   model.bandwidth_factor.steps = {{0, 0.812084},    {257, 0.338112},   {732, 0.341987},

@@ -9,7 +9,7 @@
 #include "tune/library.hpp"
 #include "tune/repeats.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // A chain is hopeless for short messages on many ranks.
@@ -107,4 +107,4 @@ TEST(Repeats, ARuleGoesOnlyIfTheNextDecidesAllItsCallsAlike) {
 }
 
 }  // namespace
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -13,7 +13,7 @@
 #include "tune/page.hpp"
 #include "tune/timer.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 using enum Collective;
@@ -235,7 +235,7 @@ TEST(Page, KeepsTextAsTextAndSaysWhatAPromiseWouldGain) {
 }
 
 TEST(Command, TunesTheCallsOfAProfileAndSpellsCandidatesAsGiven) {
-  const Profile profile{.ranks = 8, .groups = {{allreduce, "ring", "", 8, 2, 10, 10 * 800, 1}}};
+  const report::Profile profile{.ranks = 8, .groups = {{allreduce, "ring", "", 8, 2, 10, 10 * 800, 1}}};
   const Tuning tuning = tune({.profile = profile, .candidates = {"OpenMPI:3", "openmpi:1"}});
   ASSERT_EQ(tuning.calls.size(), 1U);
   EXPECT_EQ(tuning.calls[0].subject, (Subject{allreduce, {8, 2}}));
@@ -256,4 +256,4 @@ TEST(Command, TakesListsAndRefusesBadInputWithoutTouchingTheOutput) {
 }
 
 }  // namespace
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

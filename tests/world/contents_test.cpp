@@ -8,39 +8,39 @@
 namespace tutti::testing {
 namespace {
 
-std::vector<std::byte> bytes_of(const Rope& rope) {
-  std::vector<std::byte> bytes(to_size(length_of(rope)));
-  copy_out(rope, bytes.data());
+std::vector<std::byte> bytes_of(const world::Rope& rope) {
+  std::vector<std::byte> bytes(to_size(world::length_of(rope)));
+  world::copy_out(rope, bytes.data());
   return bytes;
 }
 
 // Against a plain array. Long writes keep the contents as views, and short ones turn them into plain memory.
 TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
-  Heap heap;
+  world::Heap heap;
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
     const auto between = [&](Bytes least, Bytes most) {
       return std::uniform_int_distribution<Bytes>(least, most)(random);
     };
     const auto noise = [&](Bytes length) {
-      Piece piece = heap.allocate(length);
+      world::Piece piece = heap.allocate(length);
       std::generate_n(piece.data(), length, [&] { return static_cast<std::byte>(random()); });
-      return Rope{piece};
+      return world::Rope{piece};
     };
     constexpr Bytes size = 8000;
-    Contents contents(heap);
-    const Rope first = noise(size);
+    world::Contents contents(heap);
+    const world::Rope first = noise(size);
     std::vector<std::byte> expected = bytes_of(first);
     contents.write(0, first);
-    const Rope early = contents.read(0, size);
+    const world::Rope early = contents.read(0, size);
     const std::vector<std::byte> early_bytes = expected;
 
     Bytes last_offset = 0;
     Bytes last_end = 0;
     for (int step = 0; step < 60; ++step) {
       const Bytes length = between(seed % 2 == 0 ? 600 : 1, 1500);
-      Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
-      if (step % 2 == 0) data = Joiner(heap).join(data);
+      world::Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
+      if (step % 2 == 0) data = world::Joiner(heap).join(data);
       const std::array places = {between(0, size - length), last_end, last_offset - length, last_offset};
       const Bytes offset = std::clamp<Bytes>(places[to_size(between(0, 3))], 0, size - length);
       last_offset = offset;
@@ -59,20 +59,20 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
 }
 
 TEST(Joiner, SharesOneCopyOfTheSamePieces) {
-  Heap heap;
-  Joiner joiner(heap);
-  const Rope rope = {heap.allocate(100), heap.allocate(200)};
-  const Rope joined = joiner.join(rope);
+  world::Heap heap;
+  world::Joiner joiner(heap);
+  const world::Rope rope = {heap.allocate(100), heap.allocate(200)};
+  const world::Rope joined = joiner.join(rope);
   ASSERT_EQ(joined.size(), 1);
   EXPECT_EQ(joiner.join(rope).front().data(), joined.front().data());
   EXPECT_NE(joiner.join({rope[1], rope[0]}).front().data(), joined.front().data());
 }
 
 TEST(Heap, ReusesAChunkOnlyOnceItsLastViewIsGone) {
-  Heap heap;
-  Piece whole = heap.allocate(1000);
+  world::Heap heap;
+  world::Piece whole = heap.allocate(1000);
   const std::byte* address = whole.data();
-  Piece part = whole.part(10, 20);
+  world::Piece part = whole.part(10, 20);
   whole = {};
   EXPECT_NE(heap.allocate(1000).data(), address);
   part = {};

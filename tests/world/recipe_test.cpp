@@ -31,14 +31,14 @@ void combine_all(const std::byte* left, const std::byte* right, std::byte* into,
   }
 }
 
-Elements elements_of(const Piece& piece) {
+Elements elements_of(const world::Piece& piece) {
   Elements elements(to_size(piece.size() / element_bytes));
-  copy_out({piece}, reinterpret_cast<std::byte*>(elements.data()));
+  world::copy_out({piece}, reinterpret_cast<std::byte*>(elements.data()));
   return elements;
 }
 
 struct Operand {
-  Piece piece;
+  world::Piece piece;
   Elements expected;
 
   Operand part(Count start, Count count) const {
@@ -47,22 +47,22 @@ struct Operand {
   }
 };
 
-Operand noise(Heap& heap, Count count, std::mt19937& random) {
+Operand noise(world::Heap& heap, Count count, std::mt19937& random) {
   Elements elements(to_size(count));
   for (Element& element : elements)
     std::ranges::generate(element, [&] { return static_cast<std::uint32_t>(random()); });
   return {heap.copy_of(std::as_bytes(std::span(elements))), elements};
 }
 
-Operand reduced(Heap& heap, const Operand& left, const Operand& right) {
+Operand reduced(world::Heap& heap, const Operand& left, const Operand& right) {
   Elements expected(left.expected.size());
   std::ranges::transform(left.expected, right.expected, expected.begin(), combine);
-  return {Recipe::reduce(heap, combine_all, element_bytes, left.piece, right.piece), expected};
+  return {world::Recipe::reduce(heap, combine_all, element_bytes, left.piece, right.piece), expected};
 }
 
 // Against reducing at once. Operands are shared, cut up, read and dropped at random.
 TEST(Recipe, GivesWhatReducingAtOnceWould) {
-  Heap heap;
+  world::Heap heap;
   for (unsigned seed = 0; seed < 10; ++seed) {
     std::mt19937 random(seed);
     const auto up_to = [&](Count most) { return std::uniform_int_distribution<Count>(0, most)(random); };
@@ -78,7 +78,7 @@ TEST(Recipe, GivesWhatReducingAtOnceWould) {
       if (up_to(seed * 8) == 0) {
         const Count start = up_to(count);
         const Operand some = result.part(start, up_to(count - start));
-        ASSERT_TRUE(elements_of(step % 2 == 0 ? some.piece : Recipe::in_memory(some.piece)) == some.expected);
+        ASSERT_TRUE(elements_of(step % 2 == 0 ? some.piece : world::Recipe::in_memory(some.piece)) == some.expected);
       }
       pool[to_size(up_to(4))] = std::move(result);
     }
@@ -87,7 +87,7 @@ TEST(Recipe, GivesWhatReducingAtOnceWould) {
 }
 
 TEST(Recipe, AChainOfAnyLengthFitsOnTheStack) {
-  Heap heap;
+  world::Heap heap;
   std::mt19937 random(1);
   const Operand next = noise(heap, 1500, random);
   Operand sum = next;
@@ -98,7 +98,7 @@ TEST(Recipe, AChainOfAnyLengthFitsOnTheStack) {
 TEST(Recipe, RecursiveDoublingCombinesEachPairOnce) {
   constexpr std::size_t ranks = 16;
   constexpr Count count = 2000;
-  Heap heap;
+  world::Heap heap;
   std::mt19937 random(1);
   std::vector<Operand> sums;
   std::generate_n(std::back_inserter(sums), ranks, [&] { return noise(heap, count, random); });
@@ -108,7 +108,7 @@ TEST(Recipe, RecursiveDoublingCombinesEachPairOnce) {
     for (std::size_t rank = 0; rank < ranks; ++rank)
       sums[rank] = reduced(heap, before[rank & ~bit], before[rank | bit]);
   }
-  for (const Operand& sum : sums) EXPECT_TRUE(elements_of(Recipe::in_memory(sum.piece)) == sum.expected);
+  for (const Operand& sum : sums) EXPECT_TRUE(elements_of(world::Recipe::in_memory(sum.piece)) == sum.expected);
   EXPECT_EQ(elements_combined, (ranks - 1) * count);
 }
 

@@ -36,8 +36,8 @@ TEST(Replay, OfARecordingTakesAsLongAsTheRun) {
 TEST(Replay, NamesTheLineOfAFault) {
   const auto parse = [](const std::string& text) {
     return [text] {
-      Trace trace(2);
-      parse_trace(text, "t.txt", trace);
+      trace::Trace trace(2);
+      trace::parse_trace(text, "t.txt", trace);
     };
   };
   EXPECT_THAT(parse("0 init\n0 sned 1 0 8"), refuses_with("t.txt:2: unknown action 'sned'"));

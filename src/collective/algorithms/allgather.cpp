@@ -5,7 +5,7 @@
 #include "collective/moves/rearrange.hpp"
 #include "collective/patterns/pairs.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Slice gathered(const Call& c, Rank first, Rank blocks = 1) { return c.output_blocks.of(c.output, first, blocks); }
@@ -280,4 +280,4 @@ Family allgather_algorithms() {
                   Family{gather_bcast_entry(allgather, gather), gather_bcast_entry(allgatherv, gatherv)});
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 #include "collective/moves/rearrange.hpp"
 #include "collective/patterns/ring.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Steps allgather_two_level(Call c) {
@@ -143,4 +143,4 @@ Family allgather_by_node_algorithms() {
                   for_collectives({allgather}, family));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

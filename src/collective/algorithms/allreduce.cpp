@@ -5,7 +5,7 @@
 #include "collective/moves/partial.hpp"
 #include "collective/moves/rearrange.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // One of a pair runs `among_members` for both, and gives the other the result.
@@ -199,4 +199,4 @@ Family allreduce_algorithms() {
   return for_collectives({Collective::allreduce}, in_place(std::move(family)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

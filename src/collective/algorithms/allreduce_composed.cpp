@@ -1,6 +1,6 @@
 #include "collective/algorithms/families.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Steps allreduce_reduce_bcast(Call c) {
@@ -88,4 +88,4 @@ Family allreduce_composed_algorithms() {
   return for_collectives({allreduce}, in_place(std::move(family)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -1,7 +1,7 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/patterns/pairs.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Slice block_for(const Call& c, Rank to) { return c.input_blocks.of(c.input, to); }
@@ -119,4 +119,4 @@ Family alltoall_algorithms() {
   return for_collectives({alltoall, alltoallv, alltoallw}, family);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -5,7 +5,7 @@
 #include "collective/moves/rearrange.hpp"
 #include "collective/patterns/ring.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // The elements of the blocks whose position has one value in one digit: runs of equal length, and a shorter last one.
@@ -178,4 +178,4 @@ Family alltoall_combining_algorithms() {
   return for_collectives({alltoall}, in_place(std::move(family)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

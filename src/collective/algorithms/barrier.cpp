@@ -3,7 +3,7 @@
 #include "collective/moves/burst.hpp"
 #include "collective/patterns/fold.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 constexpr Slice no_data;
@@ -136,4 +136,4 @@ Family barrier_algorithms() {
   return for_collectives({barrier}, family);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

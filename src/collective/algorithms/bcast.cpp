@@ -3,7 +3,7 @@
 #include "collective/moves/along_trees.hpp"
 #include "collective/moves/around_rings.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // `sends` of a rank's children are served at a time; zero means all.
@@ -156,4 +156,4 @@ Family bcast_algorithms() {
   return for_collectives({Collective::bcast}, family);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -1,7 +1,7 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/moves/along_trees.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // Gives the message to the root's leader.
@@ -164,4 +164,4 @@ Family bcast_by_node_algorithms() {
   return for_collectives({bcast}, family);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 
 #include "collective/declarations.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 using Family = std::vector<Algorithm>;
 
@@ -41,4 +41,4 @@ inline constexpr std::string_view rabenseifner = "Rabenseifner 2004";
 inline constexpr std::string_view multiplying = "Ruefenacht, Bull and Booth 2016";
 }  // namespace origins
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

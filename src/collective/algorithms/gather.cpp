@@ -4,7 +4,7 @@
 #include "collective/moves/rearrange.hpp"
 #include "collective/moves/subtree_blocks.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Steps gather_direct(Call c) {
@@ -121,4 +121,4 @@ Family gather_algorithms() {
   return in_place(for_collectives({gather, gatherv}, for_any_counts) + for_collectives({gather}, for_equal_counts));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

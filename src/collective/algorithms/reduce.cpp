@@ -2,7 +2,7 @@
 #include "collective/moves/across_cubes.hpp"
 #include "collective/moves/along_trees.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // Takes the result from the rank where it came together to the root.
@@ -231,4 +231,4 @@ Family reduce_algorithms() {
   return for_collectives({reduce}, in_place(std::move(family)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

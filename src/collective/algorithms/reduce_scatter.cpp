@@ -4,7 +4,7 @@
 #include "collective/moves/partial.hpp"
 #include "collective/moves/rearrange.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Slice operand_for(const Call& c, Rank owner) { return c.input_blocks.of(c.input, owner); }
@@ -193,4 +193,4 @@ Family reduce_scatter_algorithms() {
          Family{reduce_scatterv_entry(reduce_scatter, scatterv), reduce_scatterv_entry(reduce_scatter_block, scatter)};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

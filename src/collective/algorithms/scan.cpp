@@ -2,7 +2,7 @@
 #include "collective/moves/along_trees.hpp"
 #include "collective/moves/partial.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // The result of a scan or exscan, which grows as the sums of ever lower runs of ranks are put in front of it.
@@ -204,4 +204,4 @@ Family scan_algorithms() {
   return in_place(for_collectives({scan, exscan}, family) + by_node);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

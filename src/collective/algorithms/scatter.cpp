@@ -4,7 +4,7 @@
 #include "collective/moves/rearrange.hpp"
 #include "collective/moves/subtree_blocks.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Steps scatter_direct(Call c) {
@@ -93,4 +93,4 @@ Family scatter_algorithms() {
   return in_place(for_collectives({scatter, scatterv}, for_any_counts) + for_collectives({scatter}, for_equal_counts));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/moves/partial.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Steps fold_pair(Call c, Fold fold, Folding folding, Slice sums) {
   const Rank mate = Fold::mate(c.rank);
@@ -65,4 +65,4 @@ Steps gather_along_grid(Call c, Sides sides, Slice whole, FoldedBlocks blocks, S
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 #include "collective/patterns/grid.hpp"
 #include "collective/patterns/halving.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // How a pair of ranks becomes one member of a fold.
 enum class Folding {
@@ -70,4 +70,4 @@ Steps doubling_allgather(Call c, Naming rank_of, Rank v, Slice whole, Blocks blo
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

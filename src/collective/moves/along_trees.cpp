@@ -5,7 +5,7 @@
 #include "collective/moves/burst.hpp"
 #include "collective/moves/partial.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Steps pass_down(Call c, Tree tree, Slice data, Pace pace) {
   const Segments segments = segments_of(c, data.count, pace.segment);
@@ -145,4 +145,4 @@ Steps stream_through_twin_trees(Call c, Flow flow) {
   return stream_in_lockstep(c, std::move(streams), height, flow, c.parameter("segment"));
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

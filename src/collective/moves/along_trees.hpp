@@ -5,7 +5,7 @@
 #include "collective/patterns/segments.hpp"
 #include "collective/patterns/trees.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // How a vector flows through a tree. Zero sets no limit.
 struct Pace {
@@ -52,4 +52,4 @@ Steps stream_in_lockstep(Call c, FrameVector<Stream> streams, Rank height, Flow 
 // The same with half of the vector in each of two twin trees below the root.
 Steps stream_through_twin_trees(Call c, Flow flow);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 Rank halved_rounding_up(Rank size, int times) { return ((size - 1) >> times) + 1; }
@@ -40,4 +40,4 @@ Steps circulant_allgather(Call c, Slice turned, RotatedBlocks blocks) {
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 #include "collective/moves/burst.hpp"
 #include "collective/patterns/ring.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Completes `whole`, of which this rank holds block `own` and each next rank the next block.
 // A broadcast's root holds it all and must not be written to, so it gives a `sink` for what it receives.
@@ -40,4 +40,4 @@ Steps circulant_reduce_scatter(Call c, Slice turned, RotatedBlocks blocks);
 // Completes `turned` from its first block.
 Steps circulant_allgather(Call c, Slice turned, RotatedBlocks blocks);
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/call.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Posts messages in bursts of a given size, each finished before the next begins. A burst of one is a blocking call;
 // a size of zero sets no limit. Await every step, and finish() at the end.
@@ -69,4 +69,4 @@ class ReceiveWindow {
   FrameVector<Batch> batches_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/call.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // A reduction under way. It starts as the rank's input, and moves to its home when it first takes in an operand, so
 // the input is never copied or written.
@@ -30,4 +30,4 @@ class Partial {
   Slice spare_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

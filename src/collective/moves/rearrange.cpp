@@ -1,6 +1,6 @@
 #include "collective/moves/rearrange.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 void transpose(const Call& c, Slice from, Rank rows, Rank columns, Slice to) {
   if (rows == 1 || columns == 1) return c.copy(from, to);
@@ -62,4 +62,4 @@ void NodeOrder::unpack(Slice by_node, Slice by_rank) const {
   for_each_block([&](Node, Rank rank, Span span) { call_->copy(by_node.part(span), blocks_.of(by_rank, rank)); });
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include "collective/call.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Copies `from` so that its element `seam` comes first.
 inline void rotate(const Call& c, Slice from, Count seam, Slice to) {
@@ -39,4 +39,4 @@ class NodeOrder {
   FrameVector<Count> member_starts_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 #include "collective/patterns/ring.hpp"
 #include "collective/patterns/trees.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Where one rank of a k-nomial gather or scatter keeps the blocks of each subtree. The root and the leaves use the
 // user's buffers, and the ranks between use scratch.
@@ -57,4 +57,4 @@ class SubtreeBlocks {
   Slice wrapped_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 
 #include "collective/slice.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 inline Rank power_of_two_within(Rank size) { return static_cast<Rank>(std::bit_floor(to_size(size))); }
 
@@ -45,4 +45,4 @@ struct FoldedBlocks {
   }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-namespace tutti {
+namespace tutti::inline collective {
 
 Sides mesh_sides(Rank size, int dimensions) {
   if (dimensions == 3) {
@@ -26,4 +26,4 @@ Sides radix_sides(Rank size, Rank radix) {
 
 Rank volume(const Sides& sides) { return std::accumulate(sides.begin(), sides.end(), 1, std::multiplies()); }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -3,7 +3,7 @@
 #include "collective/frame_pool.hpp"
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // The sides of a grid of ranks; along the first they are consecutive.
 using Sides = FrameVector<Rank>;
@@ -24,4 +24,4 @@ struct Line {
   Rank at(Rank place) const { return rank + (place - own_place()) * stride; }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -3,7 +3,7 @@
 #include "collective/frame_pool.hpp"
 #include "collective/patterns/fold.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // One round of recursive halving: two ranks that hold the same part of a vector split it between them.
 struct Split {
@@ -85,4 +85,4 @@ Halving halving(const Fold& fold, Rank member, const Pieces& pieces) {
   return rounds;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -4,7 +4,7 @@
 
 #include "collective/patterns/ring.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // The rounds 1 ... size - 1 in which every rank meets every other once.
 struct Rounds {
@@ -26,4 +26,4 @@ struct Rounds {
   }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

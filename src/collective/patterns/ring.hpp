@@ -2,7 +2,7 @@
 
 #include "collective/slice.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // Ranks in a circle, seen from one of them. Seen from a root, it numbers the ranks of a rooted pattern.
 struct Ring {
@@ -33,4 +33,4 @@ struct RotatedBlocks {
   }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

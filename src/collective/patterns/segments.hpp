@@ -2,7 +2,7 @@
 
 #include "collective/slice.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // A vector cut into equal segments for a pipeline; the last may be short. An empty vector has one empty segment.
 class Segments {
@@ -27,4 +27,4 @@ class Segments {
   Count count_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

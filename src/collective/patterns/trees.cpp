@@ -5,7 +5,7 @@
 #include "collective/patterns/fold.hpp"
 #include "collective/slice.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 namespace {
 
 // The weight of v's lowest non-zero digit; for 0, of the first digit that no number below `size` has.
@@ -125,4 +125,4 @@ Tree in_order_tree(Rank v, Rank size) {
   return tree;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

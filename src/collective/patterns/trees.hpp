@@ -5,7 +5,7 @@
 #include "collective/frame_pool.hpp"
 #include "collective/layout.hpp"
 
-namespace tutti {
+namespace tutti::inline collective {
 
 // One rank's place in a tree. Children come in the order in which a broadcast serves them; a reduction takes them
 // from the back.
@@ -64,4 +64,4 @@ Rank depth_in(Pattern place_of, Rank v) {
   return depth;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline collective

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // How many blocks each buffer has on this rank; none if MPI ignores it.
@@ -193,4 +193,4 @@ void Channel::stage_and_run(Routine& routine, const UserCall& call, Datatypes& d
   routine.data = data;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

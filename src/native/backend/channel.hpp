@@ -3,7 +3,7 @@
 #include "native/backend/mpi_executor.hpp"
 #include "native/backend/user_call.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // A plan, and what a channel remembers of the first call that it ran with it.
 struct Routine {
@@ -48,4 +48,4 @@ class Channel {
   std::vector<Count> receive_starts_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

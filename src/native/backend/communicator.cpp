@@ -7,7 +7,7 @@
 
 #include "report/fallback_note.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 constexpr std::size_t most_choices = 1024;
@@ -83,7 +83,7 @@ const Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
     routine.reset();
   } else if (open_channel()) {
     key.algorithm = routine->plan.full_spec().text();
-    key.fallback = fallback_note(routine->plan);
+    key.fallback = report::fallback_note(routine->plan);
   } else {
     key.fallback = fmt::format("Tutti serves at most {} communicators of a rank at a time", most_channels);
     routine.reset();
@@ -103,4 +103,4 @@ bool Communicator::open_channel() {
   return true;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

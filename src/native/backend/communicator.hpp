@@ -6,7 +6,7 @@
 #include "native/backend/channel.hpp"
 #include "native/backend/tally.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // What `tutti exec` keeps for one of the program's communicators. It needs no lock: MPI lets only one thread at a time
 // make a collective call on a communicator.
@@ -94,4 +94,4 @@ class Communicator {
   bool channel_refused_ = false;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

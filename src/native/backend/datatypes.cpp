@@ -7,7 +7,7 @@
 #pragma weak PMPI_Type_get_envelope_c  // the library may be older than its header
 #endif
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 int combiner_of(MPI_Datatype type) {
@@ -82,4 +82,4 @@ Datatype Datatypes::inspect(MPI_Datatype handle) {
   return type;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

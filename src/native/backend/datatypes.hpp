@@ -5,7 +5,7 @@
 
 #include "native/backend/mpi.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // As an integer, because MPI_BOTTOM is a null pointer and types may reach outside the object at the address.
 inline std::byte* offset_by(const void* address, Bytes offset) {
@@ -40,4 +40,4 @@ class Datatypes {
   std::size_t oldest_ = 0;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

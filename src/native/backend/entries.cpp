@@ -7,7 +7,7 @@
 
 #include "native/backend/job.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // Each family of signatures, for counts N of either width.
@@ -209,11 +209,11 @@ void* bind_collective(void* library, std::string name) {
 }
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::native
 
 // The function to call in place of `name`, a PMPI_ function of `library`.
 extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const char* name) {
-  using namespace tutti;
+  using namespace tutti::native;
   static std::atomic<bool> is_first = true;
   if (is_first.exchange(false) && !std::string_view(name).starts_with("PMPI_Init")) {
     fmt::print(

@@ -9,7 +9,7 @@
 
 #include "collective/catalogue.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 class ControlVariable {
@@ -211,4 +211,4 @@ void Forcing::force_mpich(const Trial& trial) {
   choose("MPIR_CVAR_DEVICE_COLLECTIVES", "none");
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 #include "native/backend/mpi.hpp"
 #include "native/stopwatch.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // A trial that this job cannot run. Every rank finds the same.
 struct Untimable : std::runtime_error {
@@ -43,4 +43,4 @@ class Forcing {
   OwnedComm comm_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -14,7 +14,7 @@
 #include "select/load.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 std::string exec_variable(const char* name) {
@@ -87,16 +87,18 @@ void report_profile() {
   for (const Communicator* communicator : job->alive) add_tallies(communicator->tallies(), tallies);
   const std::chrono::duration<Seconds> elapsed = std::chrono::steady_clock::now() - job->start;
   const Seconds per_tick = elapsed.count() / static_cast<double>(ticks_now() - job->start_ticks);
-  Profile profile = gather_profile(std::move(tallies), per_tick, job->world.get());
+  report::Profile profile = gather_profile(std::move(tallies), per_tick, job->world.get());
   job->world.reset();
   if (rank_in(MPI_COMM_WORLD) != 0) return;
   profile.selector = job->rules.name;
   if (exec_variable(exec_quiet_variable).empty()) {
-    fmt::print(stderr, "tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector, profile_table(profile));
+    fmt::print(stderr, "tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector,
+               report::profile_table(profile));
   }
   if (job->report.empty()) return;
   const std::string subtitle = fmt::format("{} ranks on real MPI, selector {}", profile.ranks, profile.selector);
-  write_file(job->report, names_a_page(job->report) ? run_page(subtitle, profile, nullptr) : profile_json(profile));
+  write_file(job->report, report::names_a_page(job->report) ? report::run_page(subtitle, profile, nullptr)
+                                                            : report::profile_json(profile));
 }
 
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF first of all, and ours, being the oldest, after the program's.
@@ -183,4 +185,4 @@ Communicator* look_up_communicator(MPI_Comm comm) noexcept {
   return communicator;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -4,7 +4,7 @@
 
 #include "native/backend/communicator.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // The state of `tutti exec` in one process, from MPI_Init to MPI_Finalize.
 
@@ -29,4 +29,4 @@ inline Communicator* communicator_for(MPI_Comm comm) {
   return last.found;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -7,7 +7,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // An MPI function failed, on a communicator whose errors return.
 struct MpiError : std::runtime_error {
@@ -89,4 +89,4 @@ inline Rank node_leader_in(MPI_Comm comm) {
   return leader;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

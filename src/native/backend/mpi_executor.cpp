@@ -5,7 +5,7 @@
 
 #include "native/backend/user_call.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 constexpr int step_tag = 0;
@@ -181,4 +181,4 @@ Buffer MpiExecutor::allocate(Count count) {
   return static_cast<Buffer>(buffers_.size() - 1);
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -7,7 +7,7 @@
 #include "native/backend/scratch.hpp"
 #include "native/backend/script.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // What the steps of one call work on. The buffers are packed.
 struct CallData {
@@ -73,4 +73,4 @@ class MpiExecutor final : public Executor {
   } workbench_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

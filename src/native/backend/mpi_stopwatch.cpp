@@ -6,7 +6,7 @@
 #include "native/backend/starting_line.hpp"
 #include "native/backend/workload.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // The ranks that take part in the trials of one layout.
@@ -147,8 +147,8 @@ class MpiStopwatch final : public Stopwatch {
 };
 
 }  // namespace
-}  // namespace tutti
+}  // namespace tutti::native
 
-extern "C" [[gnu::visibility("default")]] tutti::Stopwatch* tutti_start_stopwatch() {
-  return new tutti::MpiStopwatch();
+extern "C" [[gnu::visibility("default")]] tutti::native::Stopwatch* tutti_start_stopwatch() {
+  return new tutti::native::MpiStopwatch();
 }

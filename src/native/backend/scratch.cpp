@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // Over all communicators of the process. A call that needs more has its memory for that call only.
@@ -25,4 +25,4 @@ void Scratch::grow() {
   capacity_ = wanted_;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -6,7 +6,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // Memory that lasts for one call. It grows to what the calls need, and then allocates no more.
 class Scratch {
@@ -43,4 +43,4 @@ class Scratch {
   std::vector<Block> extra_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 constexpr std::size_t most_scripted_steps = 48;
@@ -55,4 +55,4 @@ Script Script::of(const Plan& plan, const Arguments& arguments) {
   return scribe.too_long ? Script() : std::move(scribe.script);
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

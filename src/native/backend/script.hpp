@@ -4,7 +4,7 @@
 
 #include "collective/plan.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // One rank's steps in a short call, written down. Within a node such a call takes a few hundred nanoseconds, and
 // reading the steps back is then measurably quicker than running the algorithm's coroutine again.
@@ -25,4 +25,4 @@ struct Script {
   static Script of(const Plan& plan, const Arguments& arguments);
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

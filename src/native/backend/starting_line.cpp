@@ -6,7 +6,7 @@
 #include <bit>
 #include <chrono>
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 constexpr int clock_probes = 8;
@@ -100,4 +100,4 @@ Seconds StartingLine::median_time(const std::function<void()>& call, Seconds bud
   return *middle;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

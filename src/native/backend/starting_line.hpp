@@ -5,7 +5,7 @@
 
 #include "native/backend/channel.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // Starts all ranks of a communicator at one instant of a shared clock. A barrier would let them go up to several
 // latencies apart, which is as long as a short collective takes. It uses none of the library's collectives, since
@@ -38,4 +38,4 @@ class StartingLine {
 
 Seconds local_clock();
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 #include <sstream>
 #include <utility>
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 void send_tallies(const Tallies& tallies, Rank to, MPI_Comm comm) {
@@ -51,13 +51,13 @@ void add_tallies(const Tallies& more, Tallies& total) {
   }
 }
 
-Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm) {
+report::Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm) {
   constexpr double nanoseconds = 1e9;
   for (auto& [key, tally] : own) {
     tally.nanoseconds += std::llround(static_cast<double>(std::exchange(tally.ticks, 0)) * per_tick * nanoseconds);
   }
   const Rank rank = rank_in(comm);
-  Profile profile{.ranks = size_of(comm)};
+  report::Profile profile{.ranks = size_of(comm)};
   Rank distance = 1;
   for (; distance < profile.ranks && (rank & distance) == 0; distance *= 2) {
     if (rank + distance < profile.ranks) add_tallies(receive_tallies(rank + distance, comm), own);
@@ -71,4 +71,4 @@ Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm) {
   return profile;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -8,7 +8,7 @@
 #include "native/backend/mpi.hpp"
 #include "report/profile.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // The cheapest exact clock. Its rate is found from the length of the whole run.
 inline std::int64_t ticks_now() {
@@ -70,6 +70,6 @@ using Tallies = std::map<TallyKey, Tally>;
 void add_tallies(const Tallies& more, Tallies& total);
 
 // Collective; the result is whole on rank 0.
-Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm);
+report::Profile gather_profile(Tallies own, Seconds per_tick, MPI_Comm comm);
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -1,6 +1,8 @@
 #include "native/backend/user_call.hpp"
 
-namespace tutti {
+#include "collective/call_parameters.hpp"
+
+namespace tutti::native {
 namespace {
 
 bool needs_counts(Collective collective, bool is_root) {
@@ -27,8 +29,8 @@ bool is_builtin(MPI_Op op) {
 
 std::optional<CallSize> size_up(const UserCall& call, Layout layout, Rank rank, Datatypes& datatypes) {
   const Collective collective = call.collective;
-  Shape shape{.collective = collective, .layout = layout};
-  if (collective == Collective::barrier) return CallSize{shape, 0};
+  CallParameters parameters{.collective = collective};
+  if (collective == Collective::barrier) return CallSize{shape_of(parameters, layout), 0};
   if (call.root < 0 || call.root >= layout.size()) return std::nullopt;
 
   const UserBuffer& buffer = call.sizing_buffer(rank);
@@ -36,26 +38,25 @@ std::optional<CallSize> size_up(const UserCall& call, Layout layout, Rank rank, 
   const Rank blocks = buffer.counts ? layout.size() : 1;
   Bytes bytes = 0;
   Bytes first_block = 0;
+  bool equal_blocks = true;
   for (Rank block = 0; block < blocks; ++block) {
     const Count count = buffer.count_of(block);
     if (count < 0 || (count > 0 && buffer.type_of(block) == MPI_DATATYPE_NULL)) return std::nullopt;
     const Bytes block_bytes = count == 0 ? 0 : count * datatypes(buffer.type_of(block)).size;
     if (block == 0) first_block = block_bytes;
-    shape.equal_blocks &= block_bytes == first_block || has_private_counts(collective);
+    equal_blocks &= block_bytes == first_block;
     bytes += block_bytes;
   }
 
   if (reduces(collective)) {
     if (call.op == MPI_OP_NULL || call.op == MPI_REPLACE || call.op == MPI_NO_OP) return std::nullopt;
-    if (bytes > 0) shape.element_bytes = datatypes(buffer.type).size;
-    shape.builtin_operation = is_builtin(call.op);
-    shape.commutative = shape.builtin_operation || commutes(call.op);
+    if (bytes > 0) parameters.element_bytes = datatypes(buffer.type).size;
+    parameters.builtin_operation = is_builtin(call.op);
+    parameters.commutative = parameters.builtin_operation || commutes(call.op);
   }
-  if (!has_private_counts(collective)) shape.count = bytes / shape.element_bytes;
-  // The scans let each rank decide for itself.
-  shape.in_place = !has_root(collective) && collective != Collective::scan && collective != Collective::exscan &&
-                   call.in_place(rank);
-  return CallSize{shape, bytes / blocks};
+  parameters.count = bytes / parameters.element_bytes;
+  parameters.in_place = call.in_place(rank);
+  return CallSize{shape_of(parameters, layout, equal_blocks), bytes / blocks};
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 #include "collective/shape.hpp"
 #include "native/backend/datatypes.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // An array of counts or displacements, of either of the widths that MPI uses.
 class Numbers {
@@ -49,15 +49,15 @@ struct UserCall {
   // A rank that is not the root may pass anything for the buffer that it does not use.
   bool in_place(Rank rank) const {
     if (has_root(collective) && rank != root) return false;
-    const bool scatters = collective == Collective::scatter || collective == Collective::scatterv;
+    const bool scatters = scatters_from_root(collective);
     return (scatters ? receive : send).address == MPI_IN_PLACE;
   }
 
   // The buffer whose block gives the call its size. Every rank gets the same size from it, unless counts are private.
   const UserBuffer& sizing_buffer(Rank rank) const {
     using enum Collective;
-    if (collective == gather || collective == gatherv) return rank == root ? receive : send;
-    if (collective == scatter || collective == scatterv) return rank == root ? send : receive;
+    if (gathers_to_root(collective)) return rank == root ? receive : send;
+    if (scatters_from_root(collective)) return rank == root ? send : receive;
     return receive;
   }
 };
@@ -74,4 +74,4 @@ bool is_builtin(MPI_Op op);
 // Whether swapping the operands changes no bit of the result.
 bool is_symmetric(MPI_Op op);
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 
 #include "collective/arguments.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 std::uint32_t scrambled(std::int64_t number) {
@@ -38,7 +38,7 @@ Workload::Workload(const Shape& shape, Bytes bytes, Rank rank)
     fill_vector(expected_.data(), scatters ? Count{rank} * count_ : 0, operands.output.count, 0, end);
     return;
   }
-  const bool same_for_all = collective == bcast || collective == allgather || collective == allgatherv;
+  const bool same_for_all = collective == bcast || gathers_to_all(collective);
   for (Rank to = 0; to * bytes < operands.input.count; ++to) fill_block(&send_[to_size(to * bytes)], rank, to);
   for (Rank from = 0; from * bytes < operands.output.count; ++from) {
     fill_block(&expected_[to_size(from * bytes)], from, same_for_all ? 0 : rank);
@@ -132,4 +132,4 @@ int Workload::call_library(MPI_Comm comm) {
   return MPI_ERR_ARG;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -4,7 +4,7 @@
 
 #include "native/backend/user_call.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // One rank's buffers for a timed call with equal blocks and rank 0 as the root, holding data whose result is known
 // without running any collective.
@@ -36,4 +36,4 @@ class Workload {
   std::vector<std::byte> expected_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -16,7 +16,7 @@
 #include "support/files.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // The program may change its folder before MPI_Init.
@@ -90,4 +90,4 @@ void exec_preloaded(const ExecSettings& settings) {
   throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(errno)));
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 
 #include "select/load.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 struct ExecSettings {
   SelectorSettings rules;
@@ -17,4 +17,4 @@ struct ExecSettings {
 // Checks the settings, and replaces this process by the command with Tutti preloaded. Throws InputError.
 [[noreturn]] void exec_preloaded(const ExecSettings& settings);
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -12,7 +12,7 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 namespace fs = std::filesystem;
@@ -96,4 +96,4 @@ Stopwatch& start_stopwatch(const std::string& library) {
   return *stopwatch;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

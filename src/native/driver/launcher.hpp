@@ -5,7 +5,7 @@
 
 #include "native/stopwatch.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // This process's rank by the word of mpirun, mpiexec or srun; nothing if none of them started it.
 std::optional<Rank> launcher_rank();
@@ -14,4 +14,4 @@ std::optional<Rank> launcher_rank();
 // The stopwatch is never destroyed. Throws InputError.
 Stopwatch& start_stopwatch(const std::string& library);
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -10,20 +10,21 @@
 #include "support/files.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // A candidate need not exist for every collective, but must for one.
-std::vector<Measurement> rows_of_candidate(const std::string& candidate, std::vector<Collective> collectives) {
+std::vector<calibrate::Measurement> rows_of_candidate(const std::string& candidate,
+                                                      std::vector<Collective> collectives) {
   std::string text = candidate;
   if (const std::size_t equals = text.find('='); equals < text.find('(')) {
     collectives = {parse_collective(text.substr(0, equals))};
     text.erase(0, equals + 1);
   }
-  std::vector<Measurement> rows;
+  std::vector<calibrate::Measurement> rows;
   for (const Collective collective : collectives) {
     try {
-      parse_contender(collective, text);
+      calibrate::parse_contender(collective, text);
       rows.push_back({collective, text});
     } catch (const InputError&) {
       if (rows.empty() && collective == collectives.back()) throw;
@@ -43,8 +44,9 @@ std::vector<Collective> collectives_in(const MeasureSettings& settings) {
   return collectives;
 }
 
-std::vector<Measurement> every_candidate(const std::vector<Collective>& collectives, const Stopwatch& stopwatch) {
-  std::vector<Measurement> rows;
+std::vector<calibrate::Measurement> every_candidate(const std::vector<Collective>& collectives,
+                                                    const Stopwatch& stopwatch) {
+  std::vector<calibrate::Measurement> rows;
   for (const Collective collective : collectives) {
     rows.push_back({collective, "native"});
     for (const std::string& name : stopwatch.library_algorithms(collective))
@@ -56,12 +58,13 @@ std::vector<Measurement> every_candidate(const std::vector<Collective>& collecti
 }
 
 // Small sizes first, so that a job that is cut short has covered every collective.
-std::vector<Measurement> at_every_size(std::vector<Measurement> candidates, std::vector<Bytes> sizes, Layout layout) {
-  std::ranges::stable_sort(candidates, {}, &Measurement::collective);
+std::vector<calibrate::Measurement> at_every_size(std::vector<calibrate::Measurement> candidates,
+                                                  std::vector<Bytes> sizes, Layout layout) {
+  std::ranges::stable_sort(candidates, {}, &calibrate::Measurement::collective);
   std::ranges::sort(sizes);
-  std::vector<Measurement> rows;
+  std::vector<calibrate::Measurement> rows;
   for (const Bytes bytes : sizes) {
-    for (const Measurement& candidate : candidates) {
+    for (const calibrate::Measurement& candidate : candidates) {
       const bool is_barrier = candidate.collective == Collective::barrier;
       if (is_barrier && bytes != sizes.front()) continue;
       rows.push_back(
@@ -72,7 +75,7 @@ std::vector<Measurement> at_every_size(std::vector<Measurement> candidates, std:
 }
 
 // With its phases written out, a row means the same when the default selector has changed.
-std::string spelled_out(const Measurement& row, RowPlanner& planner) {
+std::string spelled_out(const calibrate::Measurement& row, calibrate::RowPlanner& planner) {
   const std::unique_ptr<Plan> plan = row.algorithm.starts_with("native") ? nullptr : planner.plan(row);
   return plan && plan->decision().fallbacks.empty() ? plan->full_spec().text() : row.algorithm;
 }
@@ -88,8 +91,8 @@ void print_line(std::string_view collective, std::string_view bytes, std::string
 int measure(const MeasureSettings& settings) {
   refuse_to_overwrite(settings.like, settings.output);
   const std::vector<Collective> collectives = collectives_in(settings);
-  std::vector<Measurement> wanted =
-      settings.like.empty() ? std::vector<Measurement>() : read_measurements(settings.like);
+  std::vector<calibrate::Measurement> wanted =
+      settings.like.empty() ? std::vector<calibrate::Measurement>() : calibrate::read_measurements(settings.like);
   const bool everything =
       settings.like.empty() && (settings.candidates.empty() || settings.candidates == std::vector<std::string>{"all"});
   // The library lists its algorithms only once it runs, and Open MPI must be told before then that some will be forced.
@@ -105,7 +108,7 @@ int measure(const MeasureSettings& settings) {
   if (prints) print_line("collective", "bytes", "time", "algorithm");
   bool any_wrong = false;
   std::set<std::string> notes;
-  for (Measurement& row : wanted) {
+  for (calibrate::Measurement& row : wanted) {
     if (everything) row.algorithm = spelled_out(row, session.planner());
     const Timing timing = session.measure(row, settings.budget);
     any_wrong |= timing.wrong;
@@ -127,4 +130,4 @@ int measure(const MeasureSettings& settings) {
   return any_wrong ? 1 : 0;
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -5,7 +5,7 @@
 
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 struct MeasureSettings {
   std::vector<std::string> collectives;  // empty for the usual ones
@@ -20,4 +20,4 @@ struct MeasureSettings {
 // Runs on every rank of a real MPI job, prints the rows as they come, and returns the exit status.
 int measure(const MeasureSettings& settings);
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -7,7 +7,7 @@
 #include "native/driver/session.hpp"
 #include "support/quantity.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 constexpr Bytes smallest_probe = 8;
@@ -16,7 +16,7 @@ constexpr double calls_per_row = 4;  // at least: one to warm up, and three to t
 
 // One algorithm on one layout at growing sizes, for as long as there is time.
 struct Series {
-  Measurement next;
+  calibrate::Measurement next;
   Bytes growth;
   Seconds next_cost = 0;
 
@@ -34,7 +34,7 @@ std::vector<Series> probe_series(Layout job) {
   using enum Collective;
   std::vector<Series> all;
   const auto add = [&](Collective collective, const char* algorithm, Layout layout, Bytes growth, Bytes first) {
-    const Measurement row{collective, algorithm, layout.size(), layout.most_per_node(), first};
+    const calibrate::Measurement row{collective, algorithm, layout.size(), layout.most_per_node(), first};
     if (layout.size() > 1 && std::ranges::count(all, row, &Series::next) == 0) all.push_back({row, growth});
   };
   for (const Layout pair :
@@ -62,7 +62,8 @@ std::vector<Series> probe_series(Layout job) {
 
 }  // namespace
 
-std::vector<Measurement> probe_cluster(Seconds duration, const std::string& library, const std::string& output) {
+std::vector<calibrate::Measurement> probe_cluster(Seconds duration, const std::string& library,
+                                                  const std::string& output) {
   Session session(library, output, {});
   std::vector<Series> all = probe_series(session.stopwatch().layout());
   Seconds left = duration;
@@ -88,7 +89,7 @@ std::vector<Measurement> probe_cluster(Seconds duration, const std::string& libr
     if (!timing.refusal.empty() || series->next.bytes > largest_probe) all.erase(series);
   }
   session.finish();
-  return session.speaks() ? session.rows() : std::vector<Measurement>();
+  return session.speaks() ? session.rows() : std::vector<calibrate::Measurement>();
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

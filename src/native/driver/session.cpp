@@ -11,14 +11,14 @@
 #include "support/error.hpp"
 #include "support/files.hpp"
 
-namespace tutti {
+namespace tutti::native {
 namespace {
 
 // What the libraries read only at start-up. The user's own settings stay.
-void prepare_libraries(std::span<const Measurement> expected) {
+void prepare_libraries(std::span<const calibrate::Measurement> expected) {
   std::map<Collective, std::set<std::string>> in_library;
-  for (const Measurement& row : expected) {
-    const Contender contender = parse_contender(row.collective, row.algorithm);
+  for (const calibrate::Measurement& row : expected) {
+    const calibrate::Contender contender = calibrate::parse_contender(row.collective, row.algorithm);
     if (!contender.in_library) continue;
     in_library[row.collective].insert(contender.vendor == "intel" ? contender.vendors_name : "");
     if (contender.vendor == "openmpi") setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 0);
@@ -35,7 +35,7 @@ void prepare_libraries(std::span<const Measurement> expected) {
 }
 
 // Puts the settings that differ from the vendor's own into the trial, and returns why it cannot run, if so.
-std::string describe_forced(const Measurement& row, const Contender& contender, Trial& trial) {
+std::string describe_forced(const calibrate::Measurement& row, const calibrate::Contender& contender, Trial& trial) {
   trial.vendor = contender.vendor;
   trial.forced = contender.vendors_name;
   if (trial.forced.empty()) return "write the library's algorithm with its vendor, as in native:openmpi:4";
@@ -52,7 +52,7 @@ std::string describe_forced(const Measurement& row, const Contender& contender, 
 
 }  // namespace
 
-Session::Session(const std::string& library, std::string output, std::span<const Measurement> expected)
+Session::Session(const std::string& library, std::string output, std::span<const calibrate::Measurement> expected)
     : output_(std::move(output)) {
   if (!launcher_rank() && library.empty()) {
     throw InputError("measuring needs a real MPI job; put your launcher in front, as in: mpirun -np 8 tutti ...");
@@ -74,8 +74,8 @@ Session::Session(const std::string& library, std::string output, std::span<const
   }
 }
 
-std::string Session::describe(const Measurement& row, Trial& trial) {
-  const Contender contender = parse_contender(row.collective, row.algorithm);
+std::string Session::describe(const calibrate::Measurement& row, Trial& trial) {
+  const calibrate::Contender contender = calibrate::parse_contender(row.collective, row.algorithm);
   if (contender.spec.is_native) return "";
   if (contender.in_library) return describe_forced(row, contender, trial);
   const std::unique_ptr<Plan> plan = planner_.plan(row);
@@ -87,7 +87,7 @@ std::string Session::describe(const Measurement& row, Trial& trial) {
   return "";
 }
 
-Timing Session::measure(Measurement row, Seconds budget) {
+Timing Session::measure(calibrate::Measurement row, Seconds budget) {
   Trial trial{row.collective, Layout::in_blocks(row.ranks, row.ranks_per_node), row.bytes};
   Timing timing{.refusal = describe(row, trial)};
   if (timing.refusal.empty()) timing = stopwatch_->time(trial, budget);
@@ -100,11 +100,11 @@ Timing Session::measure(Measurement row, Seconds budget) {
 
 // Row by row, so that a job that is interrupted or killed keeps what it has. An old file stays until there is a row.
 void Session::save_last_row() const {
-  const std::string csv = measurements_csv(std::span(rows_).last(1));
+  const std::string csv = calibrate::measurements_csv(std::span(rows_).last(1));
   if (rows_.size() == 1) return write_file(output_, csv);
   std::ofstream file(output_, std::ios::app);
   file << csv.substr(csv.find('\n') + 1) << std::flush;
   if (!file) throw InputError(fmt::format("cannot write '{}'", output_));
 }
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -6,7 +6,7 @@
 #include "calibrate/measurements.hpp"
 #include "native/stopwatch.hpp"
 
-namespace tutti {
+namespace tutti::native {
 
 // A measuring job, from MPI_Init to MPI_Finalize. Every rank makes the same calls and keeps the same rows, and the
 // first also writes them out as they come.
@@ -14,26 +14,26 @@ class Session {
  public:
   // `expected` are the rows, or some like them, for which the library must be prepared before it starts.
   // `output` may be empty. Throws InputError.
-  Session(const std::string& library, std::string output, std::span<const Measurement> expected);
+  Session(const std::string& library, std::string output, std::span<const calibrate::Measurement> expected);
 
   const Stopwatch& stopwatch() const { return *stopwatch_; }
   bool speaks() const { return stopwatch_->rank() == 0; }
-  RowPlanner& planner() { return planner_; }
+  calibrate::RowPlanner& planner() { return planner_; }
 
   // Fills in the seconds of a row, and keeps it unless it is refused.
-  Timing measure(Measurement row, Seconds budget);
-  const std::vector<Measurement>& rows() const { return rows_; }
+  Timing measure(calibrate::Measurement row, Seconds budget);
+  const std::vector<calibrate::Measurement>& rows() const { return rows_; }
 
   void finish() { stopwatch_->finish(); }
 
  private:
-  std::string describe(const Measurement& row, Trial& trial);
+  std::string describe(const calibrate::Measurement& row, Trial& trial);
   void save_last_row() const;
 
   std::string output_;
   Stopwatch* stopwatch_ = nullptr;
-  RowPlanner planner_;
-  std::vector<Measurement> rows_;
+  calibrate::RowPlanner planner_;
+  std::vector<calibrate::Measurement> rows_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::native

@@ -7,7 +7,7 @@
 #include "platform/simgrid/element.hpp"
 #include "platform/zoned_platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // The things of one kind that a file has declared, by name. Its functions throw InputError.
 template <typename Value>
@@ -59,4 +59,4 @@ struct Declarations {
   }
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -4,7 +4,7 @@
 #include <queue>
 #include <utility>
 
-namespace tutti {
+namespace tutti::inline platform {
 
 bool ListedZone::add_route(Member from, Member to, Hop&& hop) {
   junctions_.resize(to_size(members()));
@@ -89,4 +89,4 @@ bool StarZone::connect(End from, End to, std::vector<LinkId>& links) const {
   return true;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

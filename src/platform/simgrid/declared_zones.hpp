@@ -6,7 +6,7 @@
 
 #include "platform/zone.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // A zone whose routes are listed one by one.
 class ListedZone final : public Zone {
@@ -59,4 +59,4 @@ class StarZone final : public Zone {
   std::optional<LinkId> backbone;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

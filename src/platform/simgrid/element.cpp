@@ -10,7 +10,7 @@
 #include "support/text.hpp"
 #include "support/units.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 bool same_xml_name(const char* given, std::string_view known) {
@@ -95,4 +95,4 @@ std::string Element::word(std::string_view attribute, const std::vector<std::str
   return given;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -7,7 +7,7 @@
 
 #include "support/error.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // An InputError that names its file and line already.
 class XmlError : public InputError {
@@ -78,4 +78,4 @@ class XmlFile {
   pugi::xml_document document_;
 };
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -8,7 +8,7 @@
 #include "support/error.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 const std::map<std::string, std::string> renamed_keys = {
@@ -111,4 +111,4 @@ std::vector<std::string> other_keys() {
   return keys;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

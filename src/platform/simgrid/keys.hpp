@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // Those that have a key smpi/COLLECTIVE.
 inline constexpr std::array<std::string_view, 11> smpi_tunable_collectives = {
@@ -41,4 +41,4 @@ bool is_harmless_value(const std::string& key, const std::string& value);
 // The keys that this file knows.
 std::vector<std::string> other_keys();
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -6,7 +6,7 @@
 #include "platform/simgrid/tags.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 // The two directions of a route's links.
@@ -79,4 +79,4 @@ void read_route_tag(const Element& element, Zone& zone, const Declarations& decl
   }
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

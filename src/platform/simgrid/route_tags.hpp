@@ -2,7 +2,7 @@
 
 #include "platform/simgrid/declarations.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // <route>, <zoneRoute>, <bypassRoute> and <bypassZoneRoute>.
 bool is_route_tag(const Element& element);
@@ -11,4 +11,4 @@ bool is_route_tag(const Element& element);
 // Throws InputError.
 void read_route_tag(const Element& element, Zone& zone, const Declarations& declared);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -14,7 +14,7 @@
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 CostModel smpi_cost_model() {
@@ -42,8 +42,8 @@ CostModel smpi_cost_model() {
   model.weight_by_latency = true;
   model.weight_bytes = 8775;
   model.cross_traffic = 0.05;
-  model.buffered_below = 65536;
-  model.test_seconds = model.iprobe_seconds = 1e-4;
+  model.calls.buffered_below = 65536;
+  model.calls.test_seconds = model.calls.iprobe_seconds = 1e-4;
   model.shortest_burst = 1e-6;
   return model;
 }
@@ -79,9 +79,9 @@ class Configurer {
 
   Configuration finish() {
     CostModel& model = result_.model;
-    if (model.eager_below > model.buffered_below) {
+    if (model.calls.eager_below > model.calls.buffered_below) {
       if (is_smpi_) throw InputError("smpi/async-small-thresh must not be above smpi/send-is-detached-thresh");
-      model.eager_below = model.buffered_below = latest_threshold_;
+      model.calls.eager_below = model.calls.buffered_below = latest_threshold_;
     }
     if (!ignored_.empty()) {
       result_.wishes.notes.push_back(fmt::format("ignored, as Tutti has no use for {}: {}",
@@ -168,9 +168,11 @@ class Configurer {
   }
 
   void set_overhead(Overhead& overhead, const std::string& text) {
-    overhead.steps.clear();
+    overhead = {};
     for (const auto& [size, values] : parse_steps(text, 2, "SIZE:SECONDS:SECONDS_PER_BYTE;...")) {
-      overhead.steps.push_back({size, values[0], values[1]});
+      if (overhead.count == Overhead::most_steps)
+        throw InputError(fmt::format("an overhead may have at most {} size ranges", Overhead::most_steps));
+      overhead.steps[overhead.count++] = {size, values[0], values[1]};
     }
   }
 
@@ -258,16 +260,16 @@ class Configurer {
            if (lower_trimmed(text) != "full") note(*current_, "Tutti always shares links as Full does");
          }},
         {"surf/precision", set(model.precision, seconds_in)},
-        {"smpi/async-small-thresh", set(model.eager_below, threshold)},
-        {"smpi/send-is-detached-thresh", set(model.buffered_below, threshold)},
-        {"smpi/os", set(model.send_overhead, &Configurer::set_overhead)},
-        {"smpi/ois", set(model.isend_overhead, &Configurer::set_overhead)},
-        {"smpi/or", set(model.receive_overhead, &Configurer::set_overhead)},
-        {"smpi/init", set(model.init_seconds, seconds_in)},
-        {"smpi/wtime", set(model.wtime_seconds, seconds_in)},
-        {"smpi/test", set(model.test_seconds, seconds_in)},
-        {"smpi/iprobe", set(model.iprobe_seconds, seconds_in)},
-        {"smpi/grow-injected-times", set(model.polls_grow, parse_yes_no)},
+        {"smpi/async-small-thresh", set(model.calls.eager_below, threshold)},
+        {"smpi/send-is-detached-thresh", set(model.calls.buffered_below, threshold)},
+        {"smpi/os", set(model.calls.send_overhead, &Configurer::set_overhead)},
+        {"smpi/ois", set(model.calls.isend_overhead, &Configurer::set_overhead)},
+        {"smpi/or", set(model.calls.receive_overhead, &Configurer::set_overhead)},
+        {"smpi/init", set(model.calls.init_seconds, seconds_in)},
+        {"smpi/wtime", set(model.calls.wtime_seconds, seconds_in)},
+        {"smpi/test", set(model.calls.test_seconds, seconds_in)},
+        {"smpi/iprobe", set(model.calls.iprobe_seconds, seconds_in)},
+        {"smpi/grow-injected-times", set(model.calls.polls_grow, parse_yes_no)},
         {"smpi/host-speed",
          set(model.flops_per_cpu_second,
              [](auto& text) { return text == "auto" ? 0 : parse_speed(text, BareNumber::accepted); })},
@@ -315,4 +317,4 @@ Configuration configure_physical(std::span<const Setting> settings, const CostMo
   return Configurer(settings, model, false).finish();
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

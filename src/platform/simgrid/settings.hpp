@@ -6,7 +6,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // One of SimGrid's configuration keys.
 struct Setting {
@@ -38,4 +38,4 @@ struct Configuration {
 Configuration configure_smpi(std::span<const Setting> settings);  // starting from SMPI's defaults
 Configuration configure_physical(std::span<const Setting> settings, const CostModel& model);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

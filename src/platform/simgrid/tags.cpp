@@ -9,7 +9,7 @@
 #include "platform/values.hpp"
 #include "support/text.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 constexpr std::int64_t largest_host_number = std::numeric_limits<std::int32_t>::max();
@@ -184,4 +184,4 @@ ClusterTag read_cluster(const Element& element, const Link& fallback_loopback, H
   return cluster;
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -3,7 +3,7 @@
 #include "platform/simgrid/element.hpp"
 #include "platform/zoned_platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 // What single tags of a SimGrid platform say, apart from the names that they refer to. All throw InputError.
 
@@ -26,4 +26,4 @@ struct ClusterTag {
 // `earlier_tree_hosts` counts the hosts of the fat trees before it in the file.
 ClusterTag read_cluster(const Element& element, const Link& fallback_loopback, HostId earlier_tree_hosts);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

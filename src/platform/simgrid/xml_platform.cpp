@@ -10,7 +10,7 @@
 #include "platform/simgrid/tags.hpp"
 #include "platform/values.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 // Turns tags into zones and their members.
@@ -239,4 +239,4 @@ ConfiguredPlatform read_xml_platform(std::string_view xml, const std::string& fi
   return {std::move(platform), std::move(configuration.wishes)};
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

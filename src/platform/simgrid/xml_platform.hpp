@@ -4,7 +4,7 @@
 
 #include "platform/simgrid/settings.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 struct ConfiguredPlatform {
   std::unique_ptr<Platform> platform;
@@ -15,4 +15,4 @@ struct ConfiguredPlatform {
 ConfiguredPlatform read_xml_platform(std::string_view xml, const std::string& file,
                                      std::span<const Setting> overrides = {});
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -6,7 +6,7 @@
 #include "platform/limits.hpp"
 #include "platform/topology/topology.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 // The cables of several sets of equal size, in each of which every two members are joined.
@@ -132,4 +132,4 @@ class Dragonfly final : public Topology {
 
 std::unique_ptr<Topology> make_dragonfly(const DragonflyShape& shape) { return std::make_unique<Dragonfly>(shape); }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

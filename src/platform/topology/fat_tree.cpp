@@ -6,7 +6,7 @@
 #include "platform/limits.hpp"
 #include "platform/topology/topology.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 // Destination-mod-k routing, with SimGrid's choice among parallel cables. A vertex is known by the subtree that it
@@ -126,4 +126,4 @@ std::unique_ptr<Topology> make_fat_tree(const std::vector<TreeLevel>& levels, Ho
   return std::make_unique<FatTree>(levels, first_host);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -1,7 +1,7 @@
 #include "platform/limits.hpp"
 #include "platform/topology/topology.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 class Flat final : public Topology {
@@ -31,4 +31,4 @@ class Flat final : public Topology {
 
 std::unique_ptr<Topology> make_flat(std::int64_t hosts) { return std::make_unique<Flat>(hosts); }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -6,7 +6,7 @@
 
 #include "platform/platform.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 
 using CableId = std::int32_t;  // within one topology
 using Vertex = std::int32_t;   // within one topology: its hosts, then its switches
@@ -84,4 +84,4 @@ struct DragonflyShape {
 };
 std::unique_ptr<Topology> make_dragonfly(const DragonflyShape& shape);
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

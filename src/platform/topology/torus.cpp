@@ -3,7 +3,7 @@
 #include "platform/limits.hpp"
 #include "platform/topology/topology.hpp"
 
-namespace tutti {
+namespace tutti::inline platform {
 namespace {
 
 // Each switch owns one cable in each dimension, to its next neighbour. Routes correct the dimensions in order.
@@ -79,4 +79,4 @@ std::unique_ptr<Topology> make_torus(const std::vector<std::int64_t>& dimensions
   return std::make_unique<Torus>(dimensions, with_adapters);
 }
 
-}  // namespace tutti
+}  // namespace tutti::inline platform

@@ -109,7 +109,7 @@ inline void write_status(Pointer<MPI_Status> statuses, const Status& status, Cou
   if (statuses.get() == MPI_STATUS_IGNORE) return;
   MPI_Status& out = statuses[index];
   out.MPI_SOURCE = from_rank(status.source);
-  out.MPI_TAG = status.tag == link::any_tag ? MPI_ANY_TAG : status.tag;
+  out.MPI_TAG = status.tag == client::any_tag ? MPI_ANY_TAG : status.tag;
   set_hidden_fields(out, status.bytes, status.cancelled);
 }
 

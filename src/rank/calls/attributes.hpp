@@ -82,7 +82,7 @@ inline const int* predefined_attribute(int keyval) {
     case MPI_LASTUSEDCODE:
       return &last_used_code;
     case MPI_UNIVERSE_SIZE:
-      return &(universe_size = link::world_size());
+      return &(universe_size = client::world_size());
     default:
       return nullptr;
   }

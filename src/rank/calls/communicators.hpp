@@ -92,7 +92,7 @@ inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints
   const bool by_node =
       guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : type != MPI_UNDEFINED;
   const Ref<Communicator> node =
-      parent.split(by_node ? std::optional(link::host_of(link::world_rank())) : std::nullopt, key);
+      parent.split(by_node ? std::optional(client::host_of(client::world_rank())) : std::nullopt, key);
   result.set(unguided && node->size() == parent.size() ? nullptr : node);
 }
 

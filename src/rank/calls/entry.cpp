@@ -70,7 +70,7 @@ std::string_view latest_cause(int error_class) { return error_class == latest_cl
 void end_run(int status, const std::string& message) {
   if (phase() == Phase::running) {
     const LinkUse use("MPI_Abort");
-    link::abort(status, message);
+    client::abort(status, message);
   }
   std::fprintf(stderr, "tutti: %s\n", message.c_str());
   std::fflush(nullptr);
@@ -105,7 +105,7 @@ int refuse(const char* call) {
   // A program that has errors returned may not look at them. It is told once in a row.
   static constinit const char* last_refused = nullptr;
   if (!is_fatal_on(default_communicator()) && std::exchange(last_refused, call) != call) {
-    std::fprintf(stderr, "tutti: rank %d: %s: %s\n", link::world_rank(), call, error.message.c_str());
+    std::fprintf(stderr, "tutti: rank %d: %s: %s\n", client::world_rank(), call, error.message.c_str());
   }
   return raise_error(call, MPI_COMM_NULL, error);
 }

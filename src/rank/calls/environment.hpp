@@ -12,7 +12,7 @@ namespace anytime {
 
 inline void Init_thread(Pointer<int> /*argc*/, char*** /*argv*/, int required, int& provided) {
   if (phase() != Phase::not_started) fail(Fault::other, "MPI has been initialised before");
-  if (!link::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
+  if (!client::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
   provided = thread_level = std::clamp<int>(required, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
   start_rank();
 }
@@ -72,7 +72,7 @@ inline void Query_thread(int& provided) { provided = thread_level; }
 inline void Is_thread_main(int& flag) { flag = in_main_thread(); }
 
 inline void Get_processor_name(Pointer<char> name, int& length) {
-  length = write_text(link::host_name(), name, MPI_MAX_PROCESSOR_NAME);
+  length = write_text(client::host_name(), name, MPI_MAX_PROCESSOR_NAME);
 }
 
 }  // namespace local

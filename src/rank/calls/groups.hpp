@@ -33,7 +33,7 @@ namespace local {
 
 inline void Group_size(const Group& group, int& size) { size = group.size(); }
 inline void Group_rank(const Group& group, int& rank) {
-  rank = group.rank_of(link::world_rank()).value_or(MPI_UNDEFINED);
+  rank = group.rank_of(client::world_rank()).value_or(MPI_UNDEFINED);
 }
 inline void Group_compare(const Group& a, const Group& b, int& result) { result = from_likeness(a.compare(b)); }
 inline void Group_free(Handles<Group> group) { group.free(); }

@@ -11,14 +11,14 @@ struct AttachedBuffer {
 };
 inline constinit std::optional<AttachedBuffer> attached_buffer;
 
-inline int tag_or_wildcard(int tag) { return tag == MPI_ANY_TAG ? link::any_tag : checked_tag(tag); }
+inline int tag_or_wildcard(int tag) { return tag == MPI_ANY_TAG ? client::any_tag : checked_tag(tag); }
 
-template <link::Mode mode>
+template <client::Mode mode>
 Ref<Request> send_in_mode(const void* address, Count count, Datatype* type, int destination, int tag,
                           Communicator& communicator) {
   const Buffer buffer(address, count, type);
   const Bytes room = attached_buffer ? attached_buffer->size : 0;
-  if (mode == link::Mode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
+  if (mode == client::Mode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
     fail(Fault::buffer, "the message has %ld bytes, but MPI_Buffer_attach has provided %ld", buffer.bytes, room);
   }
   const auto exchange = Exchange::on(communicator);
@@ -41,10 +41,10 @@ inline bool probe_for(int source, int tag, Communicator& communicator, Request::
 
 namespace described {
 
-inline constexpr auto& Send = send_in_mode<link::Mode::standard>;
-inline constexpr auto& Rsend = send_in_mode<link::Mode::standard>;
-inline constexpr auto& Ssend = send_in_mode<link::Mode::synchronous>;
-inline constexpr auto& Bsend = send_in_mode<link::Mode::buffered>;
+inline constexpr auto& Send = send_in_mode<client::Mode::standard>;
+inline constexpr auto& Rsend = send_in_mode<client::Mode::standard>;
+inline constexpr auto& Ssend = send_in_mode<client::Mode::synchronous>;
+inline constexpr auto& Bsend = send_in_mode<client::Mode::buffered>;
 
 inline Ref<Request> Recv(void* address, Count count, Datatype* type, int source, int tag, Communicator& communicator) {
   const auto exchange = Exchange::on(communicator);

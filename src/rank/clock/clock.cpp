@@ -38,7 +38,7 @@ bool try_link(const char* call, Use use) {
   if (!lock || phase() != Phase::running) return false;
   ++link_depth;
   {
-    const link::InCall in_call(call);
+    const client::InCall in_call(call);
     use();
   }
   --link_depth;
@@ -59,7 +59,7 @@ Phase phase() { return current_phase.load(std::memory_order_acquire); }
 bool in_main_thread() { return is_main_thread; }
 
 void start_rank() {
-  link::attach();
+  client::attach();
   // Whole microseconds, so that differences between readings of gettimeofday repeat from run to run.
   for (WallClock& clock : wall_clocks)
     clock.at_time_zero = std::chrono::ceil<std::chrono::microseconds>(real_time(clock.id));
@@ -70,7 +70,7 @@ void start_rank() {
 
 void finish_rank() {
   const LinkUse use("MPI_Finalize");
-  link::finalize();
+  client::finalize();
   has_finalized = true;
   leave_simulation();
 }
@@ -85,12 +85,12 @@ LinkUse::Lock::~Lock() {
 }
 
 Seconds simulated_time() {
-  try_link("MPI_Wtime", [] { last_reading.store(link::read_clock(), std::memory_order_relaxed); });
+  try_link("MPI_Wtime", [] { last_reading.store(client::read_clock(), std::memory_order_relaxed); });
   if (phase() != Phase::finished) return last_reading;
   // From here on it runs like a real clock, which stands still while the engine finds out where it starts.
   static const Seconds offset = [] {
     const Seconds since = to_seconds(real_time(CLOCK_MONOTONIC) - finished_at);
-    const Seconds start = has_finalized ? link::final_clock() : last_reading.load();
+    const Seconds start = has_finalized ? client::final_clock() : last_reading.load();
     return start + since - to_seconds(real_time(CLOCK_MONOTONIC));
   }();
   return offset + to_seconds(real_time(CLOCK_MONOTONIC));
@@ -105,7 +105,7 @@ std::optional<Nanoseconds> shown_time(clockid_t id) {
 }
 
 bool sleep_in_simulation(Nanoseconds duration) {
-  return is_main_thread && try_link("sleep", [duration] { link::sleep(std::max(to_seconds(duration), 0.0)); });
+  return is_main_thread && try_link("sleep", [duration] { client::sleep(std::max(to_seconds(duration), 0.0)); });
 }
 
 }  // namespace tutti::rank

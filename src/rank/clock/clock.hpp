@@ -4,7 +4,7 @@
 #include <ctime>
 #include <optional>
 
-#include "rank/link/link.hpp"
+#include "rank/client/client.hpp"
 
 // The life of a rank, which thread may use the link, and what time the program sees.
 namespace tutti::rank {
@@ -30,7 +30,7 @@ class LinkUse {
     Lock& operator=(const Lock&) = delete;
     ~Lock();
   } lock_;
-  link::InCall in_call_;
+  client::InCall in_call_;
 };
 
 // Since the start of the run, for any thread. While the link is in use, it stands at the last reading.

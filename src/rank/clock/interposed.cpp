@@ -12,8 +12,8 @@
 #include <cerrno>
 #include <cstdarg>
 
+#include "rank/client/interposing.hpp"
 #include "rank/clock/clock.hpp"
-#include "rank/link/interposing.hpp"
 
 namespace tutti::rank {
 namespace {

@@ -6,7 +6,7 @@ namespace tutti::rank {
 namespace {
 
 // A collective that the engine runs, on packed bytes.
-class EngineCollective final : public Request, link::Transfer {
+class EngineCollective final : public Request, client::Transfer {
  public:
   void describe(const CollectiveArguments& arguments);
   void cancel() override { fail(Fault::request, "a collective cannot be cancelled"); }
@@ -19,11 +19,11 @@ class EngineCollective final : public Request, link::Transfer {
   void append_all(Region& region, std::vector<Count>& sizes, const Blocks& blocks) const;
   static void check_own_block(Bytes sent, Bytes received);
 
-  void post(link::Context context, bool blocking) override;
+  void post(client::Context context, bool blocking) override;
   void on_done() override { output_.deliver(output_.bytes()); }
   void dispose() override;
 
-  link::CollectiveCall call_{};
+  client::CollectiveCall call_{};
   Region input_, output_;
   std::vector<Count> send_counts_, receive_counts_;
   Reduction reduction_;
@@ -122,14 +122,14 @@ void EngineCollective::check_own_block(Bytes sent, Bytes received) {
        "mismatched sizes: this rank's own block is sent as %ld bytes but received as %ld bytes", sent, received);
 }
 
-void EngineCollective::post(link::Context context, bool /*blocking*/) {
+void EngineCollective::post(client::Context context, bool /*blocking*/) {
   call_.context = context;
   call_.input = input_.packed();
   call_.output = output_.landing();
   call_.send_counts = send_counts_;
   call_.receive_counts = receive_counts_;
   transfers_.push_back(this);
-  link::post_collective(*this, call_);
+  client::post_collective(*this, call_);
 }
 
 void EngineCollective::dispose() {

@@ -32,10 +32,6 @@ struct CollectiveArguments {
   bool internal = false;
 };
 
-constexpr bool gathers_to_root(Collective c) { return c == Collective::gather || c == Collective::gatherv; }
-constexpr bool scatters_from_root(Collective c) { return c == Collective::scatter || c == Collective::scatterv; }
-constexpr bool gathers_to_all(Collective c) { return c == Collective::allgather || c == Collective::allgatherv; }
-
 // The elements of a reduction: how many each rank contributes, and which of the result this rank gets.
 struct Share {
   Count total;

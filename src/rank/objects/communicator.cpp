@@ -15,35 +15,36 @@ constinit Communicator* self_communicator = nullptr;
 // Keeps apart the ways in which contexts descend from one parent.
 enum class Lineage : std::uint64_t { self = 0x5e1f'0000'0000, child, subset };
 
-link::Context descendant(link::Context parent, Lineage lineage, std::uint64_t salt) {
-  return link::derive_context(link::derive_context(parent, static_cast<std::uint64_t>(lineage)), salt);
+client::Context descendant(client::Context parent, Lineage lineage, std::uint64_t salt) {
+  return client::derive_context(client::derive_context(parent, static_cast<std::uint64_t>(lineage)), salt);
 }
 
-Communicator* named(const char* name, link::Context context, Rank first, Rank size) {
-  const Communicator::Membership membership{context, link::world_rank() - first};
+Communicator* named(const char* name, client::Context context, Rank first, Rank size) {
+  const Communicator::Membership membership{context, client::world_rank() - first};
   Communicator* communicator = immortal(make<Communicator>(membership, make<Group>(first, size)));
   communicator->name = name;
   return communicator;
 }
 
-Communicator::Membership membership_in(const link::Split& split) {
-  const auto own = std::ranges::find(split.world_ranks, link::world_rank());
+Communicator::Membership membership_in(const client::Split& split) {
+  const auto own = std::ranges::find(split.world_ranks, client::world_rank());
   return {split.context, static_cast<Rank>(own - split.world_ranks.begin())};
 }
 
 }  // namespace
 
 Communicator& Communicator::world() {
-  if (!world_communicator) world_communicator = named("MPI_COMM_WORLD", link::Context::world, 0, link::world_size());
+  if (!world_communicator)
+    world_communicator = named("MPI_COMM_WORLD", client::Context::world, 0, client::world_size());
   return *world_communicator;
 }
 
 Communicator& Communicator::self() {
   if (!self_communicator) {
-    const Rank own = link::world_rank();
-    const link::Context context = descendant(link::Context::world, Lineage::self, to_size(own));
+    const Rank own = client::world_rank();
+    const client::Context context = descendant(client::Context::world, Lineage::self, to_size(own));
     const LinkUse use("MPI_COMM_SELF");
-    link::declare_communicator(context, {&own, 1});
+    client::declare_communicator(context, {&own, 1});
     self_communicator = named("MPI_COMM_SELF", context, own, 1);
   }
   return *self_communicator;
@@ -55,12 +56,12 @@ Communicator::Communicator(Membership membership, Ref<Group> group, Ref<Group> r
     : membership_(membership),
       group_(std::move(group)),
       remote_group_(std::move(remote_group)),
-      rank_(is_inter() ? *group_->rank_of(link::world_rank()) : membership.rank) {}
+      rank_(is_inter() ? *group_->rank_of(client::world_rank()) : membership.rank) {}
 
 Communicator::~Communicator() {
   if (phase() != Phase::running) return;
   const LinkUse use("MPI_Comm_free");
-  link::release_communicator(context());
+  client::release_communicator(context());
 }
 
 Likeness Communicator::compare(const Communicator& other) const {
@@ -69,7 +70,7 @@ Likeness Communicator::compare(const Communicator& other) const {
   return std::max({Likeness::congruent, group().compare(other.group()), peers().compare(other.peers())});
 }
 
-link::Context Communicator::next_context() { return descendant(context(), Lineage::child, children_++); }
+client::Context Communicator::next_context() { return descendant(context(), Lineage::child, children_++); }
 
 Ref<Communicator> Communicator::child(Membership membership, Ref<Group> group, Ref<Group> remote_group) const {
   auto made = make<Communicator>(membership, std::move(group), std::move(remote_group));
@@ -78,14 +79,14 @@ Ref<Communicator> Communicator::child(Membership membership, Ref<Group> group, R
 }
 
 Ref<Communicator> Communicator::duplicate() {
-  const link::Context copy = next_context();
-  link::declare_duplicate(copy, context());
+  const client::Context copy = next_context();
+  client::declare_duplicate(copy, context());
   return child({copy, rank_in_context()}, group_, remote_group_);
 }
 
 Ref<Communicator> Communicator::split(std::optional<int> colour, int key) {
   if (colour) non_negative(*colour, "colour", Fault::argument);
-  link::Split part = link::split_communicator(context(), rank_in_context(), colour.value_or(-1), key);
+  client::Split part = client::split_communicator(context(), rank_in_context(), colour.value_or(-1), key);
   if (!colour) return {};
   const Membership membership = membership_in(part);
   const auto members = make<Group>(std::move(part.world_ranks));
@@ -96,7 +97,7 @@ Ref<Communicator> Communicator::split(std::optional<int> colour, int key) {
 
 Ref<Communicator> Communicator::subset(const Group& members) {
   if (members.without(*group_)->size() > 0) fail(Fault::group, "the group is not a subset of the communicator's");
-  const auto own = members.rank_of(link::world_rank());
+  const auto own = members.rank_of(client::world_rank());
   if (!own) return split(std::nullopt, 0);
   // Disjoint groups may be given in one call.
   return split(is_inter() ? 0 : members.world_rank(0), *own);
@@ -104,13 +105,13 @@ Ref<Communicator> Communicator::subset(const Group& members) {
 
 Ref<Communicator> Communicator::subset_among(Group& members, int tag) {
   if (members.without(*group_)->size() > 0) fail(Fault::group, "the group is not a subset of the communicator's");
-  const auto own = members.rank_of(link::world_rank());
+  const auto own = members.rank_of(client::world_rank());
   if (!own) return {};
   const std::vector<Rank> world_ranks = members.world_ranks();
-  link::Context digest = descendant(context(), Lineage::subset, to_size(tag));
-  for (const Rank member : world_ranks) digest = link::derive_context(digest, to_size(member));
-  const link::Context fresh = descendant(digest, Lineage::child, subsets_made_[digest]++);
-  link::declare_communicator(fresh, world_ranks);
+  client::Context digest = descendant(context(), Lineage::subset, to_size(tag));
+  for (const Rank member : world_ranks) digest = client::derive_context(digest, to_size(member));
+  const client::Context fresh = descendant(digest, Lineage::child, subsets_made_[digest]++);
+  client::declare_communicator(fresh, world_ranks);
   auto made = child({fresh, *own}, &members);
   agreement(*made)->run();
   return made;
@@ -132,7 +133,7 @@ Ref<Communicator> Communicator::connect(Rank leader, Communicator* bridge, Rank 
   };
 
   struct Side {
-    link::Context context;
+    client::Context context;
     Count size;
   };
   const Side ours{next_context(), size()};
@@ -147,14 +148,14 @@ Ref<Communicator> Communicator::connect(Rank leader, Communicator* bridge, Rank 
   const auto everyone = we_come_first ? group_->united_with(*remote) : remote->united_with(*group_);
   if (everyone->size() != size() + remote->size()) fail(Fault::communicator, "the two groups overlap");
   const auto [low, high] = std::minmax(ours.context, theirs.context);
-  const link::Context joint = link::derive_context(low, static_cast<std::uint64_t>(high));
-  link::declare_communicator(joint, everyone->world_ranks());
+  const client::Context joint = client::derive_context(low, static_cast<std::uint64_t>(high));
+  client::declare_communicator(joint, everyone->world_ranks());
   return child({joint, we_come_first ? rank_ : remote->size() + rank_}, group_, remote);
 }
 
 Ref<Communicator> Communicator::merge(bool high) {
   const bool second_in_a_tie = group_->world_rank(0) > remote_group_->world_rank(0);
-  link::Split all = link::split_communicator(context(), rank_in_context(), 0, 2 * high + second_in_a_tie);
+  client::Split all = client::split_communicator(context(), rank_in_context(), 0, 2 * high + second_in_a_tie);
   const Membership membership = membership_in(all);
   return child(membership, make<Group>(std::move(all.world_ranks)));
 }

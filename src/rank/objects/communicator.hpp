@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "rank/link/link.hpp"
+#include "rank/client/client.hpp"
 #include "rank/objects/attributes.hpp"
 #include "rank/objects/error.hpp"
 #include "rank/objects/group.hpp"
@@ -18,7 +18,7 @@ class Communicator final : public Attributed {
  public:
   // This process's place among those who share a context.
   struct Membership {
-    link::Context context;
+    client::Context context;
     Rank rank;
   };
 
@@ -30,7 +30,7 @@ class Communicator final : public Attributed {
   Communicator(Membership membership, Ref<Group> group, Ref<Group> remote_group = {});
   ~Communicator() override;
 
-  link::Context context() const { return membership_.context; }
+  client::Context context() const { return membership_.context; }
   Rank rank_in_context() const { return membership_.rank; }
   Rank rank() const { return rank_; }
   Rank size() const { return group_->size(); }
@@ -58,7 +58,7 @@ class Communicator final : public Attributed {
   Ref<Topology> topology;
 
  private:
-  link::Context next_context();
+  client::Context next_context();
   Ref<Communicator> child(Membership membership, Ref<Group> group, Ref<Group> remote_group = {}) const;
 
   Membership membership_;
@@ -66,7 +66,7 @@ class Communicator final : public Attributed {
   Ref<Group> remote_group_;
   Rank rank_;
   std::uint64_t children_ = 0;
-  std::map<link::Context, std::uint64_t> subsets_made_;  // by a digest of members and tag
+  std::map<client::Context, std::uint64_t> subsets_made_;  // by a digest of members and tag
 };
 
 }  // namespace tutti::rank

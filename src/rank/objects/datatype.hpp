@@ -4,9 +4,9 @@
 #include <optional>
 #include <span>
 
+#include "protocol/operation.hpp"
 #include "rank/objects/attributes.hpp"
 #include "rank/objects/error.hpp"
-#include "wire/operation.hpp"
 
 namespace tutti::rank {
 

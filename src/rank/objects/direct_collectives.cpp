@@ -41,7 +41,7 @@ void receive_and_reduce(Exchange& exchange, const CollectiveArguments& arguments
 Ref<Request> intergroup_request(const CollectiveArguments& arguments) {
   using enum Collective;
   const auto& [collective, communicator, send, receive, root, operation, internal] = arguments;
-  if (collective == scan || collective == exscan) fail(Fault::communicator, "scans need an intracommunicator");
+  if (is_scan(collective)) fail(Fault::communicator, "scans need an intracommunicator");
   const Ref<Exchange> exchange = Exchange::on(communicator, true);
   const Rank peers = communicator.peers().size();
   const bool rooted = has_root(collective);

@@ -12,7 +12,7 @@ Rank world_destination(const Communicator& communicator, Rank peer, const char* 
 }
 
 Rank world_source(const Communicator& communicator, Rank peer) {
-  return peer == any_process ? link::any_source : world_destination(communicator, peer, "source rank");
+  return peer == any_process ? client::any_source : world_destination(communicator, peer, "source rank");
 }
 
 }  // namespace
@@ -20,8 +20,8 @@ Rank world_source(const Communicator& communicator, Rank peer) {
 std::optional<Sighting> probe(Communicator& communicator, Rank source, int tag, Request::Patience patience,
                               bool claim) {
   if (source == no_process) return Sighting{{no_process}};
-  const link::Envelope envelope{communicator.context(), world_source(communicator, source), tag};
-  const auto probed = link::probe(envelope, patience == Request::Patience::block, claim);
+  const client::Envelope envelope{communicator.context(), world_source(communicator, source), tag};
+  const auto probed = client::probe(envelope, patience == Request::Patience::block, claim);
   if (!probed) return std::nullopt;
   return Sighting{{probed->outcome.sender_rank, probed->outcome.tag, probed->outcome.bytes}, probed->claim};
 }
@@ -52,7 +52,7 @@ Exchange::Leg& Exchange::add_leg(const Buffer& buffer, Rank world_peer, int tag)
   return leg;
 }
 
-void Exchange::add_send(const Buffer& buffer, Rank destination, int tag, link::Mode mode) {
+void Exchange::add_send(const Buffer& buffer, Rank destination, int tag, client::Mode mode) {
   add_leg(buffer, world_destination(communicator(), destination), tag).send_mode = mode;
 }
 
@@ -61,22 +61,22 @@ void Exchange::add_receive(const Buffer& buffer, Rank source, int tag) {
 }
 
 void Exchange::add_receive(const Buffer& buffer, const Message& message) {
-  add_leg(buffer, message.communicator ? link::any_source : no_process, link::any_tag).claim = message.claim;
+  add_leg(buffer, message.communicator ? client::any_source : no_process, client::any_tag).claim = message.claim;
 }
 
-void Exchange::post(link::Context context, bool blocking) {
+void Exchange::post(client::Context context, bool blocking) {
   unfinished_ = used_ - to_size(std::ranges::count(legs(), no_process, &Leg::peer));
   for (Leg& leg : legs()) {
     leg.outcome = {};
     if (leg.peer == no_process) continue;
     transfers_.push_back(&leg);
-    const link::Envelope envelope{context, leg.peer, leg.tag, communicator().rank()};
+    const client::Envelope envelope{context, leg.peer, leg.tag, communicator().rank()};
     if (leg.send_mode) {
-      link::post_send(leg, envelope, leg.region.packed(), *leg.send_mode, blocking && used_ == 1);
+      client::post_send(leg, envelope, leg.region.packed(), *leg.send_mode, blocking && used_ == 1);
     } else if (leg.claim) {
-      link::post_claimed_receive(leg, *leg.claim, leg.region.landing());
+      client::post_claimed_receive(leg, *leg.claim, leg.region.landing());
     } else {
-      link::post_receive(leg, envelope, leg.region.landing());
+      client::post_receive(leg, envelope, leg.region.landing());
     }
   }
 }
@@ -88,8 +88,8 @@ void Exchange::Leg::on_done() {
 
 void Exchange::cancel() {
   if (collective()) fail(Fault::request, "a collective cannot be cancelled");
-  for (link::Transfer* transfer : transfers_) {
-    if (!transfer->done) link::cancel(*transfer);
+  for (client::Transfer* transfer : transfers_) {
+    if (!transfer->done) client::cancel(*transfer);
   }
 }
 
@@ -111,7 +111,7 @@ Status Exchange::status() const {
 
 std::optional<Error> Exchange::conclude() {
   for (const Leg& leg : legs()) {
-    const link::Outcome& outcome = leg.outcome;
+    const client::Outcome& outcome = leg.outcome;
     if (leg.send_mode || outcome.cancelled || outcome.bytes <= leg.region.bytes()) continue;
     const std::string tag = collective() ? "" : format(" with tag %d", outcome.tag);
     return Error{

@@ -29,7 +29,7 @@ class Exchange final : public Request {
  public:
   static Ref<Exchange> on(Communicator& communicator, bool collective = false);
 
-  void add_send(const Buffer& buffer, Rank destination, int tag, link::Mode mode = link::Mode::standard);
+  void add_send(const Buffer& buffer, Rank destination, int tag, client::Mode mode = client::Mode::standard);
   void add_receive(const Buffer& buffer, Rank source, int tag);
   void add_receive(const Buffer& buffer, const Message& message);
 
@@ -40,21 +40,21 @@ class Exchange final : public Request {
   std::function<void()> epilogue;  // runs as the last message arrives, and must not use the link
 
  private:
-  struct Leg final : link::Transfer {
+  struct Leg final : client::Transfer {
     void on_done() override;
 
     Exchange* exchange = nullptr;
     Region region;
     Rank peer = no_process;  // as a world rank
     int tag = 0;
-    std::optional<link::Mode> send_mode;  // none for a receive
+    std::optional<client::Mode> send_mode;  // none for a receive
     std::optional<std::uint64_t> claim;
   };
 
   std::span<Leg> legs() { return std::span(legs_).first(used_); }
   std::span<const Leg> legs() const { return std::span(legs_).first(used_); }
   Leg& add_leg(const Buffer& buffer, Rank world_peer, int tag);
-  void post(link::Context context, bool blocking) override;
+  void post(client::Context context, bool blocking) override;
   std::optional<Error> conclude() override;
   void dispose() override;
 

@@ -19,7 +19,7 @@ Reduction::Reduction(Operation& operation, Datatype* type) : operation_(&operati
   element_bytes_ = size_of(scalar_);
 }
 
-void Reduction::describe(link::CollectiveCall& call) {
+void Reduction::describe(client::CollectiveCall& call) {
   call.element_bytes = element_bytes_;
   call.op = operation_->op;
   call.scalar = scalar_;

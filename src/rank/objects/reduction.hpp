@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rank/link/link.hpp"
+#include "rank/client/client.hpp"
 #include "rank/objects/region.hpp"
 
 namespace tutti::rank {
@@ -19,14 +19,14 @@ struct Operation final : Object {
 };
 
 // An operation on the packed elements of one datatype. An element is a scalar if the operation is predefined.
-class Reduction final : public link::UserOperation {
+class Reduction final : public client::UserOperation {
  public:
   Reduction() = default;
   // Checks that the two go together.
   Reduction(Operation& operation, Datatype* type);
 
   Count elements_in(Bytes bytes) const { return bytes / element_bytes_; }
-  void describe(link::CollectiveCall& call);
+  void describe(client::CollectiveCall& call);
   void apply(const std::byte* left, std::byte* right, Count elements) override;
 
  private:

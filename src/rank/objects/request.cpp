@@ -28,7 +28,7 @@ void Request::start(bool blocking) {
 
 std::optional<Error> Request::finish() {
   active_ = false;
-  for (link::Transfer* transfer : transfers_) link::collect(*transfer);
+  for (client::Transfer* transfer : transfers_) client::collect(*transfer);
   return conclude();
 }
 
@@ -57,13 +57,13 @@ void Request::abandon() {
   next_sweep = 2 * abandoned.size();
 }
 
-link::Transfer* Request::pending_transfer() const {
-  const auto pending = std::ranges::find(transfers_, false, &link::Transfer::done);
+client::Transfer* Request::pending_transfer() const {
+  const auto pending = std::ranges::find(transfers_, false, &client::Transfer::done);
   return pending == transfers_.end() ? nullptr : *pending;
 }
 
 bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience patience) {
-  static constinit std::vector<link::Transfer*> pending;
+  static constinit std::vector<client::Transfer*> pending;
   const auto reached = [&] {
     return quorum == Quorum::all ? std::ranges::all_of(requests, &Request::done)
                                  : std::ranges::any_of(requests, &Request::done);
@@ -74,12 +74,12 @@ bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience 
       if (quorum == Quorum::any) {
         pending.push_back(request->pending_transfer());  // the request cannot end before this one does
       } else {
-        std::ranges::remove_copy_if(request->transfers_, std::back_inserter(pending), &link::Transfer::done);
+        std::ranges::remove_copy_if(request->transfers_, std::back_inserter(pending), &client::Transfer::done);
       }
     }
     const std::size_t needed = quorum == Quorum::any ? 1 : pending.size();
-    if (patience == Patience::poll) return link::test(pending, needed) && reached();
-    link::wait(pending, needed);
+    if (patience == Patience::poll) return client::test(pending, needed) && reached();
+    client::wait(pending, needed);
   }
   return true;
 }

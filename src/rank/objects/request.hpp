@@ -6,7 +6,7 @@ namespace tutti::rank {
 
 struct Status {
   Rank source = any_process;
-  int tag = link::any_tag;
+  int tag = client::any_tag;
   Bytes bytes = 0;
   bool cancelled = false;
 };
@@ -43,15 +43,15 @@ class Request : public Object {
   void open(Communicator& communicator, bool collective);
   void close();
   // Fills `transfers_` and posts them.
-  virtual void post(link::Context context, bool blocking) = 0;
+  virtual void post(client::Context context, bool blocking) = 0;
   virtual std::optional<Error> conclude() { return std::nullopt; }
 
   bool collective() const { return collective_; }
 
-  std::vector<link::Transfer*> transfers_;
+  std::vector<client::Transfer*> transfers_;
 
  private:
-  link::Transfer* pending_transfer() const;
+  client::Transfer* pending_transfer() const;
 
   Ref<Communicator> communicator_;
   Ref<Communicator> channel_;  // a persistent collective's own, as ranks may start several in different orders

@@ -16,7 +16,7 @@
 #include "tune/library.hpp"
 #include "tune/repeats.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 class Mender {
@@ -143,4 +143,4 @@ std::string mending_table(const Mending& mending) {
   return table.text();
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

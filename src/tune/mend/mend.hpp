@@ -4,7 +4,7 @@
 #include "tune/request.hpp"
 
 // Rules are tuned for some jobs and then serve those between, where a pick may lose to a vendor's.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct MendedCollective {
   Collective collective = Collective::barrier;
@@ -27,4 +27,4 @@ Mending mend(const std::string& path, const TuneRequest& request);
 
 std::string mending_table(const Mending& mending);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

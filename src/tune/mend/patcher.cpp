@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // What a patch may cost a call that keeps up with the rivals all the same.
@@ -236,4 +236,4 @@ bool Patcher::patch_worst() {
   return true;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -5,7 +5,7 @@
 #include "tune/mend/referee.hpp"
 #include "tune/mend/sampler.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // An exception to the rules.
 struct Patch {
@@ -83,4 +83,4 @@ class Patcher {
   std::vector<Patch> patches_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -1,6 +1,6 @@
 #include "tune/mend/referee.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 Timer& Referee::timer_of(const Job& job) {
   std::unique_ptr<Timer>& timer = timers_[job];
@@ -32,4 +32,4 @@ std::vector<Spec> Referee::rivals_choices(Collective collective, const Probe& pr
   return specs;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

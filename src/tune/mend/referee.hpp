@@ -4,7 +4,7 @@
 #include "tune/mend/region.hpp"
 #include "tune/timer.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // Times calls under some rules and under the selectors that they are held against. For one thread at a time.
 class Referee {
@@ -28,4 +28,4 @@ class Referee {
   Timers timers_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 Reach bounds_of(Reach reach, const Reach& limits, bool open_ended) {
@@ -109,4 +109,4 @@ Condition Region::of_sizes(const Region& whole, bool open_ended) const {
   return spanning("bytes", bounds_of((*this)[Trait::bytes], whole[Trait::bytes], open_ended));
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -5,7 +5,7 @@
 #include "tune/targets/coverage.hpp"
 
 // The sets of calls that one rule can name.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // One call of a collective, with the ranks in blocks.
 struct Probe {
@@ -59,4 +59,4 @@ class Region {
   std::array<Reach, trait_count> reach_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -6,7 +6,7 @@
 #include "select/thresholds.hpp"
 #include "tune/timer.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // Both in messages: what the survey may spend on a size at a job of weight 1, and what a closer look may.
@@ -171,4 +171,4 @@ std::vector<Probe> Sampler::scattered_over(const Region& region) const {
   return probes;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -4,7 +4,7 @@
 
 #include "tune/mend/region.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // Chooses the calls of one collective that are worth simulating: all of the cheap ones, and fewer the more they cost.
 // Its draws depend on the call alone, and are the same for twins.
@@ -34,4 +34,4 @@ class Sampler {
   double effort_;
 };
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

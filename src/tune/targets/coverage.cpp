@@ -4,7 +4,7 @@
 
 #include "support/toml_text.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 Reach reach_of(std::int64_t value, const std::vector<std::int64_t>& tuned, bool open_ended) {
   Reach reach{0, unbounded};
@@ -49,4 +49,4 @@ std::string hash_comments(const ExportSettings& settings) {
   return comment_line(settings.description) + comment_line(settings.command);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

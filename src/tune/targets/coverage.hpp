@@ -3,7 +3,7 @@
 #include "tune/targets/target.hpp"
 
 // Which communicators the outcome for one job speaks for, and other things that the targets' writers share.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct Reach {
   std::int64_t least = 0;  // inclusive
@@ -32,4 +32,4 @@ Bytes bound_as(const Product& lookup, const Subject& subject, Bytes up_to);
 // The description and the command as comment lines that start with '#'.
 std::string hash_comments(const ExportSettings& settings);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

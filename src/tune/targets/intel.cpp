@@ -5,7 +5,7 @@
 #include "tune/library.hpp"
 #include "tune/targets/coverage.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 constexpr std::int64_t largest_intel_number = 2 * GiB - 1;
@@ -63,4 +63,4 @@ class IntelTarget final : public Target {
 
 std::unique_ptr<Target> intel_target(Promises promises) { return std::make_unique<IntelTarget>(promises); }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

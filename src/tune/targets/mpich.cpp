@@ -7,7 +7,7 @@
 #include "tune/targets/coverage.hpp"
 #include "tune/targets/mpich_defaults.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // MPICH checks an algorithm's conditions when a variable forces it, but not when a file names it.
@@ -103,4 +103,4 @@ class MpichTarget final : public Target {
 
 std::unique_ptr<Target> mpich_target() { return std::make_unique<MpichTarget>(); }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

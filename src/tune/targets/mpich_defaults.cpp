@@ -6,7 +6,7 @@
 
 #include "select/load.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 using Shorthand = std::vector<std::pair<std::string_view, std::string>>;  // a condition, and a name without prefix
@@ -138,4 +138,4 @@ std::vector<MpichDefaults> mpich_defaults() {
   return all;
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

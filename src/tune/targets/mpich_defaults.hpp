@@ -4,7 +4,7 @@
 
 // A selection file replaces MPICH's whole tree, so it must repeat the defaults for everything that is not tuned.
 // These are those of MPICH 4.0.2 (Argonne National Laboratory), under names that 5.0 still has.
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct MpichDefaults {
   std::string collective;
@@ -18,4 +18,4 @@ std::vector<MpichDefaults> mpich_defaults();
 // The leaf for one of mpich_algorithms().
 std::string mpich_leaf_name(Collective collective, const std::string& algorithm);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

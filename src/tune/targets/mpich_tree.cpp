@@ -10,7 +10,7 @@
 #include "support/quantity.hpp"
 #include "tune/targets/coverage.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // How MPICH asks about one of Tutti's properties. For a number, `yes` takes an inclusive bound.
@@ -123,4 +123,4 @@ std::string mpich_tree(const std::vector<MpichLeaf>& leaves, int indent) {
   return json_of(branches_of(rules), indent);
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

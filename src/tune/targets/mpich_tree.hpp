@@ -5,7 +5,7 @@
 
 #include "select/condition.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 struct MpichLeaf {
   Condition when;
@@ -16,4 +16,4 @@ struct MpichLeaf {
 // MPICH never goes back up its tree, so later leaves are repeated under each branch that might not match.
 std::string mpich_tree(const std::vector<MpichLeaf>& leaves, int indent);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

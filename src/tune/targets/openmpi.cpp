@@ -7,7 +7,7 @@
 #include "tune/library.hpp"
 #include "tune/targets/coverage.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 bool is_in_4_1(const Choice& choice) {
@@ -124,4 +124,4 @@ class OpenMpiTarget final : public Target {
 
 std::unique_ptr<Target> openmpi_target(Promises promises) { return std::make_unique<OpenMpiTarget>(promises); }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

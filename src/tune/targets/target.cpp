@@ -9,7 +9,7 @@
 #include "support/text.hpp"
 #include "tune/library.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 std::vector<Choice> Target::algorithms(Collective collective) const {
   std::vector<Choice> choices = vendor_table(library(), collective).names;
@@ -59,4 +59,4 @@ std::string shell_word(std::string_view text) {
   return '\'' + absl::StrReplaceAll(std::string(text), {{"'", "'\\''"}}) + '\'';
 }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

@@ -6,7 +6,7 @@
 
 #include "tune/outcome.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 
 // What the user vouches for, which lets a vendor's rules do what would break other programs.
 struct Promises {
@@ -58,4 +58,4 @@ std::unique_ptr<Target> intel_target(Promises promises);
 // One word for a POSIX shell.
 std::string shell_word(std::string_view text);
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune

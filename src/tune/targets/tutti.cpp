@@ -8,7 +8,7 @@
 #include "tune/repeats.hpp"
 #include "tune/targets/coverage.hpp"
 
-namespace tutti::tuner {
+namespace tutti::tune {
 namespace {
 
 // An algorithm that suits a regular layout may be slow on a less regular one, or fall back there.
@@ -115,4 +115,4 @@ class TuttiTarget final : public Target {
 
 std::unique_ptr<Target> tutti_target() { return std::make_unique<TuttiTarget>(); }
 
-}  // namespace tutti::tuner
+}  // namespace tutti::tune
