@@ -6,7 +6,6 @@
 #include "report/fallback_note.hpp"
 #include "sim/lineup.hpp"
 #include "support/error.hpp"
-#include "support/huge_pages.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
@@ -127,7 +126,6 @@ void print_bench_traffic(const TimedCall& call, const Cluster& cluster) {
 }
 
 int bench(BenchOptions options) {
-  allocate_from_huge_pages(28 * MiB);
   const Lineup lineup = take_lineup(options);
   const Cluster cluster = options.cluster.load();
   const NodeTable nodes(cluster.placement);

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "calibrate/fit_report.hpp"
 #include "cli/command.hpp"
 #include "native/driver/launcher.hpp"
@@ -25,11 +27,15 @@ int run_calibration(const CalibrateOptions& options) {
     throw InputError("start this under mpirun to measure the cluster, or give --measurements FILE.csv");
   }
   calibrate::check_fit_settings(options.fit);
-  refuse_to_overwrite(options.save, options.output);
+  for (const std::string& path : {options.save, options.output}) {
+    claim_output(path);
+    for (const std::string& input : {options.fit.start, options.fit.native_selector, options.library}) {
+      if (std::filesystem::exists(input)) refuse_to_overwrite(input, path);  // before the measuring, not after it
+    }
+  }
   if (speaks && !options.output.empty()) check_writable(options.output);
   std::vector<calibrate::Measurement> rows;
   for (const std::string& path : options.measurements) {
-    refuse_to_overwrite(path, options.output);
     std::ranges::move(calibrate::read_measurements(path), std::back_inserter(rows));
   }
   if (rows.empty()) rows = native::probe_cluster(options.duration, options.library, options.save);

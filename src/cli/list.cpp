@@ -29,13 +29,13 @@ std::vector<EntryField> entry_fields(const Algorithm& algorithm, std::string_vie
   for (const Parameter& parameter : algorithm.parameters) {
     const auto value = [&](std::int64_t n) { return parameter.is_bytes ? exact_bytes(n) : std::to_string(n); };
     const bool is_open = parameter.most >= std::numeric_limits<std::int32_t>::max();
-    const std::string setting = typed(fmt::format("{}={}", parameter.name, value(parameter.standard)));
+    const std::string setting = typed(fmt::format("{}={}", parameter.name, value(parameter.default_value)));
     fields.push_back({"parameter", fmt::format("{}, from {} {}", setting, value(parameter.least),
                                                is_open ? "up" : "to " + value(parameter.most))});
   }
   for (const Phase& phase : algorithm.phases) {
     fields.push_back(
-        {"phase", fmt::format("{}, any {} algorithm", typed(fmt::format("{}={}", phase.name, phase.standard)),
+        {"phase", fmt::format("{}, any {} algorithm", typed(fmt::format("{}={}", phase.name, phase.default_value)),
                               name_of(phase.collective))});
   }
   std::vector<std::string_view> needs;
@@ -126,10 +126,11 @@ nlohmann::ordered_json entry_as_json(const Algorithm& entry) {
             {"needs", Json::array()}};
   for (const Alias& alias : entry.aliases) json["aliases"].push_back(alias.name);
   for (const Parameter& p : entry.parameters) {
-    json["parameters"].push_back({{"name", p.name}, {"standard", p.standard}, {"least", p.least}, {"most", p.most}});
+    json["parameters"].push_back(
+        {{"name", p.name}, {"standard", p.default_value}, {"least", p.least}, {"most", p.most}});
   }
   for (const Phase& p : entry.phases) {
-    json["phases"].push_back({{"name", p.name}, {"collective", name_of(p.collective)}, {"standard", p.standard}});
+    json["phases"].push_back({{"name", p.name}, {"collective", name_of(p.collective)}, {"standard", p.default_value}});
   }
   for (const Requirement& need : entry.needs) json["needs"].push_back(need.text);
   return json;

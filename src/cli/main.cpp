@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <iostream>
 
 #include "cli/command.hpp"
 #include "support/error.hpp"
@@ -82,17 +85,40 @@ int dispatch(int argc, char** argv) {
   return action();
 }
 
+// Makes a write to a closed pipe fail like any other. Unlike SIG_IGN, a handler is not passed on to other programs.
+void survive_closed_pipes() {
+  struct sigaction action = {};
+  action.sa_handler = [](int /*signal*/) {};
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGPIPE, &action, nullptr);
+}
+
+void flush_standard_output() {
+  errno = 0;
+  if (std::cout.flush() && std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return;
+  throw std::runtime_error(
+      fmt::format("cannot write standard output{}{}", errno == 0 ? "" : ": ", errno == 0 ? "" : std::strerror(errno)));
+}
+
+// Standard error may be broken too, and then the status must do.
+int fail(const std::exception& error, int status) {
+  std::cerr << fmt::format("tutti: {}\n", error.what());
+  return status;
+}
+
 }  // namespace
 }  // namespace tutti::cli
 
 int main(int argc, char** argv) {
+  using namespace tutti::cli;
   try {
-    return tutti::cli::dispatch(argc, argv);
+    survive_closed_pipes();
+    const int status = dispatch(argc, argv);
+    flush_standard_output();
+    return status;
   } catch (const tutti::InputError& error) {
-    fmt::print(stderr, "tutti: {}\n", error.what());
-    return tutti::cli::bad_usage;
+    return fail(error, bad_usage);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "tutti: {}\n", error.what());
-    return 1;
+    return fail(error, 1);
   }
 }

@@ -2,6 +2,7 @@
 
 #include "cli/command.hpp"
 #include "collective/spec.hpp"
+#include "support/files.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti::cli {
@@ -36,6 +37,8 @@ Command::Action define_measure(CLI::App& command) {
       ->type_name("FILE");
   command.add_option("-o,--output", settings.output, "Write the rows as CSV")->type_name("FILE");
   return [options] {
+    claim_output(options->settings.output);
+    refuse_to_overwrite(options->settings.library, options->settings.output);
     options->settings.sizes = parse_byte_list(options->bytes);
     for (const std::string& list : options->candidates) {
       std::ranges::move(split_spec_list(list), std::back_inserter(options->settings.candidates));

@@ -104,13 +104,10 @@ std::string command_line(const CLI::App& command) {
 }
 
 void check_outputs(const TuneOptions& options) {
-  std::vector<std::string> taken = options.measurements;
-  taken.insert(taken.end(), {options.profile, options.request.cluster.platform, options.request.cluster.hostfile});
+  claim_output(options.output, options.mend);
+  claim_output(options.report);
   for (const std::string& path : {options.output, options.report}) {
-    if (path.empty()) continue;
-    check_writable(path);
-    for (const std::string& other : taken) refuse_to_overwrite(other, path);
-    taken.push_back(path);
+    if (!path.empty()) check_writable(path);
   }
 }
 

@@ -26,7 +26,7 @@ Catalogue build_catalogue() {
                             reduce_algorithms, reduce_scatter_algorithms, scan_algorithms, scatter_algorithms}) {
     for (Algorithm& algorithm : family()) catalogue[index_of(algorithm.collective)].push_back(std::move(algorithm));
   }
-  for (const Vendor& vendor : {open_mpi_names(), mpich_names(), intel_names(), mvapich2_names(), smpi_names()}) {
+  for (const VendorNames& vendor : {open_mpi_names(), mpich_names(), intel_names(), mvapich2_names(), smpi_names()}) {
     for (const VendorName& row : vendor.names) {
       Family& family = catalogue[index_of(row.collective)];
       const std::string prefix = std::string(vendor.prefix) + ':';

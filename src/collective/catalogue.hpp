@@ -11,7 +11,7 @@ namespace tutti::inline collective {
 // A whole-number setting of an algorithm, such as its radix.
 struct Parameter {
   std::string_view name;
-  std::int64_t standard;  // the value when a SPEC gives none
+  std::int64_t default_value;  // the value when a SPEC gives none
   std::int64_t least;
   std::int64_t most;
   std::vector<std::int64_t> worth_trying;  // by the tuner
@@ -22,7 +22,7 @@ struct Parameter {
 struct Phase {
   std::string_view name;
   Collective collective;
-  std::string_view standard = "auto";  // a SPEC; "auto" asks the selector
+  std::string_view default_value = "auto";  // a SPEC; "auto" asks the selector
 };
 
 // Something that an algorithm needs of a call.

@@ -106,6 +106,13 @@ constexpr bool counts_all_blocks(Collective c) { return kind_of(c).counts == Col
 // Whether no rank knows every count, so that a choice cannot depend on the size.
 constexpr bool has_private_counts(Collective c) { return kind_of(c).counts == CollectiveKind::Counts::known_to_some; }
 constexpr bool allows_ragged_blocks(Collective c) { return kind_of(c).counts != CollectiveKind::Counts::equal; }
+// The collective whose algorithms of the same name send the same messages when all blocks are equal.
+constexpr Collective regular_form(Collective c) {
+  using enum Collective;
+  if (is_alltoall(c)) return alltoall;
+  if (c == reduce_scatter_block) return reduce_scatter;
+  return c == allgatherv ? allgather : c;
+}
 constexpr bool allows_in_place(Collective c) { return c != Collective::barrier && c != Collective::bcast; }
 
 }  // namespace tutti::inline collective

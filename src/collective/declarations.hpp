@@ -8,18 +8,18 @@
 
 namespace tutti::takes {
 
-inline Parameter radix(std::int64_t standard, std::int64_t least = 2) {
-  return {"radix", standard, least, 1024, {2, 4, 8}};
+inline Parameter radix(std::int64_t default_value, std::int64_t least = 2) {
+  return {"radix", default_value, least, 1024, {2, 4, 8}};
 }
 // Zero leaves the message in one piece.
-inline Parameter segment(Bytes standard) {
-  return {"segment", standard, 0, 1024 * GiB, {0, 8 * KiB, 64 * KiB, 512 * KiB}, true};
+inline Parameter segment(Bytes default_value) {
+  return {"segment", default_value, 0, 1024 * GiB, {0, 8 * KiB, 64 * KiB, 512 * KiB}, true};
 }
 // Messages under way at once; zero sets no limit.
-inline Parameter window(std::int64_t standard, std::vector<std::int64_t> worth_trying = {}) {
-  return {"window", standard, 0, Blocks::endless, std::move(worth_trying)};
+inline Parameter window(std::int64_t default_value, std::vector<std::int64_t> worth_trying = {}) {
+  return {"window", default_value, 0, Blocks::endless, std::move(worth_trying)};
 }
-inline Parameter fanout(std::int64_t standard) { return {"fanout", standard, 1, 32, {2, 4, 8}}; }
+inline Parameter fanout(std::int64_t default_value) { return {"fanout", default_value, 1, 32, {2, 4, 8}}; }
 inline Parameter dimensions() { return {"dimensions", 2, 2, 3, {2, 3}}; }
 inline Parameter flag(std::string_view name) { return {name, 0, 0, 1}; }
 

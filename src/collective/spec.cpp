@@ -89,22 +89,22 @@ Spec named_spec(Collective collective, const std::string& name) {
 }  // namespace
 
 Spec::Spec(const Algorithm& entry) : algorithm(&entry) {
-  for (const Parameter& parameter : entry.parameters) parameters.push_back(parameter.standard);
-  for (const Phase& phase : entry.phases) phases.push_back(parse_spec(phase.collective, phase.standard));
+  for (const Parameter& parameter : entry.parameters) parameters.push_back(parameter.default_value);
+  for (const Phase& phase : entry.phases) phases.push_back(parse_spec(phase.collective, phase.default_value));
 }
 
 std::string Spec::text() const {
   if (!algorithm) return is_native ? "native" : "auto";
-  const Spec standard(*algorithm);
+  const Spec defaults(*algorithm);
   std::vector<std::string> settings;
   for (std::size_t i = 0; i < parameters.size(); ++i) {
-    if (parameters[i] == standard.parameters[i]) continue;
+    if (parameters[i] == defaults.parameters[i]) continue;
     const Parameter& parameter = algorithm->parameters[i];
     const std::string value = parameter.is_bytes ? exact_bytes(parameters[i]) : std::to_string(parameters[i]);
     settings.push_back(fmt::format("{}={}", parameter.name, value));
   }
   for (std::size_t i = 0; i < phases.size(); ++i) {
-    if (phases[i] == standard.phases[i]) continue;
+    if (phases[i] == defaults.phases[i]) continue;
     settings.push_back(fmt::format("{}={}", algorithm->phases[i].name, phases[i].text()));
   }
   if (settings.empty()) return std::string(algorithm->name);

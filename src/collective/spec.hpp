@@ -17,10 +17,10 @@ struct Spec {
   std::string_view stands_in_for;  // set by an alias of an unpublished algorithm; == ignores it
 
   Spec() = default;                       // auto
-  explicit Spec(const Algorithm& entry);  // with standard settings; any entry that outlives it, your own too
+  explicit Spec(const Algorithm& entry);  // with default settings; any entry that outlives it, your own too
 
   bool is_auto() const { return algorithm == nullptr && !is_native; }
-  // Leaves out standard settings. parse_spec() accepts it back.
+  // Leaves out default settings. parse_spec() accepts it back.
   std::string text() const;
   // A sentence that names the substitute, or nothing if this is none.
   std::string substitution() const;

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
+#include <set>
 
 #include "support/error.hpp"
 #include "support/quantity.hpp"
@@ -21,19 +23,70 @@ namespace fs = std::filesystem;
   throw InputError(fmt::format("cannot write '{}': {}", path, cause));
 }
 
-// Devices and pipes such as /dev/stdout cannot be replaced, only written to.
-bool is_stream(const std::string& path) {
-  std::error_code ignored;
-  return fs::is_other(fs::status(path, ignored));
+// These are written through the open stream, since they may lead to a file that holds other output.
+std::FILE* standard_stream(const std::string& path) {
+  return path == "/dev/stdout" ? stdout : path == "/dev/stderr" ? stderr : nullptr;
 }
 
-// Through symbolic links, so that the link stays and its target changes.
+// Devices and pipes cannot be replaced, only written to.
+bool is_stream(const std::string& path) {
+  std::error_code ignored;
+  return standard_stream(path) != nullptr || fs::is_other(fs::status(path, ignored));
+}
+
+// Through symbolic links, also to a file that does not exist yet, so that the link stays and its target changes.
+fs::path real_location(const std::string& path, std::error_code& error) {
+  fs::path location = fs::weakly_canonical(fs::absolute(path, error), error);
+  for (std::error_code absent; !error && fs::is_symlink(location, absent);) {
+    location = fs::weakly_canonical(location.parent_path() / fs::read_symlink(location, absent), error);
+  }
+  return location;
+}
+
 fs::path real_location(const std::string& path) {
   std::error_code error;
-  fs::path location = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path location = real_location(path, error);
   if (error) cannot_write(path, error.message());
   return location;
 }
+
+// Whether writing `output` would destroy `other`.
+bool would_replace(const std::string& output, const std::string& other) {
+  if (other.empty() || output.empty() || is_stream(output)) return false;
+  std::error_code error;
+  return fs::equivalent(other, output, error) || real_location(other, error) == real_location(output);
+}
+
+// The files of this process, so that none is both an input and an output.
+class FileRoles {
+ public:
+  static FileRoles& of_process() {
+    static FileRoles roles;
+    return roles;
+  }
+
+  void add_input(const std::string& path) {
+    const std::lock_guard lock(mutex_);
+    for (const std::string& output : outputs_) {
+      if (!updated_.contains(output)) refuse_to_overwrite(path, output);
+    }
+    inputs_.insert(path);
+  }
+
+  void add_output(const std::string& path, bool is_updated) {
+    const std::lock_guard lock(mutex_);
+    for (const std::string& output : outputs_) refuse_to_overwrite(output, path);
+    for (const std::string& input : is_updated ? std::set<std::string>() : inputs_) refuse_to_overwrite(input, path);
+    outputs_.insert(path);
+    if (is_updated) updated_.insert(path);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::string> inputs_;
+  std::set<std::string> outputs_;
+  std::set<std::string> updated_;
+};
 
 bool write_all(const fs::path& path, std::string_view contents) {
   std::ofstream file(path, std::ios::binary);
@@ -48,6 +101,7 @@ std::string read_text_file(const std::string& path, std::string_view what, Bytes
   const auto refusal = [&](std::string_view cause) {
     return InputError(fmt::format("cannot read the {} '{}': {}", what, path, cause));
   };
+  FileRoles::of_process().add_input(path);
   std::ifstream file(path, std::ios::binary);
   if (!file) throw refusal(std::strerror(errno));
   std::error_code error;
@@ -76,14 +130,25 @@ void check_writable(const std::string& path) {
 }
 
 void refuse_to_overwrite(const std::string& other, const std::string& output) {
-  if (other.empty() || output.empty()) return;
-  const auto full = [](const std::string& name) { return std::filesystem::absolute(name).lexically_normal(); };
-  if (std::error_code absent; std::filesystem::equivalent(other, output, absent) || full(other) == full(output)) {
-    throw InputError(fmt::format("'{}' is named twice, and the output would overwrite it; name another file", other));
+  if (!would_replace(output, other)) return;
+  throw InputError(
+      fmt::format("writing '{}' would overwrite '{}', which this command also uses; name another file", output, other));
+}
+
+void claim_output(const std::string& path, const std::string& updated) {
+  if (path.empty()) return;
+  if (std::error_code absent; !is_stream(path) && fs::equivalent(path, "/dev/stdout", absent)) {
+    throw InputError(fmt::format("standard output also goes to '{}'; name another file", path));
   }
+  FileRoles::of_process().add_output(path, would_replace(path, updated));
 }
 
 void write_file(const std::string& path, std::string_view contents) {
+  if (std::FILE* const stream = standard_stream(path)) {
+    const bool is_written = std::fwrite(contents.data(), 1, contents.size(), stream) == contents.size();
+    if (!is_written || std::fflush(stream) != 0) cannot_write(path, std::strerror(errno));
+    return;
+  }
   if (is_stream(path)) {
     if (!write_all(path, contents)) cannot_write(path, std::strerror(errno));
     return;

@@ -11,7 +11,7 @@
 namespace tutti::tune {
 namespace {
 
-using Calls = std::map<Subject, std::set<Bytes>>;
+using Calls = std::map<TuningCase, std::set<Bytes>>;
 
 // Those of the profile, or else those that were measured.
 Calls known_calls(const TuneRequest& request, const Evidence& evidence) {
@@ -23,9 +23,9 @@ Calls known_calls(const TuneRequest& request, const Evidence& evidence) {
       calls[{group.collective, job}].insert(group.mean_bytes());
     }
   } else {
-    for (const auto& [subject, all] : evidence.series) {
+    for (const auto& [tuning_case, all] : evidence.series) {
       for (const Series& series : all) {
-        for (const auto& [bytes, seconds] : series.seconds) calls[subject].insert(bytes);
+        for (const auto& [bytes, seconds] : series.seconds) calls[tuning_case].insert(bytes);
       }
     }
   }
@@ -37,7 +37,7 @@ Calls calls_to_tune(const TuneRequest& request, const std::set<Job>& jobs, const
   Calls calls = known_calls(request, evidence);
   if (request.profile && calls.empty()) throw InputError("the profile has no such calls between two or more ranks");
   std::map<Collective, std::set<Bytes>> sizes;
-  for (const auto& [subject, known] : calls) sizes[subject.collective].insert(known.begin(), known.end());
+  for (const auto& [tuning_case, known] : calls) sizes[tuning_case.collective].insert(known.begin(), known.end());
   const std::vector<Bytes> usual = parse_byte_list(usual_sizes);
   for (const Collective collective : all_collectives) {
     const bool is_wanted = request.collectives.empty() ? calls.empty() : request.asks_for(collective);
@@ -50,22 +50,23 @@ Calls calls_to_tune(const TuneRequest& request, const std::set<Job>& jobs, const
     if (!jobs_are_given && (request.profile || !evidence.near({collective}).empty())) continue;
     for (const Job& job : jobs) calls.try_emplace({collective, job}, all_sizes);
   }
-  for (auto& [subject, own] : calls) {
+  for (auto& [tuning_case, own] : calls) {
     if (!request.sizes.empty()) own = {request.sizes.begin(), request.sizes.end()};
-    if (subject.collective == Collective::barrier) own = {0};
+    if (tuning_case.collective == Collective::barrier) own = {0};
   }
   return calls;
 }
 
 // Decides who competes.
-class Steward {
+class CandidateFilter {
  public:
-  Steward(const TuneRequest& request, const Target& target, const Evidence& evidence, std::vector<std::string>& notes)
+  CandidateFilter(const TuneRequest& request, const Target& target, const Evidence& evidence,
+                  std::vector<std::string>& notes)
       : request_(request), target_(target), evidence_(evidence), notes_(notes) {}
 
   // A name need not mean something for every collective, but must for one.
   void admit_given(Assignment& assignment) {
-    const Collective collective = assignment.subject.collective;
+    const Collective collective = assignment.tuning_case.collective;
     for (const std::string& name : request_.candidates) {
       try {
         admit(assignment, evidence_.candidate_named(collective, name));
@@ -77,7 +78,7 @@ class Steward {
   }
 
   void admit_measured(Assignment& assignment) {
-    const std::vector<Subject> near = evidence_.near(assignment.subject);
+    const std::vector<TuningCase> near = evidence_.near(assignment.tuning_case);
     const std::span<const Series> measured = near.empty() ? std::span<const Series>() : evidence_.of(near.front());
     const bool is_for_tutti = target_.library().empty();
     const auto is_tuttis = [](const Series& series) { return !series.in_library && !series.candidate.is_default(); };
@@ -106,7 +107,7 @@ class Steward {
       const std::optional<Choice> choice = vendor_choice(library, candidate.choice.spec, candidate.label);
       const std::string objection = choice ? target_.objection(*choice) : "the library has no such algorithm";
       if (!objection.empty()) {
-        notes_.push_back(fmt::format("{} {} does not compete for {}: {}", name_of(assignment.subject.collective),
+        notes_.push_back(fmt::format("{} {} does not compete for {}: {}", name_of(assignment.tuning_case.collective),
                                      candidate.label, library, objection));
         return;
       }
@@ -127,11 +128,12 @@ class Steward {
 void add_non_commutative(std::vector<Assignment>& assignments) {
   std::map<Collective, std::vector<Assignment>> reductions;
   for (const Assignment& assignment : assignments) {
-    const Collective collective = assignment.subject.collective;
+    const Collective collective = assignment.tuning_case.collective;
     const auto reorders = [](const Algorithm& entry) { return needs_commutativity(Spec(entry)); };
     if (assignment.searches && std::ranges::any_of(algorithms_of(collective), reorders)) {
-      reductions[collective].push_back(
-          {.subject = {collective, assignment.subject.job, false}, .sizes = assignment.sizes, .searches = true});
+      reductions[collective].push_back({.tuning_case = {collective, assignment.tuning_case.job, false},
+                                        .sizes = assignment.sizes,
+                                        .searches = true});
     }
   }
   for (const auto& [collective, by_job] : reductions) assignments.push_back(by_job[by_job.size() / 2]);
@@ -146,8 +148,8 @@ std::vector<Job> jobs_to_tune(const TuneRequest& request, const Evidence& eviden
   for (const Job& wish : asked) {
     const std::size_t before = jobs.size();
     Job nearest;
-    for (const auto& [subject, sizes] : known) {
-      const Job& job = subject.job;
+    for (const auto& [tuning_case, sizes] : known) {
+      const Job& job = tuning_case.job;
       const auto matches = [](Rank wanted, Rank value) { return wanted == 0 || wanted == value; };
       if (matches(wish.ranks, job.ranks) && matches(wish.ranks_per_node, job.ranks_per_node)) jobs.push_back(job);
       if (nearest.ranks == 0 || log_distance(job.ranks, wish.ranks) <= log_distance(nearest.ranks, wish.ranks))
@@ -161,21 +163,21 @@ std::vector<Job> jobs_to_tune(const TuneRequest& request, const Evidence& eviden
 
 std::vector<Assignment> make_assignments(const TuneRequest& request, const std::set<Job>& jobs, const Target& target,
                                          const Evidence& evidence, std::vector<std::string>& notes) {
-  Steward steward(request, target, evidence, notes);
+  CandidateFilter filter(request, target, evidence, notes);
   std::vector<Assignment> assignments;
   std::string idle;
-  for (const auto& [subject, sizes] : calls_to_tune(request, jobs, evidence)) {
-    Assignment assignment{subject, sizes};
-    request.candidates.empty() ? steward.admit_measured(assignment) : steward.admit_given(assignment);
+  for (const auto& [tuning_case, sizes] : calls_to_tune(request, jobs, evidence)) {
+    Assignment assignment{tuning_case, sizes};
+    request.candidates.empty() ? filter.admit_measured(assignment) : filter.admit_given(assignment);
     const bool has_nobody =
-        assignment.searches ? target.algorithms(subject.collective).empty() : assignment.field.empty();
+        assignment.searches ? target.algorithms(tuning_case.collective).empty() : assignment.field.empty();
     if (has_nobody) {
-      idle = name_of(subject.collective);
+      idle = name_of(tuning_case.collective);
     } else {
       assignments.push_back(std::move(assignment));
     }
   }
-  steward.check_names();
+  filter.check_names();
   if (assignments.empty() || (!idle.empty() && !request.collectives.empty())) {
     throw InputError(fmt::format("the target {} has no candidate for {}{}", request.target, idle,
                                  notes.empty() ? "" : "; " + notes.back()));

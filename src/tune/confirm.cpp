@@ -46,8 +46,8 @@ std::string name_to_measure(const Candidate& candidate, const Target& target) {
 std::vector<calibrate::Measurement> measure_finalists(std::span<const Outcome> outcomes, const Target& target,
                                                       const std::string& launcher) {
   std::vector<calibrate::Measurement> wanted;
-  for (const auto& [subject, findings, bands] : outcomes) {
-    if (!subject.commutative) continue;
+  for (const auto& [tuning_case, findings, bands] : outcomes) {
+    if (!tuning_case.commutative) continue;
     for (const Finding& finding : findings) {
       std::set<std::string> names = {"native", name_to_measure(finding.pick.candidate, target)};
       for (const Timed& finalist : finding.finalists) {
@@ -56,8 +56,8 @@ std::vector<calibrate::Measurement> measure_finalists(std::span<const Outcome> o
       // Round by round, so that a passing disturbance hits all alike.
       for (int round = 0; round < confirming_rounds; ++round) {
         for (const std::string& name : names) {
-          wanted.push_back({subject.collective, name, subject.job.ranks, subject.job.ranks_per_node, finding.bytes,
-                            finding.pick.seconds});
+          wanted.push_back({tuning_case.collective, name, tuning_case.job.ranks, tuning_case.job.ranks_per_node,
+                            finding.bytes, finding.pick.seconds});
         }
       }
     }
@@ -77,16 +77,16 @@ std::vector<Assignment> assignments_to_confirm(const std::vector<Assignment>& fi
   std::vector<Assignment> assignments;
   for (const Assignment& first : first_round) {
     Assignment& second = assignments.emplace_back(first);
-    if (!first.subject.commutative) continue;
-    second = {.subject = first.subject, .sizes = first.sizes, .needs_measurement = true};
-    for (const Series& series : evidence.of(first.subject)) {
+    if (!first.tuning_case.commutative) continue;
+    second = {.tuning_case = first.tuning_case, .sizes = first.sizes, .needs_measurement = true};
+    for (const Series& series : evidence.of(first.tuning_case)) {
       const auto given = std::ranges::find(first.field, series.candidate);
       Candidate& candidate = second.field.emplace_back(given == first.field.end() ? series.candidate : *given);
       if (given == first.field.end() && series.in_library)
         candidate = candidate_of(candidate.library, candidate.choice);
     }
     if (second.field.empty()) {
-      throw InputError(fmt::format("--confirm: the launcher's job cannot hold {}", first.subject.job.text()));
+      throw InputError(fmt::format("--confirm: the launcher's job cannot hold {}", first.tuning_case.job.text()));
     }
   }
   return assignments;

@@ -12,8 +12,9 @@ class Estimator {
   Estimator(const Timers& timers, const Evidence& evidence) : timers_(timers), evidence_(evidence) {}
 
   // May give `never` for a time above the limit.
-  Seconds seconds(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit = never) const;
-  Seconds simulated(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit = never) const;
+  Seconds seconds(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit = never) const;
+  Seconds simulated(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes,
+                    Seconds limit = never) const;
 
  private:
   // A measurement, with the candidate that it timed.
@@ -23,11 +24,11 @@ class Estimator {
   };
   using Samples = std::map<Bytes, std::vector<Sample>>;
 
-  Seconds at_measured_job(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) const;
-  Seconds from_like_calls(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) const;
-  Samples like_calls(const Subject& subject, const Candidate& candidate, Bytes bytes) const;
-  double factor_of_others(const Subject& subject, const Candidate& candidate, Bytes bytes) const;
-  Spec what_runs(const Subject& subject, const Candidate& candidate, Bytes bytes) const;
+  Seconds at_measured_job(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit) const;
+  Seconds from_like_calls(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit) const;
+  Samples like_calls(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const;
+  double factor_of_others(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const;
+  Spec what_runs(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const;
 
   const Timers& timers_;
   const Evidence& evidence_;

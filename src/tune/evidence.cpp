@@ -25,21 +25,21 @@ std::string vendor_named_in(std::span<const calibrate::Measurement> rows) {
 
 }  // namespace
 
-std::span<const Series> Evidence::of(const Subject& subject) const {
-  const auto found = series.find(subject);
+std::span<const Series> Evidence::of(const TuningCase& tuning_case) const {
+  const auto found = series.find(tuning_case);
   return found == series.end() ? std::span<const Series>() : found->second;
 }
 
-std::vector<Subject> Evidence::near(const Subject& subject) const {
-  std::vector<Subject> subjects;
+std::vector<TuningCase> Evidence::near(const TuningCase& tuning_case) const {
+  std::vector<TuningCase> tuning_cases;
   for (const auto& [measured, all] : series) {
-    if (measured.collective == subject.collective && subject.commutative) subjects.push_back(measured);
+    if (measured.collective == tuning_case.collective && tuning_case.commutative) tuning_cases.push_back(measured);
   }
-  std::ranges::stable_sort(subjects, {}, [&](const Subject& other) {
-    return log_distance(other.job.ranks, subject.job.ranks) +
-           log_distance(other.job.ranks_per_node, subject.job.ranks_per_node);
+  std::ranges::stable_sort(tuning_cases, {}, [&](const TuningCase& other) {
+    return log_distance(other.job.ranks, tuning_case.job.ranks) +
+           log_distance(other.job.ranks_per_node, tuning_case.job.ranks_per_node);
   });
-  return subjects;
+  return tuning_cases;
 }
 
 // Beside rows such as native:openmpi:4, a plain openmpi:4 is Tutti's implementation. Without them it is the library's.
@@ -60,17 +60,17 @@ Evidence gather_evidence(std::span<const calibrate::Measurement> rows, const std
   const auto is_forced = [](const calibrate::Measurement& row) { return row.algorithm.starts_with("native:"); };
   Evidence evidence{.library = library.empty() ? vendor_named_in(rows) : library,
                     .has_library_rows = std::ranges::any_of(rows, is_forced)};
-  std::map<std::tuple<Subject, std::size_t, Bytes>, std::vector<Seconds>> repeats;
+  std::map<std::tuple<TuningCase, std::size_t, Bytes>, std::vector<Seconds>> repeats;
   std::set<std::string> refusals;
   for (const calibrate::Measurement& row : rows) {
     if (row.ranks < 2 || row.seconds <= 0) continue;
     try {
       const Candidate candidate = evidence.candidate_named(row.collective, row.algorithm);
-      const Subject subject{row.collective, {row.ranks, std::min(row.ranks, row.ranks_per_node)}};
-      std::vector<Series>& all = evidence.series[subject];
+      const TuningCase tuning_case{row.collective, {row.ranks, std::min(row.ranks, row.ranks_per_node)}};
+      std::vector<Series>& all = evidence.series[tuning_case];
       const auto index = to_size(std::ranges::find(all, candidate, &Series::candidate) - all.begin());
       if (index == all.size()) all.push_back({candidate, is_forced(row)});
-      repeats[{subject, index, row.collective == Collective::barrier ? 0 : row.bytes}].push_back(row.seconds);
+      repeats[{tuning_case, index, row.collective == Collective::barrier ? 0 : row.bytes}].push_back(row.seconds);
     } catch (const InputError& error) {
       refusals.insert(
           fmt::format("rows of {} {} are left out: {}", name_of(row.collective), row.algorithm, error.what()));
@@ -80,8 +80,8 @@ Evidence gather_evidence(std::span<const calibrate::Measurement> rows, const std
 
   std::vector<double> spreads;
   for (const auto& [place, times] : repeats) {
-    const auto& [subject, index, bytes] = place;
-    const Seconds median = evidence.series[subject][index].seconds[bytes] = quantile(times, 0.5);
+    const auto& [tuning_case, index, bytes] = place;
+    const Seconds median = evidence.series[tuning_case][index].seconds[bytes] = quantile(times, 0.5);
     if (times.size() > 1) spreads.push_back((quantile(times, 0.9) - quantile(times, 0.1)) / median);
   }
   if (!spreads.empty()) evidence.noise = quantile(spreads, 0.5);

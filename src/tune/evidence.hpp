@@ -17,16 +17,16 @@ struct Series {
 
 // Measurements, sorted for the tuner.
 struct Evidence {
-  std::map<Subject, std::vector<Series>> series;
+  std::map<TuningCase, std::vector<Series>> series;
   std::string library;  // the selector that stands for `native`
   double noise = 0;     // the usual spread of repeated rows, as a share of their median
   bool has_library_rows = false;
   std::vector<std::string> notes;
 
   // Empty if nothing was measured there.
-  std::span<const Series> of(const Subject& subject) const;
-  // The measured subjects of the same collective, the most alike first.
-  std::vector<Subject> near(const Subject& subject) const;
+  std::span<const Series> of(const TuningCase& tuning_case) const;
+  // The measured cases of the same collective, the most alike first.
+  std::vector<TuningCase> near(const TuningCase& tuning_case) const;
   // The candidate that a row, or the user, means by a name. Throws InputError.
   Candidate candidate_named(Collective collective, const std::string& name) const;
 };

@@ -72,10 +72,10 @@ Candidate default_of(const std::string& library, const std::string& label) {
 Candidate candidate_of(const std::string& library, const Choice& choice) {
   const Spec& spec = choice.spec;
   if (library.empty()) return {.label = spec.text(), .choice = choice};
-  const Spec& standard = find_name(vendor_table(library, spec.algorithm->collective), choice.listed)->spec;
+  const Spec& defaults = find_name(vendor_table(library, spec.algorithm->collective), choice.listed)->spec;
   std::vector<std::string> settings;
   for (std::size_t i = 0; i < spec.parameters.size(); ++i) {
-    if (spec.parameters[i] == standard.parameters[i]) continue;
+    if (spec.parameters[i] == defaults.parameters[i]) continue;
     settings.push_back(fmt::format("{}={}", spec.algorithm->parameters[i].name, exact_bytes(spec.parameters[i])));
   }
   std::string label = library + ':' + (choice.number != 0 ? std::to_string(choice.number) : choice.listed);

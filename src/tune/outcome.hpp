@@ -19,12 +19,12 @@ struct Job {
 };
 
 // The calls for which one row of rules is sought.
-struct Subject {
+struct TuningCase {
   Collective collective = Collective::barrier;
   Job job;
   bool commutative = true;
 
-  auto operator<=>(const Subject&) const = default;
+  auto operator<=>(const TuningCase&) const = default;
 };
 
 // One way to run a call.
@@ -56,7 +56,7 @@ struct Band {
 };
 
 struct Outcome {
-  Subject subject;
+  TuningCase tuning_case;
   std::vector<Finding> findings;  // at the sizes that were asked for
   std::vector<Band> bands;        // from 0 without end
 };

@@ -45,7 +45,7 @@ report::Axis size_axis(TunedCalls calls) {
 std::string winners_map(const Tuning& tuning, TunedCalls calls) {
   std::vector<const Outcome*> rows;
   for (const Outcome& outcome : tuning.outcomes) {
-    if (outcome.subject.collective == calls[0].subject.collective && outcome.subject.commutative)
+    if (outcome.tuning_case.collective == calls[0].tuning_case.collective && outcome.tuning_case.commutative)
       rows.push_back(&outcome);
   }
   const report::Axis sizes = size_axis(calls);
@@ -53,7 +53,7 @@ std::string winners_map(const Tuning& tuning, TunedCalls calls) {
                     .most = static_cast<double>(rows.size()) - 0.5,
                     .title = rows.size() > 2 ? "ranks / per node" : ""};
   for (const Outcome* row : rows) {
-    const Job& job = row->subject.job;
+    const Job& job = row->tuning_case.job;
     jobs.ticks.push_back(
         {static_cast<double>(jobs.ticks.size()), fmt::format("{} / {}", job.ranks, job.ranks_per_node)});
   }
@@ -107,12 +107,12 @@ std::string time_curves(TunedCalls calls, int width) {
       chart.add_dot(point, legend[i].colour, fmt::format("{}: {}", legend[i].label, readable_seconds(point.y)));
     }
   }
-  const std::string job = calls[0].subject.job.text();
+  const std::string job = calls[0].tuning_case.job.text();
   return fmt::format("<div><h3>{}</h3>\n{}</div>\n", job, chart.svg("Time by size on " + job));
 }
 
 std::string collective_section(const Tuning& tuning, TunedCalls calls) {
-  const std::vector<TunedCalls> jobs = runs_of(calls, [](const TunedCall& call) { return call.subject; });
+  const std::vector<TunedCalls> jobs = runs_of(calls, [](const TunedCall& call) { return call.tuning_case; });
   std::string curves;
   for (const TunedCalls job : jobs) {
     if (job.size() > 1) curves += time_curves(job, jobs.size() == 1 ? 1080 : 490);
@@ -123,7 +123,7 @@ std::string collective_section(const Tuning& tuning, TunedCalls calls) {
   for (const TunedCall& call : calls) rows.push_back(call_cells(tuning, call));
   return fmt::format(
       "<section id=\"{0}\"><h2>{0}</h2>\n{1}{2}<details{3}><summary>All figures</summary>\n{4}</details></section>\n",
-      name_of(calls[0].subject.collective), winners_map(tuning, calls), curves, curves.empty() ? " open" : "",
+      name_of(calls[0].tuning_case.collective), winners_map(tuning, calls), curves, curves.empty() ? " open" : "",
       report::html_table(call_headings(tuning), rows));
 }
 
@@ -137,7 +137,7 @@ std::string gains_section(const Tuning& tuning, const std::vector<TunedCalls>& c
       cells.push_back(fmt::format("{:.2f}×", geometric_mean(gains_over(selector, calls))));
     }
   };
-  for (const TunedCalls calls : collectives) add_row(name_of(calls[0].subject.collective), calls);
+  for (const TunedCalls calls : collectives) add_row(name_of(calls[0].tuning_case.collective), calls);
   if (collectives.size() > 1) add_row("all", tuning.calls);
   return "<section><h2>The gain over each default</h2>\n<p class=\"faint\">The default's time over the tuned time, in "
          "geometric mean over sizes and jobs.</p>\n" +
@@ -188,11 +188,11 @@ std::string tuning_headlines(const Tuning& tuning) {
 }  // namespace
 
 std::string tuning_page(const Tuning& tuning, std::string_view command, std::string_view usage) {
-  const auto collectives = runs_of(tuning.calls, [](const TunedCall& call) { return call.subject.collective; });
+  const auto collectives = runs_of(tuning.calls, [](const TunedCall& call) { return call.tuning_case.collective; });
   std::string links;
   std::string sections;
   for (const TunedCalls calls : collectives) {
-    links += fmt::format("<a href=\"#{0}\">{0}</a> ", name_of(calls[0].subject.collective));
+    links += fmt::format("<a href=\"#{0}\">{0}</a> ", name_of(calls[0].tuning_case.collective));
     sections += collective_section(tuning, calls);
   }
   std::string advice = usage.empty() ? "" : fmt::format("<pre>{}</pre>\n", report::escape_html(usage));

@@ -16,18 +16,18 @@ constexpr double within_reach = 1.2;
 constexpr double worth_a_step = 0.99;
 constexpr std::size_t refined_algorithms = 3;
 constexpr int deepest_composition = 2;
-constexpr std::int64_t messages_at_a_glance = 500;
+constexpr std::int64_t messages_of_a_quick_bound = 500;
 
-std::set<std::int64_t> values_to_try(const Parameter& parameter, std::int64_t standard, const Shape& shape,
+std::set<std::int64_t> values_to_try(const Parameter& parameter, std::int64_t default_value, const Shape& shape,
                                      Bytes shortest) {
-  std::set<std::int64_t> values = {standard};
+  std::set<std::int64_t> values = {default_value};
   values.insert(parameter.worth_trying.begin(), parameter.worth_trying.end());
   if (!parameter.is_bytes) return values;
   const auto is_whole = [&](Bytes segment) { return segment == 0 || segment >= shape.bytes(); };
   std::set<Bytes> segments;
   for (Bytes segment : values) {
     if (!is_whole(segment)) segment = std::max(segment, shortest);
-    segments.insert(!is_whole(segment) ? segment : is_whole(standard) ? standard : 0);
+    segments.insert(!is_whole(segment) ? segment : is_whole(default_value) ? default_value : 0);
   }
   return segments;
 }
@@ -76,7 +76,7 @@ Bytes Search::shortest_segment(Choice choice, const Shape& shape, int depth) con
   const std::unique_ptr<Plan> whole = plan_of({.choice = choice}, shape);
   const std::int64_t tree_sized = messages_of_a_tree * shape.size();
   const bool is_tree =
-      !whole || timer_.glance(*whole, phase_bytes(shape, shape.element_bytes), tree_sized).messages <= tree_sized;
+      !whole || timer_.quick_bound(*whole, phase_bytes(shape, shape.element_bytes), tree_sized).messages <= tree_sized;
   const std::int64_t most_segments = is_tree ? std::max<std::int64_t>(most_messages / shape.size(), 16)
                                              : most_messages / 8 / shape.size() / shape.size();
   const Bytes shortest = shape.bytes() / std::clamp<std::int64_t>(most_segments, 1, 1024);
@@ -99,14 +99,15 @@ std::vector<Choice> Search::variants(const Choice& algorithm, const Shape& shape
 }
 
 // The lowest bound goes first, so that the limit is soon tight.
-void Search::enter_by_promise(Race& race, const std::vector<Choice>& choices, const Shape& shape, Bytes bytes) const {
+void Search::enter_by_lower_bound(Race& race, const std::vector<Choice>& choices, const Shape& shape,
+                                  Bytes bytes) const {
   std::vector<Timed> bounded;
   std::set<std::pair<std::string, std::int64_t>> patterns;
   for (const Choice& choice : choices) {
     Candidate candidate = candidate_of(target_.library(), choice);
     const std::unique_ptr<Plan> plan = plan_of(candidate, shape);
     if (!plan || plan->decision().spec != choice.spec) continue;
-    const Prediction bound = timer_.glance(*plan, bytes, messages_at_a_glance);
+    const Prediction bound = timer_.quick_bound(*plan, bytes, messages_of_a_quick_bound);
     // A segment size that adds no message changes nothing.
     Spec unsegmented = choice.spec;
     set_parameter(unsegmented, "segment", 0);
@@ -202,7 +203,7 @@ void Search::run(Race& race, const Shape& shape, Bytes bytes, int depth) {
     if (is_composed && depth == deepest_composition) continue;
     std::ranges::move(variants(algorithm, shape, depth), std::back_inserter(is_composed ? composed : simple));
   }
-  enter_by_promise(race, simple, shape, bytes);
+  enter_by_lower_bound(race, simple, shape, bytes);
   for (Choice& choice : composed) {
     if (fill_phases(choice.spec, shape, bytes, depth, race.limit())) race.enter(candidate_of("", choice));
   }

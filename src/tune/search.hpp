@@ -36,7 +36,7 @@ class Search {
   void run(Race& race, const Shape& shape, Bytes bytes, int depth);
   Bytes shortest_segment(Choice choice, const Shape& shape, int depth) const;
   std::vector<Choice> variants(const Choice& algorithm, const Shape& shape, int depth) const;
-  void enter_by_promise(Race& race, const std::vector<Choice>& choices, const Shape& shape, Bytes bytes) const;
+  void enter_by_lower_bound(Race& race, const std::vector<Choice>& choices, const Shape& shape, Bytes bytes) const;
   bool fill_phases(Spec& spec, const Shape& shape, Bytes bytes, int depth, Seconds limit);
   std::vector<Timed> best_for_phase(const Shape& phase, Bytes bytes, int depth, Seconds limit);
   std::vector<Choice> other_phases(const Choice& choice, const Shape& shape, Bytes bytes);

@@ -12,10 +12,10 @@ namespace tutti::tune {
 
 std::string tuning_json(const Tuning& tuning) {
   auto rows = nlohmann::ordered_json::array();
-  for (const auto& [subject, bytes, pick, defaults] : tuning.calls) {
-    rows.push_back({{"collective", name_of(subject.collective)},
-                    {"ranks", subject.job.ranks},
-                    {"ranks_per_node", subject.job.ranks_per_node},
+  for (const auto& [tuning_case, bytes, pick, defaults] : tuning.calls) {
+    rows.push_back({{"collective", name_of(tuning_case.collective)},
+                    {"ranks", tuning_case.job.ranks},
+                    {"ranks_per_node", tuning_case.job.ranks_per_node},
                     {"bytes", bytes},
                     {"algorithm", pick.candidate.label},
                     {"seconds", pick.seconds}});
@@ -30,9 +30,9 @@ std::vector<std::string> call_headings(const Tuning& tuning) {
 
 std::vector<std::string> call_cells(const Tuning& tuning, const TunedCall& call) {
   const Seconds usual = call.defaults.at(tuning.baseline);
-  return {std::string(name_of(call.subject.collective)),
-          std::to_string(call.subject.job.ranks),
-          std::to_string(call.subject.job.ranks_per_node),
+  return {std::string(name_of(call.tuning_case.collective)),
+          std::to_string(call.tuning_case.job.ranks),
+          std::to_string(call.tuning_case.job.ranks_per_node),
           exact_bytes(call.bytes),
           readable_seconds(call.pick.seconds),
           usual == never ? "-" : readable_seconds(usual),

@@ -24,7 +24,7 @@ constexpr Bytes smallest_distinct_size = 8;
 class Curve {
  public:
   Curve(const Assignment& assignment, const Estimator& estimator, const Evidence& evidence, bool fills_gaps)
-      : assignment(assignment), estimator_(estimator), measured_(evidence.of(assignment.subject)) {
+      : assignment(assignment), estimator_(estimator), measured_(evidence.of(assignment.tuning_case)) {
     for (const Bytes bytes : assignment.sizes) {
       while (fills_gaps && !findings.empty() && bytes > widest_gap * std::max(findings.back().bytes, widest_gap)) {
         const auto rounded = static_cast<Bytes>(std::bit_floor(to_size(findings.back().bytes)));
@@ -46,13 +46,13 @@ class Curve {
     const auto has_row = [&](const Series& series) { return series.candidate == candidate && has_size(series); };
     const bool is_unconfirmed = assignment.needs_measurement && !candidate.is_default() &&
                                 std::ranges::any_of(measured_, has_size) && std::ranges::none_of(measured_, has_row);
-    return is_unconfirmed ? never : estimator_.seconds(assignment.subject, candidate, bytes, limit);
+    return is_unconfirmed ? never : estimator_.seconds(assignment.tuning_case, candidate, bytes, limit);
   }
 
   void search_at(std::size_t at, Search& search, const Timer& timer) {
     const Bytes bytes = findings[at].bytes;
     Race race = race_at(bytes);
-    if (assignment.searches) search.run(race, timer.shape(assignment.subject, bytes), bytes);
+    if (assignment.searches) search.run(race, timer.shape(assignment.tuning_case, bytes), bytes);
     for (const Candidate& candidate : assignment.field) race.enter(candidate);
     searched_[at] = race.leaders(most_finalists);
   }
@@ -68,8 +68,8 @@ class Curve {
     for (const Candidate& candidate : assignment.field) race.enter(candidate);
     findings[at].finalists = race.leaders(most_finalists);
     if (!findings[at].finalists.empty()) return;
-    throw InputError(fmt::format("no candidate can run {} of {} on {}", name_of(assignment.subject.collective),
-                                 readable_bytes(findings[at].bytes), assignment.subject.job.text()));
+    throw InputError(fmt::format("no candidate can run {} of {} on {}", name_of(assignment.tuning_case.collective),
+                                 readable_bytes(findings[at].bytes), assignment.tuning_case.job.text()));
   }
 
   Outcome conclude(const Target& target, const SweepSettings& settings) {
@@ -77,10 +77,10 @@ class Curve {
     preferences.seconds = std::bind_front(&Curve::seconds, this);
     const auto incumbent = std::ranges::find_if(assignment.field, &Candidate::is_default);
     if (incumbent != assignment.field.end()) preferences.incumbent = *incumbent;
-    const bool by_size = target.chooses_by_size(assignment.subject.collective);
+    const bool by_size = target.chooses_by_size(assignment.tuning_case.collective);
     (by_size ? pick_by_size : pick_for_all_sizes)(findings, preferences);
 
-    Outcome outcome{assignment.subject};
+    Outcome outcome{assignment.tuning_case};
     if (settings.makes_bands) outcome.bands = bands_of(findings, preferences);
     if (settings.makes_bands && by_size && !settings.covers_all_sizes) {
       const Bytes smallest = findings.front().bytes;
@@ -107,13 +107,14 @@ class Curve {
   std::vector<std::vector<Timed>> searched_;
 };
 
-// Twins come last, when their elders' times are known; large jobs come first, so that no core is left alone with one.
+// A regular form comes before those that reuse its times; large jobs come first, so that no core is left alone with
+// one.
 std::vector<std::size_t> working_order(const std::vector<Assignment>& assignments) {
   std::vector<std::size_t> order;
   for (std::size_t i = 0; i < assignments.size(); ++i) order.push_back(i);
   std::ranges::stable_sort(order, {}, [&](std::size_t i) {
-    const Subject& subject = assignments[i].subject;
-    return std::pair(elder_twin(subject.collective) != subject.collective, -subject.job.ranks);
+    const TuningCase& tuning_case = assignments[i].tuning_case;
+    return std::pair(regular_form(tuning_case.collective) != tuning_case.collective, -tuning_case.job.ranks);
   });
   return order;
 }
@@ -128,7 +129,7 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
   std::vector<Curve> curves;
   curves.reserve(assignments.size());
   for (const Assignment& assignment : assignments) {
-    const bool fills_gaps = settings.makes_bands && target.chooses_by_size(assignment.subject.collective);
+    const bool fills_gaps = settings.makes_bands && target.chooses_by_size(assignment.tuning_case.collective);
     curves.emplace_back(assignment, estimator, evidence, fills_gaps);
   }
 
@@ -147,12 +148,12 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
       const auto [i, at] = steps[step];
       work(i, at);
       progress.advance(
-          fmt::format("{}, {}", name_of(assignments[i].subject.collective), assignments[i].subject.job.text()));
+          fmt::format("{}, {}", name_of(assignments[i].tuning_case.collective), assignments[i].tuning_case.job.text()));
     });
   };
   std::vector<Outcome> outcomes(curves.size());
   on_all_cores(anchors, [&](std::size_t i, std::size_t at) {
-    const Job& job = assignments[i].subject.job;
+    const Job& job = assignments[i].tuning_case.job;
     curves[i].search_at(at, searches.at(job), *timers.at(job));
   });
   on_all_cores(sizes, [&](std::size_t i, std::size_t at) { curves[i].settle_at(at); });

@@ -7,9 +7,9 @@
 
 namespace tutti::tune {
 
-// What to tune for one subject, and among which candidates.
+// What to tune for one case, and among which candidates.
 struct Assignment {
-  Subject subject;
+  TuningCase tuning_case;
   std::set<Bytes> sizes;
   std::vector<Candidate> field;    // those that compete at every size; may hold the default
   bool searches = false;           // whether the target's other algorithms compete too

@@ -14,13 +14,6 @@ constexpr std::int64_t messages_of_a_bound = 40'000;
 
 }  // namespace
 
-Collective elder_twin(Collective collective) {
-  using enum Collective;
-  if (collective == alltoallv || collective == alltoallw) return alltoall;
-  if (collective == reduce_scatter_block) return reduce_scatter;
-  return collective == allgatherv ? allgather : collective;
-}
-
 Cluster load_job(ClusterRequest cluster, const Job& job) {
   cluster.ranks = job.ranks;
   cluster.ranks_per_node = job.ranks_per_node;
@@ -30,9 +23,9 @@ Cluster load_job(ClusterRequest cluster, const Job& job) {
 Timer::Timer(Cluster cluster)
     : platform_(std::move(cluster.platform)), placement_(std::move(cluster.placement)), nodes_(placement_) {}
 
-Shape Timer::shape(const Subject& subject, Bytes bytes) const {
-  Shape shape = regular_shape(subject.collective, layout(), bytes);
-  shape.commutative = shape.builtin_operation = subject.commutative;
+Shape Timer::shape(const TuningCase& tuning_case, Bytes bytes) const {
+  Shape shape = regular_shape(tuning_case.collective, layout(), bytes);
+  shape.commutative = shape.builtin_operation = tuning_case.commutative;
   return shape;
 }
 
@@ -45,7 +38,7 @@ Placement Timer::placement_of(Layout part) const {
   return hosts;
 }
 
-Prediction Timer::glance(const Plan& plan, Bytes bytes, std::int64_t most_messages) const {
+Prediction Timer::quick_bound(const Plan& plan, Bytes bytes, std::int64_t most_messages) const {
   return lower_bound(*platform_, placement_of(plan.shape().layout), plan, bytes, {.most_messages = most_messages});
 }
 
@@ -63,7 +56,7 @@ Seconds Timer::simulate(const Plan& plan, Bytes bytes, Seconds limit) const {
 Seconds Timer::time(const Plan& plan, std::string_view selector, Bytes bytes, Seconds limit) {
   const Shape& shape = plan.shape();
   const Spec& spec = plan.decision().spec;
-  const Collective kind = spec.phases.empty() ? elder_twin(shape.collective) : shape.collective;
+  const Collective kind = spec.phases.empty() ? regular_form(shape.collective) : shape.collective;
   const std::string key =
       fmt::format("{} {} {} {} {} {} {}", name_of(kind), spec.text(), shape.size(), shape.layout.most_per_node(), bytes,
                   shape.commutative, spec.phases.empty() ? "" : selector);
@@ -79,8 +72,8 @@ Seconds Timer::time(const Plan& plan, std::string_view selector, Bytes bytes, Se
   return known.seconds <= limit ? known.seconds : never;
 }
 
-Seconds Timer::time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit) {
-  const std::unique_ptr<Plan> plan = plan_of(candidate, shape(subject, bytes));
+Seconds Timer::time(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit) {
+  const std::unique_ptr<Plan> plan = plan_of(candidate, shape(tuning_case, bytes));
   return plan ? time(*plan, candidate.library, bytes, limit) : never;
 }
 

@@ -12,9 +12,6 @@
 
 namespace tutti::tune {
 
-// The collective whose algorithms of the same name send the same messages when all blocks are equal.
-Collective elder_twin(Collective collective);
-
 // The cluster with a job's numbers, either of which may be 0, in place of its own. Throws InputError.
 Cluster load_job(ClusterRequest cluster, const Job& job);
 
@@ -26,15 +23,15 @@ class Timer {
 
   Job job() const { return {layout().size(), layout().most_per_node()}; }
   Layout layout() const { return nodes_.layout(); }
-  Shape shape(const Subject& subject, Bytes bytes) const;
+  Shape shape(const TuningCase& tuning_case, Bytes bytes) const;
 
   // `never` if it takes longer than `limit`. The plan's layout is the job's, or blocks of ranks on its first nodes.
   // `selector` tells the plan's selector from others, which may choose other phases on some of the nodes.
   Seconds time(const Plan& plan, std::string_view selector, Bytes bytes, Seconds limit = never);
   // The same for a call of the whole job; `never` also if the candidate does not fit.
-  Seconds time(const Subject& subject, const Candidate& candidate, Bytes bytes, Seconds limit = never);
+  Seconds time(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit = never);
   // A lower bound from the steps of the first ranks, as far as `most_messages`, and the number of their messages.
-  Prediction glance(const Plan& plan, Bytes bytes, std::int64_t most_messages) const;
+  Prediction quick_bound(const Plan& plan, Bytes bytes, std::int64_t most_messages) const;
 
  private:
   struct Knowledge {

@@ -122,15 +122,15 @@ class Tuner {
     std::vector<std::string> no_notes;
     std::vector<Assignment> assignments = make_assignments(request_, jobs, *bolder, evidence_, no_notes);
     std::erase_if(assignments, [&](const Assignment& assignment) {
-      const Collective collective = assignment.subject.collective;
+      const Collective collective = assignment.tuning_case.collective;
       return bolder->algorithms(collective).size() == target_->algorithms(collective).size() &&
              bolder->chooses_by_size(collective) == target_->chooses_by_size(collective);
     });
     std::map<Collective, std::vector<double>> gains;
     for (const Outcome& bold : sweep(assignments, *bolder, timers_, evidence_, settings(false))) {
-      const Outcome& safe = *std::ranges::find(result_.outcomes, bold.subject, &Outcome::subject);
+      const Outcome& safe = *std::ranges::find(result_.outcomes, bold.tuning_case, &Outcome::tuning_case);
       for (std::size_t i = 0; i < bold.findings.size(); ++i) {
-        gains[bold.subject.collective].push_back(safe.findings[i].pick.seconds / bold.findings[i].pick.seconds);
+        gains[bold.tuning_case.collective].push_back(safe.findings[i].pick.seconds / bold.findings[i].pick.seconds);
       }
     }
     for (const auto& [collective, ratios] : gains) {
@@ -142,9 +142,9 @@ class Tuner {
   }
 
   void compare_with_defaults() {
-    for (const auto& [subject, findings, bands] : result_.outcomes) {
+    for (const auto& [tuning_case, findings, bands] : result_.outcomes) {
       for (const Finding& finding : findings) {
-        if (subject.commutative) result_.calls.push_back({subject, finding.bytes, finding.pick});
+        if (tuning_case.commutative) result_.calls.push_back({tuning_case, finding.bytes, finding.pick});
       }
     }
     std::set<std::string> selectors;
@@ -155,17 +155,17 @@ class Tuner {
     parallel_for(result_.calls.size(), [&](std::size_t i) {
       TunedCall& call = result_.calls[i];
       for (const std::string& selector : selectors) {
-        call.defaults[selector] = estimator.seconds(call.subject, default_of(selector, "native"), call.bytes);
+        call.defaults[selector] = estimator.seconds(call.tuning_case, default_of(selector, "native"), call.bytes);
       }
-      progress.advance(name_of(call.subject.collective));
+      progress.advance(name_of(call.tuning_case.collective));
     });
   }
 
   void check_measurements() {
     std::vector<const Candidate*> candidates;
     for (const Outcome& outcome : result_.outcomes) {
-      const auto& [collective, job, commutative] = outcome.subject;
-      for (const auto& [candidate, in_library, times] : evidence_.of(outcome.subject)) {
+      const auto& [collective, job, commutative] = outcome.tuning_case;
+      for (const auto& [candidate, in_library, times] : evidence_.of(outcome.tuning_case)) {
         for (const auto& [bytes, seconds] : times) {
           result_.checked.push_back({{collective, candidate.label, job.ranks, job.ranks_per_node, bytes, seconds}});
           candidates.push_back(&candidate);

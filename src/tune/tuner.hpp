@@ -6,7 +6,7 @@ namespace tutti::tune {
 
 // One row of the result.
 struct TunedCall {
-  Subject subject;
+  TuningCase tuning_case;
   Bytes bytes = 0;
   Timed pick;
   std::map<std::string, Seconds> defaults;  // by selector; those that the request wanted

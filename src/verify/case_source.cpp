@@ -14,7 +14,7 @@ void collect_segment_sizes(const Spec& spec, std::vector<Bytes>& sizes) {
 
 std::vector<std::int64_t> values_to_try(const Parameter& parameter) {
   std::vector<std::int64_t> values = parameter.worth_trying;
-  values.insert(values.end(), {parameter.standard, parameter.least, parameter.least + 1, parameter.most});
+  values.insert(values.end(), {parameter.default_value, parameter.least, parameter.least + 1, parameter.most});
   // Sizes below, at and between multiples of an element; radices that divide few rank counts.
   values.insert(values.end(), {3, parameter.is_bytes ? 8 : 5, parameter.is_bytes ? 20 : 7});
   std::erase_if(values, [&](std::int64_t value) { return value < parameter.least || value > parameter.most; });
@@ -100,30 +100,30 @@ Count CaseSource::draw_count(const Case& call) {
 }
 
 std::vector<Spec> variants_of(const Algorithm& algorithm) {
-  const Spec standard(algorithm);
-  std::vector<Spec> variants{standard};
+  const Spec defaults(algorithm);
+  std::vector<Spec> variants{defaults};
   const auto add = [&](const Spec& spec) {
     if (std::ranges::count(variants, spec) == 0) variants.push_back(spec);
   };
   if (is_in_catalogue(algorithm)) {
     for (const Alias& alias : algorithm.aliases) add(parse_spec(algorithm.collective, alias.name));
   }
-  for (std::size_t i = 0; i < standard.parameters.size(); ++i) {
-    Spec varied = standard;
+  for (std::size_t i = 0; i < defaults.parameters.size(); ++i) {
+    Spec varied = defaults;
     for (const std::int64_t value : values_to_try(algorithm.parameters[i])) {
       varied.parameters[i] = value;
       add(varied);
     }
   }
-  for (std::size_t i = 0; i < standard.phases.size(); ++i) {
-    Spec varied = standard;
+  for (std::size_t i = 0; i < defaults.phases.size(); ++i) {
+    Spec varied = defaults;
     for (const Algorithm& inner : algorithms_of(algorithm.phases[i].collective)) {
       varied.phases[i] = Spec(inner);
       add(varied);
     }
   }
   CaseSource source(0);
-  for (std::size_t i = 0; i < 6 * (standard.parameters.size() + standard.phases.size()); ++i) {
+  for (std::size_t i = 0; i < 6 * (defaults.parameters.size() + defaults.phases.size()); ++i) {
     add(draw_settings(algorithm, source, 2));
   }
   return variants;

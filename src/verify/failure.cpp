@@ -44,12 +44,12 @@ std::vector<Case> simpler_cases(const Case& call) {
   vary([](Case& c) { c.builtin_operation = true; });
   vary([](Case& c) { c.element_bytes = 1; });
   if (call.spec.is_auto()) return cases;
-  const Spec standard(*call.spec.algorithm);
-  for (std::size_t i = 0; i < standard.parameters.size(); ++i) {
-    vary([&](Case& c) { c.spec.parameters[i] = standard.parameters[i]; });
+  const Spec defaults(*call.spec.algorithm);
+  for (std::size_t i = 0; i < defaults.parameters.size(); ++i) {
+    vary([&](Case& c) { c.spec.parameters[i] = defaults.parameters[i]; });
   }
-  for (std::size_t i = 0; i < standard.phases.size(); ++i)
-    vary([&](Case& c) { c.spec.phases[i] = standard.phases[i]; });
+  for (std::size_t i = 0; i < defaults.phases.size(); ++i)
+    vary([&](Case& c) { c.spec.phases[i] = defaults.phases[i]; });
   return cases;
 }
 

@@ -31,24 +31,24 @@ TEST(Search, ComesCloseToTryingEverything) {
   Timer timer = timer_for(job);
   const Tuning tuning = tune({.collectives = {allreduce, bcast, alltoall}, .jobs = {job}, .sizes = {8, 4 * KiB, MiB}});
   ASSERT_EQ(tuning.calls.size(), 9U);
-  for (const auto& [subject, bytes, pick, defaults] : tuning.calls) {
-    EXPECT_DOUBLE_EQ(pick.seconds, timer.time(subject, own(subject.collective, pick.candidate.label), bytes));
-    for (const Algorithm& entry : algorithms_of(subject.collective)) {
-      EXPECT_LE(pick.seconds, 1.03 * timer.time(subject, candidate_of("", {Spec(entry)}), bytes))
+  for (const auto& [tuning_case, bytes, pick, defaults] : tuning.calls) {
+    EXPECT_DOUBLE_EQ(pick.seconds, timer.time(tuning_case, own(tuning_case.collective, pick.candidate.label), bytes));
+    for (const Algorithm& entry : algorithms_of(tuning_case.collective)) {
+      EXPECT_LE(pick.seconds, 1.03 * timer.time(tuning_case, candidate_of("", {Spec(entry)}), bytes))
           << entry.name << bytes;
     }
   }
 }
 
-TEST(Search, TwinsTakeTheSameTime) {
+TEST(Search, RegularFormsTakeTheSameTime) {
   for (const Collective collective : all_collectives) {
     for (const Algorithm& entry : algorithms_of(collective)) {
-      const Collective elder = elder_twin(collective);
-      if (elder == collective || !entry.phases.empty()) continue;
+      const Collective regular = regular_form(collective);
+      if (regular == collective || !entry.phases.empty()) continue;
       const auto alone = [&](Collective kind) {
         return timer_for({6, 2}).time({kind, {6, 2}}, own(kind, std::string(entry.name)), 20 * KiB);
       };
-      EXPECT_DOUBLE_EQ(alone(collective), alone(elder)) << name_of(collective) << ' ' << entry.name;
+      EXPECT_DOUBLE_EQ(alone(collective), alone(regular)) << name_of(collective) << ' ' << entry.name;
     }
   }
 }
@@ -93,7 +93,7 @@ TEST(Measurements, CorrectTheModelBetweenAndBeyondTheirSizes) {
   for (const char* platform : {"", "infiniband"}) {
     request.cluster.platform = platform;
     request.candidates = names;
-    for (const auto& [subject, bytes, pick, defaults] : tune(request).calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults] : tune(request).calls) {
       for (const std::string& name : names) EXPECT_LE(real(pick.candidate.label, bytes), 1.1 * real(name, bytes));
       EXPECT_NEAR(pick.seconds / real(pick.candidate.label, bytes), 1, 0.3) << platform << bytes;
     }
@@ -173,12 +173,12 @@ TEST(Export, EveryTargetRunsWhatWasPicked) {
     request.promises = {true, true};
     const ReadBack file(request);
     int changed = 0;
-    for (const auto& [subject, bytes, pick, defaults] : file.tuning.calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults] : file.tuning.calls) {
       if (pick.candidate.is_default()) continue;
-      const Shape shape = regular_shape(subject.collective, Layout::in_blocks(subject.job.ranks, 2), bytes);
+      const Shape shape = regular_shape(tuning_case.collective, Layout::in_blocks(tuning_case.job.ranks, 2), bytes);
       EXPECT_EQ(Plan(*file.selector, shape).decision().spec.text(),
                 plan_of(pick.candidate, shape)->decision().spec.text())
-          << target << ' ' << name_of(subject.collective) << ' ' << bytes;
+          << target << ' ' << name_of(tuning_case.collective) << ' ' << bytes;
       ++changed;
     }
     EXPECT_GT(changed, 5) << target;
@@ -238,7 +238,7 @@ TEST(Command, TunesTheCallsOfAProfileAndSpellsCandidatesAsGiven) {
   const report::Profile profile{.ranks = 8, .groups = {{allreduce, "ring", "", 8, 2, 10, 10 * 800, 1}}};
   const Tuning tuning = tune({.profile = profile, .candidates = {"OpenMPI:3", "openmpi:1"}});
   ASSERT_EQ(tuning.calls.size(), 1U);
-  EXPECT_EQ(tuning.calls[0].subject, (Subject{allreduce, {8, 2}}));
+  EXPECT_EQ(tuning.calls[0].tuning_case, (TuningCase{allreduce, {8, 2}}));
   EXPECT_EQ(tuning.calls[0].bytes, 800);
   EXPECT_EQ(tuning.calls[0].pick.candidate.label, "OpenMPI:3");
 }

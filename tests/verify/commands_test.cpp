@@ -43,6 +43,8 @@ TEST(VerifyCommand, RefusesWhatItCannotCheck) {
 }
 
 TEST(HelpCommand, IsTheHelpOption) {
+  EXPECT_THAT(run_tutti({"help"}).out, ::testing::HasSubstr("Each command has its own --help"));
+  EXPECT_THAT(run_tutti({"help", "verify"}).out, ::testing::HasSubstr("--quick"));
   EXPECT_EQ(run_tutti({"help"}).out, run_tutti({"--help"}).out);
   EXPECT_EQ(run_tutti({"help", "verify"}).out, run_tutti({"verify", "--help"}).out);
 }

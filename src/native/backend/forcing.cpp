@@ -184,7 +184,7 @@ void Forcing::force_openmpi(const Trial& trial) {
   struct Setting {
     std::string_view name;
     std::string_view suffix;
-    int standard;
+    int default_value;
   };
   constexpr std::array<Setting, 4> settings = {{{"segment", "_segmentsize", 0},
                                                 {"fanout", "_chain_fanout", 4},
@@ -193,7 +193,7 @@ void Forcing::force_openmpi(const Trial& trial) {
   std::map<std::string, std::int64_t> wanted = trial.settings;
   for (const Setting& setting : settings) {
     const auto given = wanted.find(std::string(setting.name));
-    const std::int64_t value = given == wanted.end() ? setting.standard : given->second;
+    const std::int64_t value = given == wanted.end() ? setting.default_value : given->second;
     const bool taken =
         std::in_range<int>(value) && changes_.set(variable + std::string(setting.suffix), static_cast<int>(value));
     if (taken && given != wanted.end()) wanted.erase(given);

@@ -46,7 +46,7 @@ class Mender {
   Mending run() {
     std::vector<const Layers*> selectors = {&own_.layers()};
     for (const RuleSelector& rival : rivals_) selectors.push_back(&rival.layers());
-    // Twins share their simulations, so one core takes them in turn.
+    // Collectives of one regular form share their simulations, so one core takes them in turn.
     std::map<Collective, std::vector<Task>> families;
     for (const Collective collective : all_collectives) {
       if (!request_.asks_for(collective)) continue;
@@ -55,7 +55,7 @@ class Mender {
             fmt::format("--mend cannot add to the rules for {}, which have fallbacks", name_of(collective)));
       }
       const Region whole = whole_of(collective);
-      families[elder_twin(collective)].push_back(
+      families[regular_form(collective)].push_back(
           {collective, whole, Sampler(collective, whole, ranks_per_node_, request_.effort)});
     }
     Progress progress("mending");
@@ -67,7 +67,7 @@ class Mender {
     });
 
     Mending mending{rules_};
-    for (const auto& [elder, tasks] : families) {
+    for (const auto& [regular, tasks] : families) {
       for (const Task& task : tasks) {
         std::vector<Rule>& rules = mending.rules[task.collective].rules;
         drop_repeated_rules(rules);

@@ -45,7 +45,7 @@ double Sampler::cost(const Probe& probe) const {
   const double segments = std::min(static_cast<double>(probe.bytes) / (8 * KiB), 64.0);
   const double rounds = std::log2(ranks);
   const auto per_rank = [&] {
-    switch (elder_twin(collective_)) {
+    switch (regular_form(collective_)) {
       case alltoall:
         return 2 * ranks;
       case allgather:
@@ -68,7 +68,7 @@ double Sampler::cost(const Probe& probe) const {
 
 // From 0 to 1, by SplitMix64's mixing function.
 double Sampler::draw(std::initializer_list<std::int64_t> key) const {
-  std::uint64_t bits = index_of(elder_twin(collective_));
+  std::uint64_t bits = index_of(regular_form(collective_));
   for (const std::int64_t part : key) {
     bits += 0x9e3779b97f4a7c15 + (static_cast<std::uint64_t>(part) << 8);
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;

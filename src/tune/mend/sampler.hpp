@@ -7,7 +7,7 @@
 namespace tutti::tune {
 
 // Chooses the calls of one collective that are worth simulating: all of the cheap ones, and fewer the more they cost.
-// Its draws depend on the call alone, and are the same for twins.
+// Its draws depend on the call alone, and are the same for collectives of one regular form.
 class Sampler {
  public:
   // `usual` are the ranks per node that matter most.

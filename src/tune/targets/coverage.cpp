@@ -28,11 +28,11 @@ std::vector<RankBlock> rank_blocks(std::span<const Outcome> outcomes, Collective
   std::map<Rank, const Outcome*> by_ranks;
   std::vector<std::int64_t> tuned;
   for (const Outcome& outcome : outcomes) {
-    if (outcome.subject.collective != collective) continue;
-    const Outcome*& fullest = by_ranks[outcome.subject.job.ranks];
+    if (outcome.tuning_case.collective != collective) continue;
+    const Outcome*& fullest = by_ranks[outcome.tuning_case.job.ranks];
     if (fullest && std::ranges::count(notes, note) == 0) notes.emplace_back(note);
-    if (!fullest || fullest->subject.job < outcome.subject.job) fullest = &outcome;
-    tuned.push_back(outcome.subject.job.ranks);
+    if (!fullest || fullest->tuning_case.job < outcome.tuning_case.job) fullest = &outcome;
+    tuned.push_back(outcome.tuning_case.job.ranks);
   }
   std::vector<RankBlock> blocks;
   blocks.reserve(by_ranks.size());
@@ -40,9 +40,9 @@ std::vector<RankBlock> rank_blocks(std::span<const Outcome> outcomes, Collective
   return blocks;
 }
 
-Bytes bound_as(const Product& lookup, const Subject& subject, Bytes up_to) {
+Bytes bound_as(const Product& lookup, const TuningCase& tuning_case, Bytes up_to) {
   if (up_to == unbounded) return unbounded;
-  return lookup.of(regular_shape(subject.collective, Layout::in_blocks(subject.job.ranks, 1), up_to));
+  return lookup.of(regular_shape(tuning_case.collective, Layout::in_blocks(tuning_case.job.ranks, 1), up_to));
 }
 
 std::string hash_comments(const ExportSettings& settings) {

@@ -27,7 +27,7 @@ std::vector<RankBlock> rank_blocks(std::span<const Outcome> outcomes, Collective
                                    std::vector<std::string>& notes);
 
 // A band's bound in the terms of a rule file that looks up `lookup`.
-Bytes bound_as(const Product& lookup, const Subject& subject, Bytes up_to);
+Bytes bound_as(const Product& lookup, const TuningCase& tuning_case, Bytes up_to);
 
 // The description and the command as comment lines that start with '#'.
 std::string hash_comments(const ExportSettings& settings);

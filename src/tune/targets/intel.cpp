@@ -12,11 +12,11 @@ constexpr std::int64_t largest_intel_number = 2 * GiB - 1;
 
 // Calls that no rule covers keep the default.
 void add_intel_rules(std::vector<std::string>& rules, const RankBlock& block) {
-  const Subject& subject = block.outcome->subject;
+  const TuningCase& tuning_case = block.outcome->tuning_case;
   Bytes from = 0;
   for (const auto& [up_to, candidate] : block.outcome->bands) {
-    const Bytes to =
-        std::min(bound_as(vendor_table("intel", subject.collective).lookup, subject, up_to), largest_intel_number);
+    const Bytes to = std::min(bound_as(vendor_table("intel", tuning_case.collective).lookup, tuning_case, up_to),
+                              largest_intel_number);
     if (!candidate.is_default() && from <= to) {
       rules.push_back(fmt::format("{}:{}-{}@{}-{}", candidate.choice.number, from, to,
                                   std::max<std::int64_t>(block.ranks.least, 1),

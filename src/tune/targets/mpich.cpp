@@ -27,16 +27,17 @@ Condition mpich_fit(Collective collective, const std::string& algorithm) {
 
 // Only the user's own communicators: those that `smp` makes for a node and for the leaders keep the defaults.
 void add_tuned_leaves(std::vector<MpichLeaf>& leaves, const Outcome& outcome, const Condition& layout) {
-  const Subject& subject = outcome.subject;
-  const Product lookup = mpich_lookup(subject.collective);
-  const Condition own = Condition::parse(subject.job.ranks_per_node > 1 ? "parent" : "not among_leaders");
+  const TuningCase& tuning_case = outcome.tuning_case;
+  const Product lookup = mpich_lookup(tuning_case.collective);
+  const Condition own = Condition::parse(tuning_case.job.ranks_per_node > 1 ? "parent" : "not among_leaders");
   Bytes from = 0;
   for (const auto& [up_to, candidate] : outcome.bands) {
-    const Bytes to = bound_as(lookup, subject, up_to);
+    const Bytes to = bound_as(lookup, tuning_case, up_to);
     if (!candidate.is_default()) {
       const std::string& name = candidate.choice.listed;
-      leaves.push_back({own & layout & Condition::within(lookup.text(), from, to) & mpich_fit(subject.collective, name),
-                        mpich_leaf_name(subject.collective, name)});
+      leaves.push_back(
+          {own & layout & Condition::within(lookup.text(), from, to) & mpich_fit(tuning_case.collective, name),
+           mpich_leaf_name(tuning_case.collective, name)});
     }
     if (to != unbounded) from = to + 1;
   }
@@ -46,8 +47,8 @@ std::vector<MpichLeaf> tuned_leaves(std::span<const Outcome> outcomes, Collectiv
   std::map<Rank, std::vector<Outcome>> by_ppn;
   std::vector<std::int64_t> shared;  // the tuned ranks per node above 1
   for (const Outcome& outcome : outcomes) {
-    const Job& job = outcome.subject.job;
-    if (outcome.subject.collective != collective) continue;
+    const Job& job = outcome.tuning_case.job;
+    if (outcome.tuning_case.collective != collective) continue;
     by_ppn[job.ranks_per_node].push_back(outcome);
     if (job.ranks_per_node > 1) shared.push_back(job.ranks_per_node);
   }

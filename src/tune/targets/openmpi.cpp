@@ -47,7 +47,7 @@ std::string block_text(std::int64_t ranks, const Outcome* outcome) {
     text +=
         fmt::format("    {:<24}# {}\n", rule + ' ', candidate.is_default() ? "the default" : candidate.choice.listed);
     if (up_to == unbounded) break;
-    from = bound_as(openmpi_file_lookup(outcome->subject.collective), outcome->subject, up_to) + 1;
+    from = bound_as(openmpi_file_lookup(outcome->tuning_case.collective), outcome->tuning_case, up_to) + 1;
   }
   return text;
 }

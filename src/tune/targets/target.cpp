@@ -27,10 +27,10 @@ std::string Target::objection(const Choice& choice) const {
   if (library().empty()) return "";
   if (std::string danger = danger_of(choice); !danger.empty()) return danger;
   const Algorithm& algorithm = *choice.spec.algorithm;
-  const Spec& standard = find_name(vendor_table(library(), algorithm.collective), choice.listed)->spec;
+  const Spec& defaults = find_name(vendor_table(library(), algorithm.collective), choice.listed)->spec;
   for (std::size_t i = 0; i < algorithm.parameters.size(); ++i) {
     const std::string_view name = algorithm.parameters[i].name;
-    if (choice.spec.parameters[i] != standard.parameters[i] && !can_set(choice, name)) {
+    if (choice.spec.parameters[i] != defaults.parameters[i] && !can_set(choice, name)) {
       return fmt::format("its {} cannot be set there", name);
     }
   }

@@ -68,17 +68,17 @@ Choice choice_for_rule(const Candidate& candidate, CollectiveRules& table, Colle
 void add_rules(CollectiveRules& table, std::vector<const Outcome*> outcomes, const Condition& operation,
                bool everywhere) {
   std::ranges::sort(outcomes, {}, [](const Outcome* outcome) {
-    const Job& job = outcome->subject.job;
+    const Job& job = outcome->tuning_case.job;
     return std::tuple(family_of(job), regularity_of(job), job.ranks);
   });
   std::vector<Job> jobs;
   jobs.reserve(outcomes.size());
-  for (const Outcome* outcome : outcomes) jobs.push_back(outcome->subject.job);
+  for (const Outcome* outcome : outcomes) jobs.push_back(outcome->tuning_case.job);
   for (const Outcome* outcome : outcomes) {
-    Rule rule{.when = calls_like(outcome->subject.job, jobs, everywhere)};
+    Rule rule{.when = calls_like(outcome->tuning_case.job, jobs, everywhere)};
     bool needs_order = false;
     for (const auto& [up_to, candidate] : outcome->bands) {
-      rule.entries.push_back({up_to, choice_for_rule(candidate, table, outcome->subject.collective)});
+      rule.entries.push_back({up_to, choice_for_rule(candidate, table, outcome->tuning_case.collective)});
       needs_order = needs_order || needs_commutativity(candidate.choice.spec);
     }
     rule.when = (needs_order && !everywhere ? Condition::parse("commutative") : operation) & rule.when;
@@ -98,8 +98,9 @@ class TuttiTarget final : public Target {
       for (const bool commutative : {false, true}) {
         std::vector<const Outcome*> chosen;
         for (const Outcome& outcome : outcomes) {
-          const Subject& subject = outcome.subject;
-          if (subject.collective == collective && subject.commutative == commutative) chosen.push_back(&outcome);
+          const TuningCase& tuning_case = outcome.tuning_case;
+          if (tuning_case.collective == collective && tuning_case.commutative == commutative)
+            chosen.push_back(&outcome);
         }
         add_rules(rules[collective], chosen, Condition::parse(commutative ? "" : "not commutative"),
                   settings.everywhere);
