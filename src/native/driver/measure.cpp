@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "native/driver/session.hpp"
+#include "native/driver/measurement_run.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/quantity.hpp"
@@ -100,17 +100,17 @@ int measure(const MeasureSettings& settings) {
     std::ranges::move(rows_of_candidate(candidate, collectives), std::back_inserter(wanted));
   }
 
-  Session session(settings.library, settings.output, wanted);
-  if (everything) wanted = every_candidate(collectives, session.stopwatch());
-  if (settings.like.empty()) wanted = at_every_size(wanted, settings.sizes, session.stopwatch().layout());
+  MeasurementRun run(settings.library, settings.output, wanted);
+  if (everything) wanted = every_candidate(collectives, run.stopwatch());
+  if (settings.like.empty()) wanted = at_every_size(wanted, settings.sizes, run.stopwatch().layout());
 
-  const bool prints = session.speaks() && settings.output != "/dev/stdout";
+  const bool prints = run.speaks() && settings.output != "/dev/stdout";
   if (prints) print_line("collective", "bytes", "time", "algorithm");
   bool any_wrong = false;
   std::set<std::string> notes;
   for (calibrate::Measurement& row : wanted) {
-    if (everything) row.algorithm = spelled_out(row, session.planner());
-    const Timing timing = session.measure(row, settings.budget);
+    if (everything) row.algorithm = spelled_out(row, run.planner());
+    const Timing timing = run.measure(row, settings.budget);
     any_wrong |= timing.wrong;
     if (timing.refusal.empty()) {
       if (prints)
@@ -122,11 +122,11 @@ int measure(const MeasureSettings& settings) {
                                  ? fmt::format("at {}", readable_bytes(row.bytes))
                                  : row.algorithm;
     const std::string note = fmt::format("tutti: left out {} {}: {}\n", name_of(row.collective), what, timing.refusal);
-    if (session.speaks() && notes.insert(note).second) fmt::print(stderr, "{}", note);
+    if (run.speaks() && notes.insert(note).second) fmt::print(stderr, "{}", note);
   }
-  session.finish();
-  if (!session.speaks()) return 0;
-  if (session.rows().empty() && !any_wrong) throw InputError("nothing could be measured");
+  run.finish();
+  if (!run.speaks()) return 0;
+  if (run.rows().empty() && !any_wrong) throw InputError("nothing could be measured");
   return any_wrong ? 1 : 0;
 }
 

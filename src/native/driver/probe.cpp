@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "native/driver/session.hpp"
+#include "native/driver/measurement_run.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti::native {
@@ -64,8 +64,8 @@ std::vector<Series> probe_series(Layout job) {
 
 std::vector<calibrate::Measurement> probe_cluster(Seconds duration, const std::string& library,
                                                   const std::string& output) {
-  Session session(library, output, {});
-  std::vector<Series> all = probe_series(session.stopwatch().layout());
+  MeasurementRun run(library, output, {});
+  std::vector<Series> all = probe_series(run.stopwatch().layout());
   Seconds left = duration;
   for (Bytes announced = 0; left > 0 && !all.empty();) {
     int rows_left = 0;
@@ -77,19 +77,19 @@ std::vector<calibrate::Measurement> probe_cluster(Seconds duration, const std::s
       all.erase(series);
       continue;
     }
-    if (session.speaks() && series->next.bytes >= 32 * announced) {
+    if (run.speaks() && series->next.bytes >= 32 * announced) {
       announced = series->next.bytes;
       fmt::print(stderr, "tutti: measuring from {}, with {:.0f} s left\n", readable_bytes(announced), left);
     }
-    const Timing timing = session.measure(series->next, std::min(share, duration / 400));
+    const Timing timing = run.measure(series->next, std::min(share, duration / 400));
     if (timing.wrong) throw std::runtime_error(fmt::format("{} gave a wrong result", name_of(series->next.collective)));
     left -= timing.spent;
     series->next_cost = calls_per_row * timing.median * static_cast<double>(series->growth);
     series->next.bytes *= series->growth;
     if (!timing.refusal.empty() || series->next.bytes > largest_probe) all.erase(series);
   }
-  session.finish();
-  return session.speaks() ? session.rows() : std::vector<calibrate::Measurement>();
+  run.finish();
+  return run.speaks() ? run.rows() : std::vector<calibrate::Measurement>();
 }
 
 }  // namespace tutti::native

@@ -1,4 +1,4 @@
-#include "native/driver/session.hpp"
+#include "native/driver/measurement_run.hpp"
 
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
@@ -52,7 +52,8 @@ std::string describe_forced(const calibrate::Measurement& row, const calibrate::
 
 }  // namespace
 
-Session::Session(const std::string& library, std::string output, std::span<const calibrate::Measurement> expected)
+MeasurementRun::MeasurementRun(const std::string& library, std::string output,
+                               std::span<const calibrate::Measurement> expected)
     : output_(std::move(output)) {
   if (!launcher_rank() && library.empty()) {
     throw InputError("measuring needs a real MPI job; put your launcher in front, as in: mpirun -np 8 tutti ...");
@@ -74,7 +75,7 @@ Session::Session(const std::string& library, std::string output, std::span<const
   }
 }
 
-std::string Session::describe(const calibrate::Measurement& row, Trial& trial) {
+std::string MeasurementRun::describe(const calibrate::Measurement& row, Trial& trial) {
   const calibrate::Contender contender = calibrate::parse_contender(row.collective, row.algorithm);
   if (contender.spec.is_native) return "";
   if (contender.in_library) return describe_forced(row, contender, trial);
@@ -87,7 +88,7 @@ std::string Session::describe(const calibrate::Measurement& row, Trial& trial) {
   return "";
 }
 
-Timing Session::measure(calibrate::Measurement row, Seconds budget) {
+Timing MeasurementRun::measure(calibrate::Measurement row, Seconds budget) {
   Trial trial{row.collective, Layout::in_blocks(row.ranks, row.ranks_per_node), row.bytes};
   Timing timing{.refusal = describe(row, trial)};
   if (timing.refusal.empty()) timing = stopwatch_->time(trial, budget);
@@ -99,7 +100,7 @@ Timing Session::measure(calibrate::Measurement row, Seconds budget) {
 }
 
 // Row by row, so that a job that is interrupted or killed keeps what it has. An old file stays until there is a row.
-void Session::save_last_row() const {
+void MeasurementRun::save_last_row() const {
   const std::string csv = calibrate::measurements_csv(std::span(rows_).last(1));
   if (rows_.size() == 1) return write_file(output_, csv);
   std::ofstream file(output_, std::ios::app);

@@ -10,11 +10,11 @@ namespace tutti::native {
 
 // A measuring job, from MPI_Init to MPI_Finalize. Every rank makes the same calls and keeps the same rows, and the
 // first also writes them out as they come.
-class Session {
+class MeasurementRun {
  public:
   // `expected` are the rows, or some like them, for which the library must be prepared before it starts.
   // `output` may be empty. Throws InputError.
-  Session(const std::string& library, std::string output, std::span<const calibrate::Measurement> expected);
+  MeasurementRun(const std::string& library, std::string output, std::span<const calibrate::Measurement> expected);
 
   const Stopwatch& stopwatch() const { return *stopwatch_; }
   bool speaks() const { return stopwatch_->rank() == 0; }
