@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calibrate/contender.hpp"
+#include "calibrate/measured_algorithm.hpp"
 #include "platform/machine.hpp"
 
 namespace tutti::calibrate {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "calibrate/cases.hpp"
-#include "calibrate/knobs.hpp"
+#include "calibrate/fit_parameters.hpp"
 #include "calibrate/least_squares.hpp"
 #include "platform/cluster.hpp"
 #include "select/load.hpp"
@@ -42,7 +42,7 @@ class Fitter {
   }
 
   Machine fit(Machine machine, bool may_add_switches) {
-    machine = refined(machine, coarse_knobs(reach_), 12, pull_on_first_guess);
+    machine = refined(machine, coarse_parameters(reach_), 12, pull_on_first_guess);
     Machine in_order = machine;
     in_order.messages.in_order = true;
     machine = refined(with_best_eager_limit(best_of({machine, in_order})), 4);
@@ -56,14 +56,14 @@ class Fitter {
   std::vector<std::string_view> open_figures(const Machine& machine) {
     const std::vector<Seconds> before = simulate_cases(machine, cases_);
     std::vector<std::string_view> open;
-    for (const Knob& knob : fine_knobs(machine, {true, true})) {
+    for (const FitParameter& parameter : fine_parameters(machine, {true, true})) {
       const auto alike = [](Seconds a, Seconds b) { return std::abs(std::log(a / b)) < usual_error; };
       const auto unchanged_by = [&](double position) {
-        return std::ranges::equal(before, simulate_cases(turned(machine, {knob}, {position}), cases_), alike);
+        return std::ranges::equal(before, simulate_cases(scaled(machine, {parameter}, {position}), cases_), alike);
       };
       // A surplus that is next to nothing shows only when it is made far larger.
-      const bool is_surplus = knob.name == "adapter.bandwidth" || knob.name == "memory.bandwidth";
-      if (unchanged_by(is_surplus ? 8 : std::log(2))) open.push_back(knob.name);
+      const bool is_surplus = parameter.name == "adapter.bandwidth" || parameter.name == "memory.bandwidth";
+      if (unchanged_by(is_surplus ? 8 : std::log(2))) open.push_back(parameter.name);
     }
     return open;
   }
@@ -84,19 +84,19 @@ class Fitter {
 
   double misfit(const Machine& machine) { return sum_of_squares(errors(machine)); }
 
-  Machine refined(const Machine& start, const std::vector<Knob>& knobs, int steps, double pull) {
+  Machine refined(const Machine& start, const std::vector<FitParameter>& parameters, int steps, double pull) {
     const auto residuals = [&](const std::vector<double>& positions) {
-      std::vector<double> all = errors(turned(start, knobs, positions));
+      std::vector<double> all = errors(scaled(start, parameters, positions));
       for (const double position : positions) all.push_back(pull * position);
       return all;
     };
-    std::vector<double> positions(knobs.size());
+    std::vector<double> positions(parameters.size());
     minimise_squares(residuals, positions, steps);
-    return turned(start, knobs, positions);
+    return scaled(start, parameters, positions);
   }
 
   Machine refined(const Machine& start, int steps) {
-    return refined(start, fine_knobs(start, reach_), steps, pull_to_start);
+    return refined(start, fine_parameters(start, reach_), steps, pull_to_start);
   }
 
   // The first wins a tie.

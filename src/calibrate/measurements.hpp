@@ -12,7 +12,7 @@ namespace tutti::calibrate {
 // The time of one collective call on a real machine, with rank 0 as the root and ranks filling nodes in blocks.
 struct Measurement {
   Collective collective = Collective::barrier;
-  std::string algorithm;  // as spelled in the file, in lower case; see contender.hpp
+  std::string algorithm;  // as spelled in the file, in lower case; see measured_algorithm.hpp
   Rank ranks = 0;
   Rank ranks_per_node = 0;
   Bytes bytes = 0;  // as --bytes means it

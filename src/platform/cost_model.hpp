@@ -64,6 +64,10 @@ struct CallCosts {
   Overhead receive_overhead;
   bool overheads_on_rendezvous = false;  // whether send_overhead and receive_overhead apply from buffered_below on
 
+  // Packing or unpacking data that is not contiguous
+  Seconds pack_seconds_per_run = 0;
+  Seconds pack_seconds_per_byte = 0;
+
   // Calls that move no data
   Seconds init_seconds = 0;
   Seconds wtime_seconds = 1e-8;
@@ -76,6 +80,12 @@ struct CallCosts {
   }
   bool is_eager(Bytes payload, SendMode mode) const {
     return payload < eager_below && completes_at_once(payload, mode);
+  }
+
+  // Of `bytes` that lie in so many contiguous runs. A single run is sent from where it lies.
+  Seconds packing_cost(std::int64_t runs, Bytes bytes) const {
+    if (runs <= 1) return 0;
+    return pack_seconds_per_run * static_cast<double>(runs) + pack_seconds_per_byte * static_cast<double>(bytes);
   }
 
   SendCost send_cost(Bytes payload, SendMode mode) const {

@@ -68,6 +68,8 @@ CostModel physical_model(const Machine& machine) {
   model.calls.send_overhead = model.calls.isend_overhead = overhead(messages.send_overhead);
   model.calls.receive_overhead = overhead(messages.receive_overhead);
   model.calls.overheads_on_rendezvous = true;
+  model.calls.pack_seconds_per_run = machine.node.pack_overhead;
+  model.calls.pack_seconds_per_byte = per_byte(machine.node.copy_bandwidth);
   model.reduce_seconds_per_byte = per_byte(machine.node.reduce_bandwidth);
   model.copy_seconds_per_byte = per_byte(machine.node.copy_bandwidth);
   return model;

@@ -24,10 +24,11 @@ struct Machine {
     double flops_per_second = 1e9;        // of a core; matters only where work is given in flops
     BytesPerSecond reduce_bandwidth = 0;  // of one rank, in bytes of the result
     BytesPerSecond copy_bandwidth = 0;    // of one rank
+    Seconds pack_overhead = 4e-9;         // for each contiguous run of a datatype, beside copying it
   } node;
 
   // What the ranks of a node share: its memory for messages that stay inside it, and its adapter for the others.
-  struct Channel {
+  struct LinkSpec {
     BytesPerSecond bandwidth = 1e10;    // for an adapter, in each direction
     BytesPerSecond rank_bandwidth = 0;  // the top speed of one message: what one rank alone can move
     Seconds latency = 0;                // a message between nodes pays that of two adapters

@@ -110,10 +110,10 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("node", "reduce_bandwidth", BandwidthValue{}, machine.node.reduce_bandwidth, optional);
   visit("node", "copy_bandwidth", BandwidthValue{}, machine.node.copy_bandwidth, optional);
 
-  for (const auto& [table, channel] : {std::pair("memory", &machine.memory), std::pair("adapter", &machine.adapter)}) {
-    visit(table, "bandwidth", BandwidthValue{}, channel->bandwidth, required);
-    visit(table, "rank_bandwidth", BandwidthValue{}, channel->rank_bandwidth, optional);
-    visit(table, "latency", DurationValue{}, channel->latency, required);
+  for (const auto& [table, link] : {std::pair("memory", &machine.memory), std::pair("adapter", &machine.adapter)}) {
+    visit(table, "bandwidth", BandwidthValue{}, link->bandwidth, required);
+    visit(table, "rank_bandwidth", BandwidthValue{}, link->rank_bandwidth, optional);
+    visit(table, "latency", DurationValue{}, link->latency, required);
   }
 
   auto& network = machine.network;

@@ -60,6 +60,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     element_bytes_ = participation.plan->shape().element_bytes;
     payloads_ = participation.payloads;
     on_done_ = participation.on_done;
+    cpu_seconds_ = participation.cpu_seconds;
     clock_ = runner_.simulation.now();
     next_buffer_ = static_cast<std::int32_t>(Buffer::first_scratch);
     steps_ = participation.plan->start(*this, participation.arguments);
@@ -70,7 +71,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   void post_send(Rank to, Slice data, Batch& batch) override {
     const Bytes bytes = data.count * element_bytes_;
     const MessageCost& cost = runner_.costs.of(bytes);
-    clock_ += &batch == &immediate && !is_exchanging_ ? cost.blocking_overhead : cost.nonblocking_overhead;
+    spend(&batch == &immediate && !is_exchanging_ ? cost.blocking_overhead : cost.nonblocking_overhead);
     const auto [index, is_new] = runner_.matcher.match({call_, rank_, members_[to]}, true, bytes, clock_);
     StepMessage& message = runner_.matcher.messages[index];
     if (payloads_ && is_new) {
@@ -111,7 +112,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
 
   bool suspend_for(Batch& batch, std::coroutine_handle<> waiter) override {
     is_exchanging_ = false;
-    clock_ += std::exchange(batch.cost_of_waiting, 0);
+    spend(std::exchange(batch.cost_of_waiting, 0));
     if (batch.unfinished == 0) return false;
     awaited_ = &batch;
     waiter_ = waiter;
@@ -119,7 +120,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   }
 
   void copy(Slice from, Slice to) override {
-    clock_ += runner_.model.copy_seconds_per_byte * static_cast<double>(to.count * element_bytes_);
+    spend(runner_.model.copy_seconds_per_byte * static_cast<double>(to.count * element_bytes_));
     if (payloads_) payloads_->copy(from, to);
   }
 
@@ -132,7 +133,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   }
 
   void reduce(Slice left, Slice right, Slice into) override {
-    clock_ += runner_.model.reduce_seconds_per_byte * static_cast<double>(into.count * element_bytes_);
+    spend(runner_.model.reduce_seconds_per_byte * static_cast<double>(into.count * element_bytes_));
     if (payloads_) payloads_->reduce(left, right, into);
   }
 
@@ -145,7 +146,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
       batch.cost_of_waiting += cost;
       return;
     }
-    clock_ = std::max(clock_, runner_.simulation.now()) + cost;
+    clock_ = std::max(clock_, runner_.simulation.now());
+    spend(cost);
     if (batch.unfinished > 0) return;
     awaited_ = nullptr;
     waiter_.resume();
@@ -167,6 +169,11 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     if (sent != expected) refuse_sizes(key, sent, expected);
   }
 
+  void spend(Seconds cpu_time) {
+    clock_ += cpu_time;
+    if (cpu_seconds_) *cpu_seconds_ += cpu_time;
+  }
+
   void leave_if_done() {
     if (!steps_.done()) return;
     steps_ = {};
@@ -183,6 +190,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   const Rank* members_ = nullptr;
   Bytes element_bytes_ = 1;
   Payloads* payloads_ = nullptr;
+  Seconds* cpu_seconds_ = nullptr;
   Rank rank_ = 0;
   std::int32_t next_buffer_ = 0;
   bool is_exchanging_ = false;  // a send that is waited for together with a receive is not a blocking one

@@ -32,8 +32,9 @@ struct Participation {
   std::span<const Rank> members;  // the communicator, as ranks of the placement
   const Plan* plan;
   Arguments arguments;
-  Payloads* payloads = nullptr;  // for all ranks of the call, or for none
-  Callback on_done;              // called from Simulation::advance()
+  Payloads* payloads = nullptr;    // for all ranks of the call, or for none
+  Callback on_done;                // called from Simulation::advance()
+  Seconds* cpu_seconds = nullptr;  // if given, grows by the CPU time of each step as the step is taken
 };
 
 // The executor that runs steps on a simulated cluster. A rank may be in several calls at once.

@@ -35,7 +35,7 @@ void FlowAggregator::solve() {
     moves_.clear();
     for (const Index index : region) {
       Bundle& bundle = bundles_[index];
-      if (bundle.seat != no_index) continue;
+      if (bundle.position != no_index) continue;
       completions_.set_speed(index, solver_.level(index) * solver_.weight(index));
       ++bundle.solves;
       if (bundle.aggregate == no_index) continue;
@@ -43,14 +43,13 @@ void FlowAggregator::solve() {
       const Index bottleneck = solver_.bottleneck(index);
       if (bottleneck != aggregates_[bundle.aggregate].hub) moves_.emplace_back(bundle.aggregate, bottleneck);
     }
-    if (moves_.empty()) return recruit(region);
-    for (const auto& [aggregate, bottleneck] : moves_)
-      send_away(aggregate, round < patient_rounds ? bottleneck : no_index);
+    if (moves_.empty()) return aggregate_bundles(region);
+    for (const auto& [aggregate, bottleneck] : moves_) evict(aggregate, round < patient_rounds ? bottleneck : no_index);
   }
 }
 
 // It most likely belongs with the slowest aggregate whose hub it crosses.
-void FlowAggregator::place_newcomer(Index bundle) {
+void FlowAggregator::place_new_bundle(Index bundle) {
   Index slowest = no_index;
   double level = solver_.ceiling(bundle);
   for (const ShareSolver::Hop& hop : solver_.shared_hops(bundle)) {
@@ -72,7 +71,7 @@ void FlowAggregator::announce(Index bundle) {
   }
 }
 
-void FlowAggregator::recruit(std::span<const Index> region) {
+void FlowAggregator::aggregate_bundles(std::span<const Index> region) {
   if (region.size() < smallest_aggregate && aggregates_.in_use() == 0) return;
   for (const Index index : region) {
     const Bundle& bundle = bundles_[index];
@@ -86,12 +85,12 @@ void FlowAggregator::recruit(std::span<const Index> region) {
   if (!moves_.empty()) notes_.resize(solver_.link_count());
   for (const auto& [bundle, link] : moves_) {
     join(bundle,
-         notes_[link].aggregate != no_index ? notes_[link].aggregate : found_aggregate(link, solver_.level(bundle)));
+         notes_[link].aggregate != no_index ? notes_[link].aggregate : add_aggregate(link, solver_.level(bundle)));
     count_flows(bundle, bundles_[bundle].flows);
   }
 }
 
-Index FlowAggregator::found_aggregate(Index hub, double level) {
+Index FlowAggregator::add_aggregate(Index hub, double level) {
   const Index index = notes_[hub].aggregate = aggregates_.take();
   Aggregate& aggregate = aggregates_[index];
   aggregate.bundle = bundles_.add({.aggregate = index});
@@ -107,7 +106,7 @@ Index FlowAggregator::found_aggregate(Index hub, double level) {
 void FlowAggregator::join(Index index, Index aggregate_index) {
   Aggregate& aggregate = aggregates_[aggregate_index];
   bundles_[index].aggregate = aggregate_index;
-  bundles_[index].seat = static_cast<Index>(aggregate.members.size());
+  bundles_[index].position = static_cast<Index>(aggregate.members.size());
   aggregate.members.push_back(index);
   aggregate.ceiling = std::min(aggregate.ceiling, solver_.ceiling(index));
   solver_.withdraw(index);
@@ -117,18 +116,18 @@ void FlowAggregator::join(Index index, Index aggregate_index) {
 void FlowAggregator::leave(Index index) {
   Bundle& bundle = bundles_[index];
   std::vector<Index>& members = aggregates_[bundle.aggregate].members;
-  bundles_[members.back()].seat = bundle.seat;
-  members[bundle.seat] = members.back();
+  bundles_[members.back()].position = bundle.position;
+  members[bundle.position] = members.back();
   members.pop_back();
   bundle = {.flows = bundle.flows};
   completions_.move(index, no_index, 0);
 }
 
 // The members that cross the link, or all of them if it is no_index.
-void FlowAggregator::send_away(Index aggregate, Index link) {
+void FlowAggregator::evict(Index aggregate, Index link) {
   const std::vector<Index>& members = aggregates_[aggregate].members;
-  for (std::size_t seat = members.size(); seat-- > 0;) {
-    const Index index = members[seat];
+  for (std::size_t position = members.size(); position-- > 0;) {
+    const Index index = members[position];
     const std::span<const ShareSolver::Hop> hops = solver_.shared_hops(index);
     if (link != no_index && std::ranges::find(hops, link, &ShareSolver::Hop::link) == hops.end()) continue;
     count_flows(index, -bundles_[index].flows);

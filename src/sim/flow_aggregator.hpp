@@ -11,7 +11,7 @@ namespace tutti::inline sim {
 // Bundles with one bottleneck have one level, and in a scatter or an alltoall thousands of them change speed with every
 // message. So they are gathered into an aggregate, which is one bundle to the solver and one carrier to the completion
 // queue. That is exact as long as the link that they all cross, the hub, is the aggregate's bottleneck; if another link
-// is, the members on it are sent away and the shares are solved again.
+// is, the members on it are evicted and the shares are solved again.
 class FlowAggregator {
  public:
   FlowAggregator(LinkId link_count, CompletionQueue& completions) : solver_(link_count), completions_(completions) {}
@@ -26,7 +26,7 @@ class FlowAggregator {
     Bundle& bundle = bundles_[index];
     if (bundle.flows == 0) {
       bundle.solves = 0;
-      if (aggregates_.in_use() > 0) place_newcomer(index);
+      if (aggregates_.in_use() > 0) place_new_bundle(index);
     }
     bundle.flows += flows;
     if (bundle.aggregate == no_index) return solver_.add_flows(index, flows);
@@ -42,7 +42,7 @@ class FlowAggregator {
   struct Bundle {
     std::int32_t flows = 0;
     Index aggregate = no_index;  // that it is in, or stands for
-    Index seat = no_index;       // among the aggregate's members; no_index if it stands for the aggregate
+    Index position = no_index;   // among the aggregate's members; no_index if it stands for the aggregate
     Index solves = 0;            // since it was last alone and new
   };
   struct Aggregate {
@@ -71,13 +71,13 @@ class FlowAggregator {
   };
 
   void solve();
-  void place_newcomer(Index bundle);
+  void place_new_bundle(Index bundle);
   void announce(Index bundle);
-  void recruit(std::span<const Index> region);
-  Index found_aggregate(Index hub, double level);
+  void aggregate_bundles(std::span<const Index> region);
+  Index add_aggregate(Index hub, double level);
   void join(Index index, Index aggregate);
   void leave(Index index);
-  void send_away(Index aggregate, Index link);
+  void evict(Index aggregate, Index link);
   void count_flows(Index bundle, std::int32_t flows);
   void wake(LinkNote& note);
   void mark_changed(Index aggregate);

@@ -29,7 +29,7 @@ class HashIndex {
  public:
   explicit HashIndex(Pool<Item>& items) : items_(&items), slots_(64, no_index) {}
 
-  // The place that holds the item's index, or no_index. It lasts until the directory changes.
+  // The place that holds the item's index, or no_index. It lasts until the next insertion or erasure.
   Index& find(const decltype(Item::key)& key) {
     Index* place = &slot_of(key);
     while (*place != no_index && !((*items_)[*place].key == key)) place = &(*items_)[*place].next_in_slot;

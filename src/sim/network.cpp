@@ -5,7 +5,7 @@ namespace {
 
 // Idle routes are remembered up to this number, or up to as many as are busy.
 constexpr Index remembered_routes = 8192;
-constexpr HostId burdened = 1 << 30;
+constexpr HostId loads_reverse = 1 << 30;
 
 }  // namespace
 
@@ -23,7 +23,7 @@ void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool 
   const MessageCost& cost = costs_.of(payload);
   const CostModel& model = platform_.model;
   const double handshakes = is_rendezvous ? model.handshake_latencies : 0;
-  const Ends key{from, is_rendezvous && model.rendezvous_reverse_load > 0 && from != to ? to | burdened : to};
+  const Ends key{from, is_rendezvous && model.rendezvous_reverse_load > 0 && from != to ? to | loads_reverse : to};
   Index index = route_of_.find(key);
   if (index == no_index) index = add_route(key);
   Route& route = routes_[index];
@@ -56,8 +56,8 @@ void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool 
 
 Index Network::add_route(Ends key) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
-  path_.trace(platform_, key.from, key.to & ~burdened,
-              (key.to & burdened) != 0 ? platform_.model.rendezvous_reverse_load : 0);
+  path_.trace(platform_, key.from, key.to & ~loads_reverse,
+              (key.to & loads_reverse) != 0 ? platform_.model.rendezvous_reverse_load : 0);
   const Index bundle = path_.crossings.empty() ? no_index : aggregator_.add_bundle(path_);
   const Index index =
       routes_.add({.key = key, .latency = path_.latency, .top_speed = path_.top_speed(), .bundle = bundle});

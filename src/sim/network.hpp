@@ -25,7 +25,7 @@ class Network {
 
  private:
   struct Route {
-    Ends key;  // the hosts; `to` has the bit `burdened` if the flows have a rendezvous's reverse load
+    Ends key;  // the hosts; `to` has the bit `loads_reverse` if the flows have a rendezvous's reverse load
     Index next_in_slot = no_index;
     Index cohorts = 0;  // waiting or active
     Seconds latency = 0;

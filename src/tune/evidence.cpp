@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "calibrate/contender.hpp"
+#include "calibrate/measured_algorithm.hpp"
 #include "support/error.hpp"
 #include "tune/library.hpp"
 
@@ -44,16 +44,16 @@ std::vector<TuningCase> Evidence::near(const TuningCase& tuning_case) const {
 
 // Beside rows such as native:openmpi:4, a plain openmpi:4 is Tutti's implementation. Without them it is the library's.
 Candidate Evidence::candidate_named(Collective collective, const std::string& name) const {
-  const calibrate::Contender contender = calibrate::parse_contender(collective, name);
-  if (contender.spec.is_native) return default_of(library, name);
-  if (contender.spec.is_auto()) throw InputError(fmt::format("Tutti has no model of '{}'", name));
-  const bool is_vendor = std::ranges::count(vendor_selectors, contender.vendor) != 0;
-  if (is_vendor && (contender.in_library || !has_library_rows)) {
-    if (const auto choice = vendor_choice(contender.vendor, contender.spec, name)) {
-      return {name, *choice, contender.vendor};
+  const calibrate::MeasuredAlgorithm measured = calibrate::parse_measured_algorithm(collective, name);
+  if (measured.spec.is_native) return default_of(library, name);
+  if (measured.spec.is_auto()) throw InputError(fmt::format("Tutti has no model of '{}'", name));
+  const bool is_vendor = std::ranges::count(vendor_selectors, measured.vendor) != 0;
+  if (is_vendor && (measured.in_library || !has_library_rows)) {
+    if (const auto choice = vendor_choice(measured.vendor, measured.spec, name)) {
+      return {name, *choice, measured.vendor};
     }
   }
-  return {.label = name, .choice = {contender.spec}};
+  return {.label = name, .choice = {measured.spec}};
 }
 
 Evidence gather_evidence(std::span<const calibrate::Measurement> rows, const std::string& library) {

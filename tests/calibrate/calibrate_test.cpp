@@ -2,8 +2,8 @@
 #include <cmath>
 #include <random>
 
-#include "calibrate/contender.hpp"
 #include "calibrate/fit_report.hpp"
+#include "calibrate/measured_algorithm.hpp"
 #include "harness/harness.hpp"
 #include "sim/predict.hpp"
 
@@ -58,14 +58,15 @@ TEST(Measurements, ComeBackAsWritten) {
   EXPECT_EQ(calibrate::parse_measurements(calibrate::measurements_csv(rows), "t.csv"), rows);
 }
 
-TEST(Contenders, TellTheLibraryFromTutti) {
+TEST(MeasuredAlgorithms, TellTheLibraryFromTutti) {
   const Spec ring = parse_spec(Collective::allreduce, "ring");
-  const calibrate::Contender ours = calibrate::parse_contender(Collective::allreduce, "openmpi:4");
-  const calibrate::Contender theirs = calibrate::parse_contender(Collective::allreduce, " Native:OpenMPI:4");
+  const calibrate::MeasuredAlgorithm ours = calibrate::parse_measured_algorithm(Collective::allreduce, "openmpi:4");
+  const calibrate::MeasuredAlgorithm theirs =
+      calibrate::parse_measured_algorithm(Collective::allreduce, " Native:OpenMPI:4");
   EXPECT_TRUE(!ours.in_library && ours.spec == ring);
   EXPECT_TRUE(theirs.in_library && theirs.spec == ring && theirs.vendor == "openmpi" && theirs.vendors_name == "4");
-  EXPECT_TRUE(calibrate::parse_contender(Collective::allreduce, "native:intel:99").spec.is_auto());
-  EXPECT_THAT([] { calibrate::parse_contender(Collective::allreduce, "rung"); }, refuses_with("did you mean"));
+  EXPECT_TRUE(calibrate::parse_measured_algorithm(Collective::allreduce, "native:intel:99").spec.is_auto());
+  EXPECT_THAT([] { calibrate::parse_measured_algorithm(Collective::allreduce, "rung"); }, refuses_with("did you mean"));
 }
 
 Machine slow_machine() {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "calibrate/contender.hpp"
+#include "calibrate/measured_algorithm.hpp"
 #include "calibrate/measurements.hpp"
 #include "platform/hostfile.hpp"
 #include "platform/machine.hpp"
@@ -92,7 +92,7 @@ void fuzz_settings(const std::string& text) {
 void fuzz_spec(const std::string& text) {
   const std::pair<Collective, std::string> input = after_collective(text);
   for (const std::string& item : split_spec_list(input.second)) {
-    calibrate::parse_contender(input.first, item);
+    calibrate::parse_measured_algorithm(input.first, item);
     const Spec spec = parse_spec(input.first, item);
     require(must_accept([&] { return parse_spec(input.first, spec.text()); }) == spec, "a SPEC reads back");
   }

@@ -96,6 +96,29 @@ TEST(Runner, AWaitingRankPaysForEachMessageAsItComes) {
   EXPECT_EQ(script.predicted().messages, 3);
 }
 
+TEST(Runner, TellsTheCpuTimeOfEachRankWithoutItsWaits) {
+  const Script script(late_receiver, 2, costly_model(KiB));
+  Simulation simulation(script.platform, script.placement);
+  CollectiveRunner runner(simulation);
+  struct {
+    void finish(std::uint64_t /*unused*/) {}
+  } owner;
+  const std::vector<Rank> members = {0, 1};
+  std::array<Seconds, 2> spent{};
+  for (const Rank rank : members) {
+    runner.join({.call = 0,
+                 .members = members,
+                 .plan = &script.plan,
+                 .arguments = regular_arguments(script.plan.shape(), 1000, 1 - rank),
+                 .on_done = Callback::to<&decltype(owner)::finish>(&owner, 0),
+                 .cpu_seconds = &spent[to_size(1 - rank)]});
+    while (simulation.advance()) {
+    }
+  }
+  EXPECT_NEAR(spent[0], 10e-6, 1e-12);
+  EXPECT_NEAR(spent[1], 305e-6, 1e-12);
+}
+
 TEST(Predict, GivesUpAtItsLimits) {
   const Script script(burst_of_three, 2, costly_model(KiB));
   EXPECT_EQ(script.predicted({.limit = 65e-6}).seconds, never);

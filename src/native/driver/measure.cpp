@@ -24,7 +24,7 @@ std::vector<calibrate::Measurement> rows_of_candidate(const std::string& candida
   std::vector<calibrate::Measurement> rows;
   for (const Collective collective : collectives) {
     try {
-      calibrate::parse_contender(collective, text);
+      calibrate::parse_measured_algorithm(collective, text);
       rows.push_back({collective, text});
     } catch (const InputError&) {
       if (rows.empty() && collective == collectives.back()) throw;

@@ -18,10 +18,10 @@ namespace {
 void prepare_libraries(std::span<const calibrate::Measurement> expected) {
   std::map<Collective, std::set<std::string>> in_library;
   for (const calibrate::Measurement& row : expected) {
-    const calibrate::Contender contender = calibrate::parse_contender(row.collective, row.algorithm);
-    if (!contender.in_library) continue;
-    in_library[row.collective].insert(contender.vendor == "intel" ? contender.vendors_name : "");
-    if (contender.vendor == "openmpi") setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 0);
+    const calibrate::MeasuredAlgorithm measured = calibrate::parse_measured_algorithm(row.collective, row.algorithm);
+    if (!measured.in_library) continue;
+    in_library[row.collective].insert(measured.vendor == "intel" ? measured.vendors_name : "");
+    if (measured.vendor == "openmpi") setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 0);
   }
   for (const auto& [collective, names] : in_library) {
     const std::string& number = *names.begin();
@@ -35,16 +35,17 @@ void prepare_libraries(std::span<const calibrate::Measurement> expected) {
 }
 
 // Puts the settings that differ from the vendor's own into the trial, and returns why it cannot run, if so.
-std::string describe_forced(const calibrate::Measurement& row, const calibrate::Contender& contender, Trial& trial) {
-  trial.vendor = contender.vendor;
-  trial.forced = contender.vendors_name;
+std::string describe_forced(const calibrate::Measurement& row, const calibrate::MeasuredAlgorithm& measured,
+                            Trial& trial) {
+  trial.vendor = measured.vendor;
+  trial.forced = measured.vendors_name;
   if (trial.forced.empty()) return "write the library's algorithm with its vendor, as in native:openmpi:4";
   if (row.algorithm.find('(') == std::string::npos) return "";
-  if (contender.spec.is_auto()) return "the algorithm or one of its settings is unknown";
+  if (measured.spec.is_auto()) return "the algorithm or one of its settings is unknown";
   const Spec bare = parse_spec(row.collective, fmt::format("{}:{}", trial.vendor, trial.forced));
-  if (contender.spec.phases != bare.phases) return "the library chooses the phases itself";
+  if (measured.spec.phases != bare.phases) return "the library chooses the phases itself";
   for (std::size_t i = 0; i < bare.parameters.size(); ++i) {
-    const std::int64_t value = contender.spec.parameters[i];
+    const std::int64_t value = measured.spec.parameters[i];
     if (value != bare.parameters[i]) trial.settings.emplace(bare.algorithm->parameters[i].name, value);
   }
   return "";
@@ -76,12 +77,12 @@ MeasurementRun::MeasurementRun(const std::string& library, std::string output,
 }
 
 std::string MeasurementRun::describe(const calibrate::Measurement& row, Trial& trial) {
-  const calibrate::Contender contender = calibrate::parse_contender(row.collective, row.algorithm);
-  if (contender.spec.is_native) return "";
-  if (contender.in_library) return describe_forced(row, contender, trial);
+  const calibrate::MeasuredAlgorithm measured = calibrate::parse_measured_algorithm(row.collective, row.algorithm);
+  if (measured.spec.is_native) return "";
+  if (measured.in_library) return describe_forced(row, measured, trial);
   const std::unique_ptr<Plan> plan = planner_.plan(row);
   // A row must be the time of what it names.
-  if (!contender.spec.is_auto() && !plan->decision().fallbacks.empty()) {
+  if (!measured.spec.is_auto() && !plan->decision().fallbacks.empty()) {
     return "it " + plan->decision().fallbacks.front().reason;
   }
   trial.spec = plan->full_spec().text();

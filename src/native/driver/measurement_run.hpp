@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "calibrate/contender.hpp"
+#include "calibrate/measured_algorithm.hpp"
 #include "calibrate/measurements.hpp"
 #include "native/stopwatch.hpp"
 
