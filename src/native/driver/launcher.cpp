@@ -5,10 +5,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
 
+#include "abi/abi.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -47,8 +49,10 @@ std::vector<std::string> likely_libraries() {
   const fs::path prefix = launcher_prefix();
   const bool by_openmpi = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
   const bool by_pmi = !by_openmpi && std::getenv("PMI_RANK") != nullptr;
-  if (!by_pmi) names = {"libmpi.so.40"};
-  if (!by_openmpi) names.insert(names.end(), {"libmpi.so.12", "libmpi.so.0", "libmpi_cray.so.12", "libmpich.so.12"});
+  for (const abi::Abi* abi : abi::all) {
+    if (abi == &abi::openmpi ? !by_pmi : !by_openmpi)
+      names.insert(names.end(), abi->sonames.begin(), abi->sonames.end());
+  }
   if (prefix == "/usr" && by_pmi) std::ranges::rotate(names, names.end() - 1);  // Debian's name for its own MPICH
 
   std::vector<std::string> paths;
@@ -79,11 +83,12 @@ std::optional<Rank> launcher_rank() {
 
 Stopwatch& start_stopwatch(const std::string& library) {
   void* mpi = open_mpi_library(library);
-  const bool is_openmpi = dlsym(mpi, "ompi_mpi_comm_world") != nullptr;
-  if (!is_openmpi && dlsym(mpi, "MPIR_Dup_fn") == nullptr) {
+  const auto found =
+      std::ranges::find_if(abi::all, [&](const abi::Abi* abi) { return dlsym(mpi, abi->marker_symbol); });
+  if (found == abi::all.end()) {
     throw InputError("the MPI library has neither Open MPI's nor MPICH's ABI; name another with --mpi-library");
   }
-  void* backend = dlopen(installed_library(is_openmpi ? "libtutti_openmpi.so" : "libtutti_mpich.so").c_str(), RTLD_NOW);
+  void* backend = dlopen(installed_library((*found)->native_library).c_str(), RTLD_NOW);
   if (backend == nullptr) throw std::runtime_error(dlerror());
 
   // A library that does not understand its launcher runs each process as a job of one rank.
