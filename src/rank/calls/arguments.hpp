@@ -29,7 +29,7 @@ class Pointer {
 
   T* get() const { return pointer_; }
   T& operator[](Count index) const {
-    if (!pointer_) fail(Fault::argument, "%s is a null pointer", name_);
+    if (!pointer_) fail(Fault::argument, "{} is a null pointer", name_);
     return pointer_[index];
   }
 

@@ -40,7 +40,7 @@ struct ProgramKeyval final : Keyval {
 
   static void check(const char* callback, int code) {
     if (code != MPI_SUCCESS)
-      fail(Fault::other, "an attribute's %s callback returned the error code %d", callback, code);
+      fail(Fault::other, "an attribute's {} callback returned the error code {}", callback, code);
   }
 
   MPI_Comm_copy_attr_function* copy_function = nullptr;
@@ -59,7 +59,7 @@ template <class Owner>
 Keyval& keyval_for(int handle) {
   Keyval& key = resolve<Keyval>(handle);
   if (key.subject != subject_of<Owner>)
-    fail(Fault::keyval, "the attribute key is not one for a %s", kind_of<Owner>.noun);
+    fail(Fault::keyval, "the attribute key is not one for a {}", kind_of<Owner>.noun);
   return key;
 }
 

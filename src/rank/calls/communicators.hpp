@@ -88,7 +88,7 @@ inline void Comm_split(Communicator& parent, int colour, int key, Handles<Commun
 inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints, Handles<Communicator> result) {
   const bool guided = type == MPI_COMM_TYPE_HW_GUIDED, unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
   if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED && !guided && !unguided)
-    fail(Fault::argument, "%d is not a split type", type);
+    fail(Fault::argument, "{} is not a split type", type);
   const bool by_node =
       guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : type != MPI_UNDEFINED;
   const Ref<Communicator> node =

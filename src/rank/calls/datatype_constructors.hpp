@@ -93,9 +93,9 @@ inline Selection distributed(Count size, Count distribution, Count block, Count 
       std::max<Count>((non_negative(size, "size", Fault::argument) + processes - 1) / processes, 1);
   if (distribution == MPI_DISTRIBUTE_CYCLIC) return Selection::dealt(size, by_default ? 1 : block, process, processes);
   if (distribution == MPI_DISTRIBUTE_NONE) return Selection::dealt(size, least_block, process, processes);
-  if (distribution != MPI_DISTRIBUTE_BLOCK) fail(Fault::argument, "%ld is not a distribution", distribution);
+  if (distribution != MPI_DISTRIBUTE_BLOCK) fail(Fault::argument, "{} is not a distribution", distribution);
   if (!by_default && block < least_block)
-    fail(Fault::argument, "%ld blocks of %ld do not cover %ld elements", processes, block, size);
+    fail(Fault::argument, "{} blocks of {} do not cover {} elements", processes, block, size);
   return Selection::dealt(size, by_default ? least_block : block, process, processes);
 }
 
@@ -178,7 +178,7 @@ inline void Type_create_darray(int processes, int process, int rank, Integers si
   Grid grid;
   for (const int size : grid_sizes.first<int>(rank)) grid.dimensions.push_back({size, false});
   if (grid.size(processes) != processes)
-    fail(Fault::argument, "the process grid does not have %d processes", processes);
+    fail(Fault::argument, "the process grid does not have {} processes", processes);
   const std::vector<int> place = grid.coordinates_of(rank_below(processes, process, "rank"));
   std::vector<Selection> dimensions(to_size(rank));
   for (int i = 0; i < rank; ++i) {

@@ -7,7 +7,7 @@ namespace tutti::rank {
 template <class T, class Out>
 void write_contents(const std::vector<T>& values, Count room, Out write) {
   if (room < std::ssize(values))
-    fail(Fault::argument, "an array has room for %ld values, but there are %zu", room, values.size());
+    fail(Fault::argument, "an array has room for {} values, but there are {}", room, values.size());
   for (Count i = 0; i < std::ssize(values); ++i) write(i, values[to_size(i)]);
 }
 
@@ -45,7 +45,7 @@ inline void Type_match_size(int type_class, int size, Handles<Datatype> result) 
   for (const auto& [its_class, handle] : candidates) {
     if (its_class == type_class && resolve<Datatype>(handle).size() == size) return result.set(find<Datatype>(handle));
   }
-  fail(Fault::argument, "no datatype of that class has %d bytes", size);
+  fail(Fault::argument, "no datatype of that class has {} bytes", size);
 }
 
 inline void Type_get_envelope_c(const Datatype& type, CountOut integers, CountOut addresses, CountOut large_counts,

@@ -78,8 +78,8 @@ void end_run(int status, const std::string& message) {
 }
 
 void reject_phase() {
-  fail(Fault::other,
-       phase() == Phase::not_started ? "called before MPI_Init" : "called after MPI_Finalize, or in a child of a rank");
+  if (phase() == Phase::not_started) fail(Fault::other, "called before MPI_Init");
+  fail(Fault::other, "called after MPI_Finalize, or in a child of a rank");
 }
 
 void call_error_handler(Communicator* communicator, int code, const std::string& message) {

@@ -10,7 +10,7 @@
 //   described      returns a request, which the entry point runs as MPI_Name, MPI_Iname or MPI_Name_init
 namespace tutti::rank {
 
-enum class Scope : std::uint8_t { anytime, local, communicating };
+enum class EntryKind : std::uint8_t { anytime, local, communicating };
 
 int class_of(Fault fault);
 // What MPI_Error_string adds to the class's own text: the cause of the latest error, if it was of this class.
@@ -22,11 +22,11 @@ std::string_view latest_cause(int error_class);
 int raise_current_error(const char* call, Handle communicator);
 void call_error_handler(Communicator* communicator, int code, const std::string& message);
 
-template <Scope scope, class Body>
+template <EntryKind kind, class Body>
 int enter(const char* call, Handle communicator, Body body) {
   try {
-    if (scope != Scope::anytime && phase() != Phase::running) reject_phase();
-    if constexpr (scope == Scope::communicating) {
+    if (kind != EntryKind::anytime && phase() != Phase::running) reject_phase();
+    if constexpr (kind == EntryKind::communicating) {
       const LinkUse use(call);
       body();
     } else if constexpr (std::is_void_v<decltype(body())>) {

@@ -23,7 +23,7 @@ inline void Finalized(int& flag) { flag = phase() == Phase::finished; }
 
 inline void Abort(Communicator* /*communicator*/, int code) {
   // A status of 0 would pass for success.
-  end_run(code % 256 != 0 ? code & 255 : EXIT_FAILURE, format("MPI_Abort was called with error code %d", code));
+  end_run(code % 256 != 0 ? code & 255 : EXIT_FAILURE, fmt::format("MPI_Abort was called with error code {}", code));
 }
 
 inline void Get_version(int& version, int& subversion) {
@@ -42,7 +42,7 @@ inline void Pcontrol(int /*level*/) {}
 
 inline void Alloc_mem(Bytes size, Info* /*hints*/, void* result) {
   void* memory = std::malloc(to_size(std::max<Bytes>(non_negative(size, "size", Fault::argument), 1)));
-  if (!memory) fail(Fault::no_memory, "cannot allocate %ld bytes", size);
+  if (!memory) fail(Fault::no_memory, "cannot allocate {} bytes", size);
   *static_cast<void**>(result) = memory;
 }
 

@@ -36,7 +36,7 @@ std::string_view error_text(int code) {
     default: break;
   }
   // clang-format on
-  if (code < 0 || code > MPI_ERR_LASTCODE) fail(Fault::argument, "%d is not an error code", code);
+  if (code < 0 || code > MPI_ERR_LASTCODE) fail(Fault::argument, "{} is not an error code", code);
   return "An error of a class that Tutti never raises";
 }
 

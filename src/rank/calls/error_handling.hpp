@@ -42,7 +42,7 @@ inline void Add_error_code(int error_class, int& code) {
 inline void Add_error_class(int& error_class) { Add_error_code(last_used_code + 1, error_class); }
 
 inline void Add_error_string(int code, std::string_view text) {
-  if (!added_code(code)) fail(Fault::argument, "the error code %d was not added by the program", code);
+  if (!added_code(code)) fail(Fault::argument, "the error code {} was not added by the program", code);
   added_code(code)->text = text;
 }
 
@@ -78,7 +78,7 @@ inline void Comm_get_errhandler(const Communicator& communicator, Handles<ErrorH
 
 inline void Comm_call_errhandler(Communicator& communicator, int code) {
   const char* text = added_code(code) ? added_code(code)->text.c_str() : "";
-  call_error_handler(&communicator, code, format("MPI_Comm_call_errhandler: error code %d %s", code, text));
+  call_error_handler(&communicator, code, fmt::format("MPI_Comm_call_errhandler: error code {} {}", code, text));
 }
 
 // MPI 1's names.

@@ -22,7 +22,7 @@ inline std::vector<Rank> ranks_in(const Group& group, int count, const RankRange
   for (const auto& [first, last, stride] : std::span(ranges, to_size(non_negative(count, "count", Fault::argument)))) {
     const Count distance = Count{last} - first;
     if (stride == 0 || distance * stride < 0)
-      fail(Fault::argument, "a stride of %d does not lead from %d to %d", stride, first, last);
+      fail(Fault::argument, "a stride of {} does not lead from {} to {}", stride, first, last);
     for (Count step = 0; step <= distance / stride; ++step)
       ranks.push_back(rank_below(group.size(), first + step * stride, "rank"));
   }

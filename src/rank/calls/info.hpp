@@ -6,7 +6,7 @@ namespace tutti::rank {
 
 inline std::string_view checked_key(std::string_view key) {
   if (key.empty() || key.size() > MPI_MAX_INFO_KEY)
-    fail(Fault::info_key, "a key has from 1 to %d characters", MPI_MAX_INFO_KEY);
+    fail(Fault::info_key, "a key has from 1 to {} characters", MPI_MAX_INFO_KEY);
   return key;
 }
 
@@ -18,12 +18,12 @@ inline void Info_dup(const Info& info, Handles<Info> result) { result.set(Info::
 inline void Info_free(Handles<Info> info) { info.free(); }
 
 inline void Info_set(Info& info, std::string_view key, std::string_view value) {
-  if (value.size() > MPI_MAX_INFO_VAL) fail(Fault::info_value, "a value has at most %d characters", MPI_MAX_INFO_VAL);
+  if (value.size() > MPI_MAX_INFO_VAL) fail(Fault::info_value, "a value has at most {} characters", MPI_MAX_INFO_VAL);
   info.set(checked_key(key), value);
 }
 
 inline void Info_delete(Info& info, std::string_view key) {
-  if (!info.value_of(checked_key(key))) fail(Fault::info_no_key, "there is no key \"%s\"", std::string(key).c_str());
+  if (!info.value_of(checked_key(key))) fail(Fault::info_no_key, "there is no key \"{}\"", key);
   info.hints.erase(info.find(key));
 }
 

@@ -48,7 +48,7 @@ inline void Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function
 }
 
 inline void Op_free(Handles<Operation> operation) {
-  if (operation[0].predefined) fail(Fault::operation, "%s is predefined, and cannot be freed", operation[0].name);
+  if (operation[0].predefined) fail(Fault::operation, "{} is predefined, and cannot be freed", operation[0].name);
   operation.free();
 }
 

@@ -9,7 +9,7 @@ namespace tutti::rank {
 inline std::span<std::byte> advance(const void* packed, Bytes size, CountOut position, Bytes bytes) {
   const Bytes start = non_negative(position.get(), "position", Fault::argument);
   if (bytes > size - start)
-    fail(Fault::truncation, "%ld bytes from position %ld do not fit in a packed buffer of %ld", bytes, start, size);
+    fail(Fault::truncation, "{} bytes from position {} do not fit in a packed buffer of {}", bytes, start, size);
   if (!packed && bytes > 0) fail(Fault::argument, "the packed buffer is a null pointer");
   position.set(start + bytes);
   return {bytes_at(address_of(packed) + start), to_size(bytes)};

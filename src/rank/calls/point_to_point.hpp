@@ -19,7 +19,7 @@ Ref<Request> send_in_mode(const void* address, Count count, Datatype* type, int 
   const Buffer buffer(address, count, type);
   const Bytes room = attached_buffer ? attached_buffer->size : 0;
   if (mode == client::Mode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
-    fail(Fault::buffer, "the message has %ld bytes, but MPI_Buffer_attach has provided %ld", buffer.bytes, room);
+    fail(Fault::buffer, "the message has {} bytes, but MPI_Buffer_attach has provided {}", buffer.bytes, room);
   }
   const auto exchange = Exchange::on(communicator);
   exchange->add_send(buffer, to_rank(destination), checked_tag(tag), mode);

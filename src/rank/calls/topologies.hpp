@@ -7,7 +7,7 @@ namespace tutti::rank {
 inline const Topology& topology_of(const Communicator& communicator, Topology::Kind kind) {
   constexpr std::array names = {"Cartesian", "graph", "distributed-graph"};
   if (!communicator.topology || communicator.topology->kind != kind) {
-    fail(Fault::topology, "the communicator has no %s topology", names[static_cast<std::size_t>(kind)]);
+    fail(Fault::topology, "the communicator has no {} topology", names[static_cast<std::size_t>(kind)]);
   }
   return *communicator.topology;
 }
@@ -143,7 +143,7 @@ inline void Topo_test(const Communicator& communicator, int& kind) {
 }
 
 inline void Dims_create(int nodes, int dimensions, Pointer<int> sizes) {
-  if (nodes < 1) fail(Fault::argument, "the number of nodes is %d, and must be positive", nodes);
+  if (nodes < 1) fail(Fault::argument, "the number of nodes is {}, and must be positive", nodes);
   std::vector<int*> open;
   int rest = nodes;
   for (int i = 0; i < non_negative(dimensions, "number of dimensions", Fault::dimensions); ++i) {
@@ -152,10 +152,10 @@ inline void Dims_create(int nodes, int dimensions, Pointer<int> sizes) {
     } else if (rest % sizes[i] == 0) {
       rest /= sizes[i];
     } else {
-      fail(Fault::dimensions, "the given dimensions do not divide %d", nodes);
+      fail(Fault::dimensions, "the given dimensions do not divide {}", nodes);
     }
   }
-  if (open.empty() && rest != 1) fail(Fault::dimensions, "the given dimensions do not multiply to %d", nodes);
+  if (open.empty() && rest != 1) fail(Fault::dimensions, "the given dimensions do not multiply to {}", nodes);
   const std::vector<int> factors = balanced_factors(rest, static_cast<int>(open.size()));
   for (std::size_t i = 0; i < open.size(); ++i) *open[i] = factors[i];
 }

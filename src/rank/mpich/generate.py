@@ -75,7 +75,7 @@ class Function:
 @dataclass
 class Body:
     name: str
-    scope: str  # anytime, local, communicating or described
+    kind: str  # anytime, local, communicating or described
     file: Path
 
 
@@ -92,9 +92,9 @@ def read_functions(header: str) -> list[Function]:
 def read_bodies() -> dict[str, Body]:
     bodies = {}
     for file in sorted(CALLS.glob("*.hpp")):
-        for scope, text in re.findall(r"(?ms)^namespace (\w+) \{$(.*?)^\}  // namespace \1$", file.read_text()):
+        for kind, text in re.findall(r"(?ms)^namespace (\w+) \{$(.*?)^\}  // namespace \1$", file.read_text()):
             for name in re.findall(r"^inline [^(=\n]*?\b([A-Z]\w*)(?:\(| =)", text, re.M):
-                bodies[name] = Body(name, scope, file)
+                bodies[name] = Body(name, kind, file)
     return bodies
 
 
@@ -105,7 +105,7 @@ def find_body(name: str, bodies: dict[str, Body]) -> tuple[Body, str] | None:
     if body := bodies.get(exact) or bodies.get(plain):
         return body, "blocking"
     for form, base in ("persistent", plain.removesuffix("_init")), ("immediate", plain.removeprefix("I").capitalize()):
-        if base in bodies and bodies[base].scope == "described":
+        if base in bodies and bodies[base].kind == "described":
             return bodies[base], form
     return None
 
@@ -113,18 +113,18 @@ def find_body(name: str, bodies: dict[str, Body]) -> tuple[Body, str] | None:
 def entry_point(function: Function, body: Body, form: str) -> str:
     arguments = [parameter.wrapped() for parameter in function.parameters]
     own = 0
-    if body.scope == "described":
+    if body.kind == "described":
         own = {"blocking": int(function.parameters[-1].type == "MPI_Status"), "immediate": 1, "persistent": 1}[form]
         own += form == "persistent" and function.parameters[-2].type == "MPI_Info"
     split = len(arguments) - own
-    call = f"{body.scope}::{body.name}({', '.join(arguments[:split])})"
-    if body.scope == "described":
+    call = f"{body.kind}::{body.name}({', '.join(arguments[:split])})"
+    if body.kind == "described":
         call = f"{form}({', '.join([call] + arguments[split:])})"
     if function.result == "int":
         communicators = [p.name for p in function.parameters if (p.type, p.indirections) == ("MPI_Comm", 0)]
-        scope = "communicating" if body.scope == "described" else body.scope
+        kind = "communicating" if body.kind == "described" else body.kind
         communicator = communicators[0] if communicators else "MPI_COMM_NULL"
-        call = f'enter<Scope::{scope}>("{function.name}", {communicator}, [&] {{ return {call}; }})'
+        call = f'enter<EntryKind::{kind}>("{function.name}", {communicator}, [&] {{ return {call}; }})'
     return definition(function.result, function.name, function.declared, call)
 
 

@@ -101,7 +101,7 @@ Object* find_object(Handle handle, const HandleKind& kind) {
 
 void assign_handle(Object& object, const HandleKind& kind) {
   if (free_indices.empty()) {
-    if (handle_table.size() > index_mask) fail(Fault::no_memory, "more than %d MPI objects exist at once", index_mask);
+    if (handle_table.size() > index_mask) fail(Fault::no_memory, "more than {} MPI objects exist at once", index_mask);
     free_indices.push_back(static_cast<Handle>(handle_table.size()));
     handle_table.push_back(nullptr);
   }
@@ -118,8 +118,8 @@ void Object::forget_handle() {
 }
 
 void reject_handle(Handle handle, const HandleKind& kind) {
-  if (handle == kind.null) fail(kind.fault, "the %s is null", kind.noun);
-  fail(kind.fault, "the %s is invalid or has been freed (handle %#x)", kind.noun, static_cast<unsigned>(handle));
+  if (handle == kind.null) fail(kind.fault, "the {} is null", kind.noun);
+  fail(kind.fault, "the {} is invalid or has been freed (handle {:#x})", kind.noun, static_cast<unsigned>(handle));
 }
 
 }  // namespace tutti::rank

@@ -65,7 +65,12 @@ constexpr auto named_types = [] {
 Ref<Datatype> basic_type(const NamedType& entry) {
   const Bytes size = entry.handle >> 8 & 0xff;
   const bool complex = std::string_view(entry.name.data()).find("COMPLEX") != std::string_view::npos;
-  auto type = make<Datatype>(size, std::max<Bytes>(complex ? size / 2 : size, 1), entry.scalar);
+  const bool untyped = entry.handle == MPI_BYTE || entry.handle == MPI_PACKED;
+  // Names for the same representation match, such as MPI_INT, MPI_INT32_T and MPI_INTEGER: no data is misread.
+  const std::uint64_t identity = entry.scalar ? static_cast<std::uint64_t>(*entry.scalar) : to_size(entry.handle);
+  const TypeSequence sequence =
+      untyped ? TypeSequence::untyped(entry.name.data()) : TypeSequence::basic(entry.name.data(), identity);
+  auto type = make<Datatype>(size, std::max<Bytes>(complex ? size / 2 : size, 1), entry.scalar, sequence);
   const bool halved = entry.handle == MPI_LONG || entry.handle == MPI_UNSIGNED_LONG || entry.handle == MPI_WCHAR;
   type->external_size = halved ? size / 2 : size;
   if (entry.handle == MPI_LB) type->set_lower_bound(0);

@@ -23,13 +23,13 @@ using DeleteProxy = int(MPI_Comm_delete_attr_function* function, Handle owner, i
 
 template <class Owner>
 int get_for_wrapper(const char* call, Handle owner, int keyval, void* value, int* flag, int kind) {
-  return enter<Scope::local>(
+  return enter<EntryKind::local>(
       call, owner, [&] { get_attribute(resolve<Owner>(owner), keyval, value, *flag, kind != pointer_attribute); });
 }
 
 template <class Owner>
 int set_for_wrapper(const char* call, Handle owner, int keyval, void* value, int kind) {
-  return enter<Scope::local>(call, owner, [&] {
+  return enter<EntryKind::local>(call, owner, [&] {
     resolve<Owner>(owner).set_attribute(keyval_for<Owner>(keyval), {address_of(value), kind != pointer_attribute});
   });
 }

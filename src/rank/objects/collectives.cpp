@@ -119,7 +119,7 @@ void EngineCollective::append_all(Region& region, std::vector<Count>& sizes, con
 void EngineCollective::check_own_block(Bytes sent, Bytes received) {
   if (sent == received) return;
   fail(sent > received ? Fault::truncation : Fault::count,
-       "mismatched sizes: this rank's own block is sent as %ld bytes but received as %ld bytes", sent, received);
+       "mismatched sizes: this rank's own block is sent as {} bytes but received as {} bytes", sent, received);
 }
 
 void EngineCollective::post(client::Context context, bool /*blocking*/) {

@@ -19,8 +19,16 @@ inline void copy_run(std::byte* into, const std::byte* from, Bytes bytes) {
 
 }  // namespace
 
-Datatype::Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar)
-    : scalar(scalar), size_(size), basic_elements_(size > 0), upper_{size}, true_upper_(size), alignment_(alignment) {}
+Datatype::Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar, TypeSequence sequence)
+    : scalar(scalar),
+      size_(size),
+      basic_elements_(size > 0),
+      upper_{size},
+      true_upper_(size),
+      alignment_(alignment),
+      runs_(size > 0),
+      last_end_(size),
+      sequence_(sequence) {}
 
 Datatype::Datatype(std::vector<Piece> pieces) {
   bool first = true;
@@ -61,6 +69,39 @@ void Datatype::add_data(const Piece& piece, Bytes lowest, Bytes highest) {
   size_ = checked_sum(size_, checked_product(piece.blocks, block_bytes));
   basic_elements_ += piece.blocks * piece.length * type.basic_elements_;
   alignment_ = std::max(alignment_, type.alignment_);
+  sequence_ += type.sequence_.repeated(piece.blocks * piece.length);
+
+  const Bytes start = piece.offset + type.first_byte_;
+  const Bytes block_end = piece.offset + (piece.length - 1) * type.extent() + type.last_end_;
+  runs_ += piece.blocks * type.runs(piece.length);
+  if (start + piece.stride == block_end) runs_ -= piece.blocks - 1;
+  if (!first && start == last_end_) --runs_;
+  if (first) first_byte_ = start;
+  last_end_ = block_end + (piece.blocks - 1) * piece.stride;
+}
+
+Count Datatype::runs(Count count) const {
+  if (count == 0 || size_ == 0) return 0;
+  return count * runs_ - (elements_touch() ? count - 1 : 0);
+}
+
+const TypeSequence& Datatype::sequence(Bytes bytes) const {
+  if (std::exchange(latest_bytes_, bytes) != bytes) latest_sequence_ = prefix(bytes);
+  return latest_sequence_;
+}
+
+// A basic element that is cut short counts as a whole one: no sequence of this type is so long, so it matches none.
+TypeSequence Datatype::prefix(Bytes bytes) const {
+  if (size_ == 0) return {};
+  TypeSequence sequence = sequence_.repeated(bytes / size_);
+  bytes %= size_;
+  if (bytes > 0 && pieces_.empty()) return sequence += sequence_;
+  for (auto piece = pieces_.begin(); bytes > 0; ++piece) {
+    const Bytes taken = std::min(bytes, piece->blocks * piece->length * piece->type->size_);
+    sequence += piece->type->prefix(taken);
+    bytes -= taken;
+  }
+  return sequence;
 }
 
 void Datatype::set_lower_bound(Bytes bound) { lower_ = {bound, true}; }

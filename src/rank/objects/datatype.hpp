@@ -7,6 +7,7 @@
 #include "protocol/operation.hpp"
 #include "rank/objects/attributes.hpp"
 #include "rank/objects/error.hpp"
+#include "rank/objects/type_sequence.hpp"
 
 namespace tutti::rank {
 
@@ -37,7 +38,7 @@ class Datatype final : public Attributed {
     std::vector<Ref<Datatype>> types;
   };
 
-  Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar);
+  Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar, TypeSequence sequence = {});
   explicit Datatype(std::vector<Piece> pieces);
 
   // Bounds that are set are markers: they override the data's in every type made from this one.
@@ -56,6 +57,12 @@ class Datatype final : public Attributed {
 
   // Whether so many elements lie in memory just as they are packed, from the true lower bound on.
   bool dense(Count count) const { return contiguous_ && (count <= 1 || extent() == size_); }
+
+  // How many runs of adjacent bytes so many elements make, taken in the order in which they are packed.
+  Count runs(Count count = 1) const;
+
+  // The basic types in the first `bytes` of a buffer of such elements. The latest answer is kept.
+  const TypeSequence& sequence(Bytes bytes) const;
 
   void pack(Address from, Count count, std::byte* into) const;
   // Takes as many elements as there are bytes for, and part of one.
@@ -77,6 +84,8 @@ class Datatype final : public Attributed {
   };
 
   void add_data(const Piece& piece, Bytes lowest, Bytes highest);
+  TypeSequence prefix(Bytes bytes) const;
+  bool elements_touch() const { return first_byte_ + extent() == last_end_; }
   template <class Visit>
   bool for_each_run(Address origin, Count count, Visit& visit) const;
   std::optional<Count> convert(Count amount, Count Datatype::*from, Count Datatype::*to) const;
@@ -88,6 +97,11 @@ class Datatype final : public Attributed {
   Bytes true_lower_ = 0, true_upper_ = 0;
   Bytes alignment_ = 1;
   bool contiguous_ = true;
+  Count runs_ = 0;
+  Bytes first_byte_ = 0, last_end_ = 0;  // where the first run starts and the last one ends
+  TypeSequence sequence_;                // of one element
+  mutable Bytes latest_bytes_ = 0;
+  mutable TypeSequence latest_sequence_;
 };
 
 // The datatypes of a call that takes one for each peer. Null stands for an invalid handle.

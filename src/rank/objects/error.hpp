@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -45,28 +47,32 @@ struct Error {
   Ref<Object> communicator;  // whose handler applies, if the call's arguments do not say
 };
 
-[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
-[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fail(Fault fault, const char* pattern, ...);
+[[noreturn, gnu::cold]] void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args arguments);
+
+template <class... Arguments>
+[[noreturn, gnu::cold]] void fail(Fault fault, fmt::format_string<Arguments...> pattern, Arguments... arguments) {
+  throw_error(fault, pattern, fmt::make_format_args(arguments...));
+}
 
 inline Count non_negative(Count value, const char* what, Fault fault = Fault::count) {
-  if (value < 0) fail(fault, "the %s is negative (%ld)", what, value);
+  if (value < 0) fail(fault, "the {} is negative ({})", what, value);
   return value;
 }
 
 inline Rank rank_below(Count size, Count rank, const char* what, Fault fault = Fault::rank) {
-  if (rank < 0 || rank >= size) fail(fault, "the %s is %ld, and must be from 0 to %ld", what, rank, size - 1);
+  if (rank < 0 || rank >= size) fail(fault, "the {} is {}, and must be from 0 to {}", what, rank, size - 1);
   return static_cast<Rank>(rank);
 }
 
 inline Count checked_product(Count a, Count b) {
   Count product = 0;
-  if (__builtin_mul_overflow(a, b, &product)) fail(Fault::count, "a size of %ld times %ld overflows 64 bits", a, b);
+  if (__builtin_mul_overflow(a, b, &product)) fail(Fault::count, "a size of {} times {} overflows 64 bits", a, b);
   return product;
 }
 
 inline Count checked_sum(Count a, Count b) {
   Count sum = 0;
-  if (__builtin_add_overflow(a, b, &sum)) fail(Fault::count, "a size of %ld plus %ld overflows 64 bits", a, b);
+  if (__builtin_add_overflow(a, b, &sum)) fail(Fault::count, "a size of {} plus {} overflows 64 bits", a, b);
   return sum;
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 Rank world_destination(const Communicator& communicator, Rank peer, const char* what = "destination rank") {
   if (peer == no_process) return no_process;
-  if (is_symbolic(peer)) fail(Fault::rank, "the %s must name one process", what);
+  if (is_symbolic(peer)) fail(Fault::rank, "the {} must name one process", what);
   return communicator.peers().world_rank(rank_below(communicator.peers().size(), peer, what));
 }
 
@@ -113,11 +113,11 @@ std::optional<Error> Exchange::conclude() {
   for (const Leg& leg : legs()) {
     const client::Outcome& outcome = leg.outcome;
     if (leg.send_mode || outcome.cancelled || outcome.bytes <= leg.region.bytes()) continue;
-    const std::string tag = collective() ? "" : format(" with tag %d", outcome.tag);
+    const std::string tag = collective() ? "" : fmt::format(" with tag {}", outcome.tag);
     return Error{
         Fault::truncation,
-        format("the message from rank %d%s was truncated: it has %ld bytes, but the receive buffer holds %ld bytes",
-               outcome.sender_rank, tag.c_str(), outcome.bytes, leg.region.bytes()),
+        fmt::format("the message from rank {}{} was truncated: it has {} bytes, but the receive buffer holds {} bytes",
+                    outcome.sender_rank, tag, outcome.bytes, leg.region.bytes()),
         &communicator()};
   }
   return std::nullopt;

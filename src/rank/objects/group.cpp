@@ -53,7 +53,7 @@ Ref<Group> Group::including(std::span<const Rank> ranks) const {
   std::vector<Rank> members;
   members.reserve(ranks.size());
   for (const Rank rank : ranks) {
-    if (seen[to_size(rank_below(size_, rank, "rank"))]) fail(Fault::rank, "rank %d is listed twice", rank);
+    if (seen[to_size(rank_below(size_, rank, "rank"))]) fail(Fault::rank, "rank {} is listed twice", rank);
     seen[to_size(rank)] = true;
     members.push_back(world_rank(rank));
   }

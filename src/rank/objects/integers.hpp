@@ -16,7 +16,7 @@ class Integers {
   bool wide() const { return wide_; }
 
   Count operator[](Count i) const {
-    if (!values_) fail(Fault::argument, "%s is a null pointer", name_);
+    if (!values_) fail(Fault::argument, "{} is a null pointer", name_);
     return wide_ ? static_cast<const Count*>(values_)[i] : static_cast<const int*>(values_)[i];
   }
 

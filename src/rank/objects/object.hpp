@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -36,33 +37,11 @@ class Object {
   std::int32_t references_ = 0;
 };
 
+inline void intrusive_ptr_add_ref(Object* object) { object->retain(); }
+inline void intrusive_ptr_release(Object* object) { object->release(); }
+
 template <class T>
-class Ref {
- public:
-  Ref() = default;
-  Ref(T* object) : object_(object) {
-    if (object_) object_->retain();
-  }
-  Ref(const Ref& other) : Ref(other.object_) {}
-  Ref(Ref&& other) noexcept : object_(std::exchange(other.object_, nullptr)) {}
-  template <class Derived>
-  Ref(const Ref<Derived>& other) : Ref(other.get()) {}
-  Ref& operator=(Ref other) noexcept {
-    std::swap(object_, other.object_);
-    return *this;
-  }
-  ~Ref() {
-    if (object_) object_->release();
-  }
-
-  T* get() const { return object_; }
-  T* operator->() const { return object_; }
-  T& operator*() const { return *object_; }
-  explicit operator bool() const { return object_ != nullptr; }
-
- private:
-  T* object_ = nullptr;
-};
+using Ref = boost::intrusive_ptr<T>;
 
 template <class T, class... Arguments>
 Ref<T> make(Arguments&&... arguments) {

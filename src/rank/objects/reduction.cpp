@@ -10,9 +10,9 @@ Reduction::Reduction(Operation& operation, Datatype* type) : operation_(&operati
     element_bytes_ = std::max<Bytes>(type->size(), 1);
     return;
   }
-  if (operation.op == Operator::user) fail(Fault::operation, "%s is only for one-sided calls", operation.name);
+  if (operation.op == Operator::user) fail(Fault::operation, "{} is only for one-sided calls", operation.name);
   if (!type->scalar || !find_kernel(operation.op, *type->scalar)) {
-    fail(Fault::operation, "%s is not defined for %s", operation.name,
+    fail(Fault::operation, "{} is not defined for {}", operation.name,
          type->name.empty() ? "this derived datatype" : type->name.c_str());
   }
   scalar_ = *type->scalar;

@@ -11,7 +11,7 @@ Buffer::Buffer(Address address, Count count, Datatype* type) : address(address),
   if (!type->committed) fail(Fault::type, "the datatype has not been committed: call MPI_Type_commit first");
   bytes = checked_product(count, type->size());
   if (bytes > 0 && address == 0 && type->true_lower_bound() == 0) {
-    fail(Fault::buffer, "the buffer is a null pointer, but the count is %ld", count);
+    fail(Fault::buffer, "the buffer is a null pointer, but the count is {}", count);
   }
 }
 
@@ -30,6 +30,8 @@ void Scratch::trim() {
 void Region::append(const Buffer& buffer) {
   if (buffer.bytes == 0) return;
   bytes_ = checked_sum(bytes_, buffer.bytes);
+  if (stretches_.empty() || stretches_.back().type != buffer.type) stretches_.push_back({buffer.type, 0});
+  stretches_.back().bytes += buffer.bytes;
   if (buffer.type && !buffer.type->dense(buffer.count)) {
     parts_.push_back({buffer.address, buffer.count, buffer.type});
     return;
@@ -44,8 +46,35 @@ void Region::append(const Buffer& buffer) {
 
 void Region::clear() {
   parts_.clear();
+  stretches_.clear();
   bytes_ = 0;
   staging_.trim();
+}
+
+protocol::Signature Region::signature(Bytes bytes) const {
+  TypeSequence sequence;
+  for (const Stretch& stretch : stretches_) {
+    if (!stretch.type) return {};
+    const Bytes taken = std::min(bytes, stretch.bytes);
+    sequence += stretch.type->sequence(taken);
+    bytes -= taken;
+  }
+  return sequence.signature();
+}
+
+// MPICH takes any number of bytes into a contiguous buffer.
+bool Region::splits_element(Bytes bytes) const {
+  for (const Part& part : parts_) {
+    if (bytes < part.bytes()) return part.type && !part.type->basic_elements_in(bytes);
+    bytes -= part.bytes();
+  }
+  return false;
+}
+
+Count Region::runs() const {
+  Count runs = 0;
+  for (const Part& part : parts_) runs += part.type ? part.type->runs(part.count) : 1;
+  return runs;
 }
 
 std::span<std::byte> Region::landing() {

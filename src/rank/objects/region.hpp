@@ -37,6 +37,13 @@ class Region {
   void clear();
   Bytes bytes() const { return bytes_; }
 
+  // Of the first `bytes`. A sender passes bytes(), and a receiver what arrived, to compare with the sender's.
+  protocol::Signature signature(Bytes bytes) const;
+  // Whether a message of that length would end inside a basic element that has to be unpacked.
+  bool splits_element(Bytes bytes) const;
+  // How many runs of adjacent bytes there are to copy.
+  Count runs() const;
+
   // The present contents.
   std::span<std::byte> packed();
   // Where new contents should be written, and what brings the first `bytes` of them to the program.
@@ -54,7 +61,14 @@ class Region {
 
   bool is_one_run() const { return parts_.size() == 1 && !parts_[0].type; }
 
+  // Consecutive buffers of one datatype.
+  struct Stretch {
+    Ref<Datatype> type;  // none for plain bytes
+    Bytes bytes;
+  };
+
   std::vector<Part> parts_;
+  std::vector<Stretch> stretches_;
   Bytes bytes_ = 0;
   Scratch staging_;
 };

@@ -7,7 +7,8 @@
 namespace tutti::rank {
 namespace {
 
-// Tries every non-increasing factorisation, and keeps the first whose largest and smallest factors differ least.
+// Tries every non-increasing factorisation, and keeps one whose largest and smallest factors differ least. Of several,
+// MPICH gives the one whose smallest factors are largest.
 class FactorSearch {
  public:
   FactorSearch(int product, int factors) : trial_(to_size(factors), 1) {
@@ -25,16 +26,21 @@ class FactorSearch {
  private:
   static int spread(const std::vector<int>& factors) { return factors.front() - factors.back(); }
 
+  bool trial_is_better() const {
+    if (spread(trial_) != spread(best)) return spread(trial_) < spread(best);
+    return std::lexicographical_compare(best.rbegin(), best.rend(), trial_.rbegin(), trial_.rend());
+  }
+
   void extend(std::size_t chosen, int rest) {
     if (rest == 1) {
-      if (best.empty() || spread(trial_) < spread(best)) best = trial_;
+      if (best.empty() || trial_is_better()) best = trial_;
       return;
     }
     if (chosen == trial_.size()) return;
     for (const int divisor : std::span(divisors_).subspan(1)) {
       if (divisor > rest || (chosen > 0 && divisor > trial_[chosen - 1])) break;
       if (rest % divisor != 0) continue;
-      if (chosen > 0 && !best.empty() && trial_[0] - divisor >= spread(best)) continue;
+      if (chosen > 0 && !best.empty() && trial_[0] - divisor > spread(best)) continue;
       trial_[chosen] = divisor;
       extend(chosen + 1, rest / divisor);
     }
@@ -50,9 +56,9 @@ class FactorSearch {
 Rank Grid::size(Rank available) const {
   Count ranks = 1;
   for (const Dimension& dimension : dimensions) {
-    if (dimension.size < 1) fail(Fault::dimensions, "a dimension is %d, and must be positive", dimension.size);
+    if (dimension.size < 1) fail(Fault::dimensions, "a dimension is {}, and must be positive", dimension.size);
     ranks *= dimension.size;
-    if (ranks > available) fail(Fault::argument, "the grid is larger than the communicator's %d ranks", available);
+    if (ranks > available) fail(Fault::argument, "the grid is larger than the communicator's {} ranks", available);
   }
   return static_cast<Rank>(ranks);
 }
@@ -84,7 +90,7 @@ Rank Grid::shifted(Rank rank, int dimension, Count distance) const {
 }
 
 void Graph::check(Rank available) const {
-  if (size() > available) fail(Fault::argument, "the graph is larger than the communicator's %d ranks", available);
+  if (size() > available) fail(Fault::argument, "the graph is larger than the communicator's {} ranks", available);
   if (!std::ranges::is_sorted(ends) || (!ends.empty() && ends[0] < 0)) {
     fail(Fault::argument, "the index of a graph must hold running totals of its degrees");
   }

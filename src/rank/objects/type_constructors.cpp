@@ -17,13 +17,13 @@ Ref<Datatype> resized_type(Datatype& type, Bytes lower_bound, Bytes extent) {
 
 Selection Selection::range(Count size, Count start, Count length) {
   if (size < 0 || start < 0 || length < 0 || length > size - start) {
-    fail(Fault::argument, "%ld elements from index %ld do not lie in a dimension of %ld", length, start, size);
+    fail(Fault::argument, "{} elements from index {} do not lie in a dimension of {}", length, start, size);
   }
   return {size, start, start + length, length, std::max<Count>(length, 1)};
 }
 
 Selection Selection::dealt(Count size, Count length, Count process, Count processes) {
-  if (length < 1) fail(Fault::argument, "the block size of a distribution is %ld, and must be positive", length);
+  if (length < 1) fail(Fault::argument, "the block size of a distribution is {}, and must be positive", length);
   const Count period = checked_product(processes, length);
   return {size, std::min(process * length, size), size, length, period};
 }
