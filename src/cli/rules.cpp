@@ -24,7 +24,8 @@ void print_rules(const std::string& selector) {
   settings.environment.clear();
   const Layers layers = load_rules(settings);
   const auto own = std::ranges::find(layers, selector, &RuleSet::name);
-  fmt::print("{}", own == layers.end() ? std::string(built_in_text(selector)) : write_toml_rules(*own));
+  // A file that decides nothing here, such as MPICH's shared-memory tree, has no layer.
+  fmt::print("{}", write_toml_rules(own == layers.end() ? RuleSet() : *own));
 }
 
 Command::Action define_rules(CLI::App& command) {

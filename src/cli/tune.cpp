@@ -83,6 +83,7 @@ tune::TuneRequest tune_request(TuneOptions& options) {
   for (const std::string& path : options.measurements) {
     std::ranges::move(calibrate::read_measurements(path), std::back_inserter(request.measurements));
   }
+  request.environment = environment_variables();
   request.candidates = split_spec_list(options.candidates);
   request.tolerance = options.tolerance_percent / 100;
   request.wants_vendors = !options.report.empty();
@@ -130,6 +131,15 @@ int run_mend(const TuneOptions& options, const tune::TuneRequest& request, const
   return 0;
 }
 
+void write_export(const tune::Export& exported, const std::string& path) {
+  for (const auto& [companion, text] : exported.companions) {
+    claim_output(companion);
+    check_writable(companion);
+  }
+  write_file(path, exported.file);
+  for (const auto& [companion, text] : exported.companions) write_file(companion, text);
+}
+
 int run_tune(TuneOptions& options, const std::string& command) {
   const tune::TuneRequest request = tune_request(options);
   check_outputs(options);
@@ -140,11 +150,11 @@ int run_tune(TuneOptions& options, const std::string& command) {
   if (request.wants_rules) {
     const std::string path =
         options.output.empty() ? "" : std::filesystem::absolute(options.output).lexically_normal().string();
+    const std::unique_ptr<tune::Target> target = tune::make_target(request.target, request.promises);
     const tune::Export exported =
-        tune::make_target(request.target, request.promises)
-            ->write(tuning.outcomes, {path, "Tuned for " + tuning.cluster, command, request.everywhere});
-    if (!path.empty()) write_file(path, exported.file);
-    if (!path.empty() || lower_trimmed(request.target) == "intel") usage = exported.usage;
+        target->write(tuning.outcomes, {path, "Tuned for " + tuning.cluster, command, request.everywhere});
+    if (!path.empty()) write_export(exported, path);
+    if (!path.empty() || target->works_without_file()) usage = exported.usage;
     std::ranges::copy(exported.notes, std::back_inserter(tuning.notes));
   }
   if (!options.report.empty()) write_file(options.report, tuning_page(tuning, command, usage));
@@ -152,6 +162,7 @@ int run_tune(TuneOptions& options, const std::string& command) {
   fmt::print("{}", options.json ? tuning_json(tuning) : tuning_table(tuning));
   std::FILE* const advice = options.json ? stderr : stdout;
   for (const std::string& note : tuning.notes) fmt::print(advice, "Note: {}.\n", note);
+  if (!tuning.measuring_commands.empty()) fmt::print(advice, "\n{}", measuring_advice(tuning));
   if (!usage.empty()) fmt::print(advice, "\nTo use the rules:\n{}\n", usage);
   if (usage.empty() && !options.json) fmt::print("Give -o FILE to write the rules.\n");
   return 0;
@@ -176,7 +187,8 @@ Command::Action define_tune(CLI::App& command) {
   add("--confirm", request.launcher, "'mpirun ...'", "Time the best few and the default on the real machine");
   add("--candidates", options->candidates, "SPEC,...", "Let only these compete; native is the library's own choice");
   add("--target", request.target, "T", "Whose rules to make: tutti (default), openmpi, mpich or intel");
-  add("--selector", request.selector, "S", "The default to compare with (default: the target's, or else openmpi)");
+  add("--selector", request.selector, "S",
+      "Take this selector for the default that you have (default: the target's, or else openmpi)");
   command.add_flag("--commutative", request.promises.commutative, "Promise that every reduction's operation commutes");
   command.add_flag(
       "--same-types", request.promises.same_types,

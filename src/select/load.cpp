@@ -1,6 +1,6 @@
 #include "select/load.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 #include "select/toml_rules.hpp"
 #include "select/vendors/json_tree.hpp"
-#include "select/vendors/vendors.hpp"
+#include "select/vendors/vendor.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -42,28 +42,49 @@ bool looks_like_toml(const RuleFile& file) {
   return mark != std::string::npos && (first->at(mark) == '=' || first->at(mark) == '[');
 }
 
-bool is_mpich_tree(const RuleFile& file) {
-  if (!looks_like_json(file.text)) return false;
-  const JsonNode root = parse_json_tree(file.text, file.path);
-  return !root.find("collectives") && !root.find("rule_file_version");
+// Whose settings the layers of one selector have read, and which.
+struct SettingsRead {
+  std::set<const Vendor*> vendors;
+  HandledVariables variables;
+};
+
+// Names every vendor's setting that no layer has obeyed.
+void report_unread(const SelectorSettings& settings, SettingsRead read) {
+  if (!settings.mca.empty() && std::ranges::none_of(read.vendors, &Vendor::takes_mca)) {
+    settings.warn("--mca has no effect on a selector other than Open MPI's");
+  }
+  const auto report = [&](const Vendor& vendor, SettingKinds kinds, const std::string& remark) {
+    std::vector<std::string> names = settings_of(vendor, settings.environment, kinds);
+    std::erase_if(names, [&](const std::string& name) { return !read.variables.insert(name).second; });
+    if (!names.empty())
+      settings.warn(fmt::format("{} {} {}", fmt::join(names, ", "), names.size() == 1 ? "is" : "are", remark));
+  };
+  // A real library obeys its own settings, wherever a call or a message reaches it.
+  for (const Vendor& vendor : vendors()) {
+    if (!read.vendors.contains(&vendor)) continue;
+    report(vendor, settings.on_real_mpi ? SettingKinds::of_collectives : SettingKinds::all,
+           "not modelled, and without effect here");
+  }
+  if (settings.on_real_mpi) return;
+  for (const Vendor& vendor : vendors()) {
+    report(vendor, SettingKinds::of_collectives,
+           fmt::format("not modelled by the selector {}, and without effect here", selector_name(settings)));
+  }
 }
 
 // Stacks a selector on its base, and that on its own.
 class Stacker {
  public:
-  explicit Stacker(const SelectorSettings& settings) : settings_(settings) {}
+  Stacker(const SelectorSettings& settings, SettingsRead& read) : settings_(settings), read_(read) {}
 
   void push(const std::string& selector, const std::filesystem::path& folder = {}) {
     if (++depth_ > deepest_base) throw InputError(fmt::format("'{}' is its own base; break the circle", selector));
     const std::string name = lower_trimmed(selector);
     refuse_automatic(name);
     if (name == "native") return push_native();
-    if (name == "intel") return append(intel_layers(settings_));
-    if (name == "openmpi" || name == "openmpi5") {
-      reads_mca_ = true;
-      return append(openmpi_layers(settings_, name == "openmpi" ? OpenMpiRelease::v4_1 : OpenMpiRelease::v5));
+    if (const Vendor* vendor = find_vendor(name)) {
+      return append(*vendor, vendor->read_settings(settings_, name, read_.variables));
     }
-    if (name == "mpich" || name == "mpich-generic") return append(mpich_layers(settings_, name == "mpich"));
     if (is_built_in(name)) return push_rules(built_in_rules(name), {}, "");
     const std::filesystem::path path = folder / selector;
     std::error_code ignored;
@@ -75,14 +96,13 @@ class Stacker {
     push_file(read_rule_file(path));
   }
 
-  Layers finish() {
-    if (!settings_.mca.empty() && !reads_mca_)
-      settings_.warn("--mca has no effect on a selector other than Open MPI's");
-    return std::move(layers_);
-  }
+  Layers finish() { return std::move(layers_); }
 
  private:
-  void append(Layers more) { std::ranges::move(more, std::back_inserter(layers_)); }
+  void append(const Vendor& vendor, Layers more) {
+    read_.vendors.insert(&vendor);
+    std::ranges::move(more, std::back_inserter(layers_));
+  }
 
   void push_native() {
     RuleSet native{.name = "the MPI library's own choice"};
@@ -103,19 +123,20 @@ class Stacker {
 
   void push_file(const RuleFile& file) {
     if (!looks_like_json(file.text) && looks_like_toml(file)) {
-      push_rules(read_toml_rules(file.text, file.path), std::filesystem::path(file.path).parent_path(), "native");
-    } else if (is_mpich_tree(file)) {
-      append(mpich_layers(settings_, file));
-    } else {
-      reads_mca_ = true;
-      append(openmpi_layers(settings_, file));
+      return push_rules(read_toml_rules(file.text, file.path), std::filesystem::path(file.path).parent_path(),
+                        "native");
     }
+    for (const Vendor& vendor : vendors()) {
+      if (vendor.recognises == nullptr || !vendor.recognises(file)) continue;
+      return append(vendor, vendor.read_file(settings_, file, read_.variables));
+    }
+    throw InputError(fmt::format("'{}' is in no format of rule file that Tutti reads", file.path));
   }
 
   const SelectorSettings& settings_;
+  SettingsRead& read_;
   Layers layers_;
   int depth_ = 0;
-  bool reads_mca_ = false;
   bool passed_native_ = false;
 };
 
@@ -128,13 +149,13 @@ std::string selector_named_as_algorithm(Collective collective, const std::string
 }
 
 // The layers that decide one collective and no other.
-Layers forced_layers(const SelectorSettings& settings, Collective collective, const std::string& text) {
+Layers forced_layers(const SelectorSettings& settings, Collective collective, const std::string& text,
+                     SettingsRead& read) {
   refuse_automatic(text);
   if (const std::string selector = selector_named_as_algorithm(collective, text); !selector.empty()) {
-    SelectorSettings other = settings;
-    other.selector = selector;
-    other.forced.clear();
-    Layers layers = load_rules(other);
+    Stacker stacker(settings, read);
+    stacker.push(selector);
+    Layers layers = stacker.finish();
     for (RuleSet& layer : layers) {
       for (const Collective unwanted : all_collectives) {
         if (unwanted != collective) layer.collectives[index_of(unwanted)] = {};
@@ -153,7 +174,7 @@ Layers forced_layers(const SelectorSettings& settings, Collective collective, co
 }
 
 // The last setting for a collective wins.
-Layers forced_layers(const SelectorSettings& settings) {
+Layers forced_layers(const SelectorSettings& settings, SettingsRead& read) {
   std::map<Collective, Layers> by_collective;
   for (const std::string& setting : settings.forced) {
     located("--algorithm " + setting, [&] {
@@ -162,7 +183,7 @@ Layers forced_layers(const SelectorSettings& settings) {
         throw InputError("write COLLECTIVE=SPEC, as in allreduce=ring");
       }
       const Collective collective = parse_collective(setting.substr(0, equals));
-      by_collective[collective] = forced_layers(settings, collective, lower_trimmed(setting.substr(equals + 1)));
+      by_collective[collective] = forced_layers(settings, collective, lower_trimmed(setting.substr(equals + 1)), read);
     });
   }
   Layers all;
@@ -212,9 +233,11 @@ Layers load_rules(const SelectorSettings& settings) {
   if (lower_trimmed(name) == "native" && !settings.on_real_mpi) {
     throw InputError("the selector 'native' needs a real MPI library; use it with 'tutti exec'");
   }
-  Stacker stacker(settings);
+  SettingsRead read;
+  Stacker stacker(settings, read);
   stacker.push(name);
-  Layers layers = forced_layers(settings);
+  Layers layers = forced_layers(settings, read);
+  report_unread(settings, std::move(read));
   std::ranges::move(stacker.finish(), std::back_inserter(layers));
   return layers;
 }

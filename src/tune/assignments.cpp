@@ -94,6 +94,18 @@ class CandidateFilter {
       admit(assignment, default_of(evidence_.library, "native"));
   }
 
+  // Timings of the default say nothing of how another algorithm would fare on that machine, and the model alone picks
+  // some that are several times slower. --confirm goes on to measure, and a list without `native` leaves no default.
+  void keep_default_if_unrivalled(Assignment& assignment) const {
+    if (!request_.launcher.empty() || !evidence_.times_only_the_default(assignment.tuning_case)) return;
+    const auto given = std::ranges::find_if(assignment.field, &Candidate::is_default);
+    if (!request_.candidates.empty() && given == assignment.field.end()) return;
+    const Candidate kept = given != assignment.field.end() ? *given : default_of(evidence_.library, "native");
+    assignment.field = {kept};
+    assignment.searches = false;
+    assignment.lacks_rivals = true;
+  }
+
   void check_names() const {
     for (const auto& [name, complaint] : complaints_) {
       if (!understood_.contains(name)) throw InputError("--candidates: " + complaint);
@@ -174,6 +186,7 @@ std::vector<Assignment> make_assignments(const TuneRequest& request, const std::
     if (has_nobody) {
       idle = name_of(tuning_case.collective);
     } else {
+      filter.keep_default_if_unrivalled(assignment);
       assignments.push_back(std::move(assignment));
     }
   }

@@ -41,6 +41,19 @@ std::string name_to_measure(const Candidate& candidate, const Target& target) {
   return target.library().empty() ? label : "native:" + label;
 }
 
+std::vector<calibrate::Measurement> measure_under(const std::string& launcher,
+                                                  const std::vector<calibrate::Measurement>& wanted) {
+  const ExchangeFolder folder;
+  write_file(folder.file("wanted.csv"), calibrate::measurements_csv(wanted));
+  const std::string command = fmt::format("{} {} measure --like {} -o {} </dev/null >&2", launcher,
+                                          shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+                                          shell_word(folder.file("wanted.csv")), shell_word(folder.file("timed.csv")));
+  if (std::system(command.c_str()) != 0 || !std::filesystem::exists(folder.file("timed.csv"))) {
+    throw InputError(fmt::format("--confirm: '{} tutti measure' did not finish", launcher));
+  }
+  return calibrate::read_measurements(folder.file("timed.csv"));
+}
+
 }  // namespace
 
 std::vector<calibrate::Measurement> measure_finalists(std::span<const Outcome> outcomes, const Target& target,
@@ -62,15 +75,14 @@ std::vector<calibrate::Measurement> measure_finalists(std::span<const Outcome> o
       }
     }
   }
-  const ExchangeFolder folder;
-  write_file(folder.file("wanted.csv"), calibrate::measurements_csv(wanted));
-  const std::string command = fmt::format("{} {} measure --like {} -o {} </dev/null >&2", launcher,
-                                          shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
-                                          shell_word(folder.file("wanted.csv")), shell_word(folder.file("timed.csv")));
-  if (std::system(command.c_str()) != 0 || !std::filesystem::exists(folder.file("timed.csv"))) {
-    throw InputError(fmt::format("--confirm: '{} tutti measure' did not finish", launcher));
+  const Vendor* vendor = find_vendor(target.library());
+  std::map<std::string, std::vector<calibrate::Measurement>> launches;
+  for (const calibrate::Measurement& row : wanted) {
+    launches[vendor != nullptr && vendor->forces_at_start_up ? row.algorithm : ""].push_back(row);
   }
-  return calibrate::read_measurements(folder.file("timed.csv"));
+  std::vector<calibrate::Measurement> timed;
+  for (const auto& [name, rows] : launches) std::ranges::move(measure_under(launcher, rows), std::back_inserter(timed));
+  return timed;
 }
 
 std::vector<Assignment> assignments_to_confirm(const std::vector<Assignment>& first_round, const Evidence& evidence) {

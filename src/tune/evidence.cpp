@@ -14,10 +14,10 @@ namespace {
 
 std::string vendor_named_in(std::span<const calibrate::Measurement> rows) {
   for (const char* prefix : {"native:", ""}) {
-    for (const std::string_view vendor : vendor_selectors) {
-      const std::string start = fmt::format("{}{}:", prefix, vendor);
+    for (const Vendor& vendor : vendors()) {
+      const std::string start = fmt::format("{}{}:", prefix, vendor.name);
       const auto names_it = [&](const calibrate::Measurement& row) { return row.algorithm.starts_with(start); };
-      if (std::ranges::any_of(rows, names_it)) return std::string(vendor);
+      if (std::ranges::any_of(rows, names_it)) return std::string(vendor.name);
     }
   }
   return "openmpi";
@@ -42,12 +42,25 @@ std::vector<TuningCase> Evidence::near(const TuningCase& tuning_case) const {
   return tuning_cases;
 }
 
+bool Evidence::has_row(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const {
+  return std::ranges::any_of(
+      of(tuning_case), [&](const Series& one) { return one.candidate == candidate && one.seconds.contains(bytes); });
+}
+
+bool Evidence::times_only_the_default(const TuningCase& tuning_case) const {
+  const auto is_default = [](const Series& one) { return one.candidate.is_default(); };
+  const std::vector<TuningCase> measured = near(tuning_case);
+  if (!measured.empty()) return std::ranges::all_of(of(measured.front()), is_default);
+  return !series.empty() &&
+         std::ranges::all_of(series, [&](const auto& other) { return std::ranges::all_of(other.second, is_default); });
+}
+
 // Beside rows such as native:openmpi:4, a plain openmpi:4 is Tutti's implementation. Without them it is the library's.
 Candidate Evidence::candidate_named(Collective collective, const std::string& name) const {
   const calibrate::MeasuredAlgorithm measured = calibrate::parse_measured_algorithm(collective, name);
   if (measured.spec.is_native) return default_of(library, name);
   if (measured.spec.is_auto()) throw InputError(fmt::format("Tutti has no model of '{}'", name));
-  const bool is_vendor = std::ranges::count(vendor_selectors, measured.vendor) != 0;
+  const bool is_vendor = find_vendor(measured.vendor) != nullptr;
   if (is_vendor && (measured.in_library || !has_library_rows)) {
     if (const auto choice = vendor_choice(measured.vendor, measured.spec, name)) {
       return {name, *choice, measured.vendor};

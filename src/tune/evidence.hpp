@@ -27,6 +27,9 @@ struct Evidence {
   std::span<const Series> of(const TuningCase& tuning_case) const;
   // The measured cases of the same collective, the most alike first.
   std::vector<TuningCase> near(const TuningCase& tuning_case) const;
+  bool has_row(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const;
+  // Whether the rows that speak for this case, which are the nearest job's or else all, time nothing but the default.
+  bool times_only_the_default(const TuningCase& tuning_case) const;
   // The candidate that a row, or the user, means by a name. Throws InputError.
   Candidate candidate_named(Collective collective, const std::string& name) const;
 };

@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "select/vendors/mpich.hpp"
+#include "select/vendors/vendor.hpp"
 #include "support/quantity.hpp"
 #include "support/text.hpp"
 
@@ -19,24 +19,10 @@ struct Library {
   RuleSet tables;
 };
 
-RuleSet mpich_tables() {
-  RuleSet tables;
-  for (const auto& [collective, name, unfit_when] : mpich_algorithms()) {
-    tables[collective].names.push_back(mpich_choice(collective, std::string(name)));
-    for (const std::string_view unfit : unfit_when) {
-      tables[collective].substitutions.push_back({.from = std::string(name), .when = Condition::parse(unfit)});
-    }
-  }
-  return tables;
-}
-
 Library load_library(const std::string& name) {
   Library library{.selector = load_selector({.selector = name}).selector};
-  if (name == "mpich") library.tables = mpich_tables();
-  if (name == "openmpi" || name == "intel") {
-    const RuleSet rules = built_in_rules(name);
-    for (const Collective collective : all_collectives) library.tables[collective] = empty_like(rules[collective]);
-  }
+  const Vendor* vendor = find_vendor(name);
+  if (vendor != nullptr && vendor->algorithms != nullptr) library.tables = vendor->algorithms();
   return library;
 }
 

@@ -4,12 +4,11 @@
 #include <optional>
 
 #include "collective/plan.hpp"
+#include "select/vendors/vendor.hpp"
 #include "tune/outcome.hpp"
 
 // What an MPI library does when it is told to use one of its algorithms.
 namespace tutti::tune {
-
-inline constexpr std::array<std::string_view, 4> vendor_selectors = {"openmpi", "mpich", "intel", "mvapich2"};
 
 // A vendor's algorithms and their fallbacks, without rules. Empty for any other selector.
 const CollectiveRules& vendor_table(const std::string& library, Collective collective);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@ struct Job {
   Rank ranks_per_node = 0;  // on the fullest node
 
   std::string text() const;
+  Layout layout() const { return Layout::in_blocks(ranks, ranks_per_node); }
   auto operator<=>(const Job&) const = default;
 };
 
@@ -59,6 +61,8 @@ struct Outcome {
   TuningCase tuning_case;
   std::vector<Finding> findings;  // at the sizes that were asked for
   std::vector<Band> bands;        // from 0 without end
+
+  bool keeps_default() const { return std::ranges::all_of(bands, &Candidate::is_default, &Band::candidate); }
 };
 
 // How far apart two sizes or counts are on a logarithmic scale.

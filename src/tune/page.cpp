@@ -134,12 +134,14 @@ std::string gains_section(const Tuning& tuning, const std::vector<TunedCalls>& c
   const auto add_row = [&](std::string_view name, TunedCalls calls) {
     std::vector<std::string>& cells = rows.emplace_back(1, std::string(name));
     for (const auto& [selector, seconds] : calls[0].defaults) {
-      cells.push_back(fmt::format("{:.2f}×", geometric_mean(gains_over(selector, calls))));
+      const std::vector<double> gains = gains_over(selector, calls);
+      cells.push_back(gains.empty() ? "no figure" : fmt::format("{:.2f}×", geometric_mean(gains)));
     }
   };
   for (const TunedCalls calls : collectives) add_row(name_of(calls[0].tuning_case.collective), calls);
   if (collectives.size() > 1) add_row("all", tuning.calls);
-  return "<section><h2>The gain over each default</h2>\n<p class=\"faint\">The default's time over the tuned time, in "
+  return "<section><h2>The predicted gain over each selector</h2>\n<p class=\"faint\">The time of Tutti's model of a "
+         "library over the tuned time, in "
          "geometric mean over sizes and jobs.</p>\n" +
          report::html_table(headings, rows) + "</section>\n";
 }
@@ -175,14 +177,17 @@ std::string agreement_section(const std::vector<CheckedRow>& rows) {
 }
 
 std::string tuning_headlines(const Tuning& tuning) {
-  const std::vector<double> gains = gains_over(tuning.baseline, tuning.calls);
   const auto kept =
       std::ranges::count_if(tuning.calls, [](const TunedCall& call) { return call.pick.candidate.is_default(); });
-  return report::html_headlines(
-      {{fmt::format("{:.2f}×", geometric_mean(gains)), "as fast as " + tuning.baseline + ", in geometric mean"},
-       {gains.empty() ? "-" : fmt::format("{:.2f}×", std::ranges::max(gains)), "at most"},
-       {std::to_string(tuning.calls.size()), "calls tuned"},
-       {std::to_string(kept), "left to the default"}});
+  std::vector<report::Headline> headlines;
+  for (const auto& [basis, calls, mean, most] : gains_by_basis(tuning)) {
+    headlines.push_back(
+        {fmt::format("{:.2f}×", mean), fmt::format("as fast as {} in geometric mean, {}", tuning.baseline, basis)});
+    headlines.push_back({fmt::format("{:.2f}×", most), fmt::format("at most, {}", basis)});
+  }
+  headlines.push_back({std::to_string(tuning.calls.size()), "calls tuned"});
+  headlines.push_back({std::to_string(kept), "left to the default"});
+  return report::html_headlines(headlines);
 }
 
 }  // namespace
@@ -196,6 +201,8 @@ std::string tuning_page(const Tuning& tuning, std::string_view command, std::str
     sections += collective_section(tuning, calls);
   }
   std::string advice = usage.empty() ? "" : fmt::format("<pre>{}</pre>\n", report::escape_html(usage));
+  if (!tuning.measuring_commands.empty())
+    advice += fmt::format("<pre>{}</pre>\n", report::escape_html(measuring_advice(tuning)));
   for (const std::string& note : tuning.notes) advice += fmt::format("<p>Note: {}.</p>\n", report::escape_html(note));
   if (!advice.empty()) advice = fmt::format("<section><h2>Using the result</h2>\n{}</section>\n", advice);
   return report::html_page("Collectives tuned for " + tuning.cluster, command,

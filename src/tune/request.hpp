@@ -6,6 +6,7 @@
 #include "calibrate/measurements.hpp"
 #include "platform/cluster.hpp"
 #include "report/profile.hpp"
+#include "select/load.hpp"
 #include "tune/targets/target.hpp"
 
 namespace tutti::tune {
@@ -25,7 +26,8 @@ struct TuneRequest {
 
   std::vector<std::string> candidates;
   std::string target = "tutti";
-  std::string selector;  // stands for the default; empty for the target's, or the measured library's
+  std::string selector;   // stands for the default; empty for the target's, or the measured library's
+  Variables environment;  // vendors' settings in it are not obeyed, but named
   Promises promises;
   bool everywhere = false;
   double tolerance = 0.02;  // the share of time that may be given up for fewer rules

@@ -10,6 +10,7 @@
 #include "support/progress.hpp"
 #include "support/quantity.hpp"
 #include "tune/bands.hpp"
+#include "tune/request.hpp"
 #include "tune/search.hpp"
 
 namespace tutti::tune {
@@ -19,13 +20,26 @@ constexpr std::size_t most_finalists = 4;
 // The whole search runs at sizes at most this factor apart; between them, only its finalists are timed.
 constexpr Bytes widest_gap = 4;
 constexpr Bytes smallest_distinct_size = 8;
+constexpr double greatest_loss_to_default = 0.1;
 
 // The work on one assignment. Its steps for different sizes may run at the same time.
 class Curve {
  public:
-  Curve(const Assignment& assignment, const Estimator& estimator, const Evidence& evidence, bool fills_gaps)
-      : assignment(assignment), estimator_(estimator), measured_(evidence.of(assignment.tuning_case)) {
-    for (const Bytes bytes : assignment.sizes) {
+  Curve(const Assignment& assignment, const Estimator& estimator, const Evidence& evidence, const Target& target,
+        bool makes_bands)
+      : assignment(assignment),
+        estimator_(estimator),
+        measured_(evidence.of(assignment.tuning_case)),
+        by_size_(target.chooses_by_size(assignment.tuning_case.collective)),
+        all_or_nothing_(!target.can_keep_default_at_some_sizes()) {
+    std::set<Bytes> sizes = assignment.sizes;
+    // Such rules also take the sizes that were not asked for, which must not suffer.
+    if (all_or_nothing_ && by_size_) {
+      const std::vector<Bytes> usual = parse_byte_list(usual_sizes);
+      sizes.insert({std::min(usual.front(), *sizes.begin()), std::max(usual.back(), *sizes.rbegin())});
+    }
+    const bool fills_gaps = by_size_ && (makes_bands || all_or_nothing_);
+    for (const Bytes bytes : sizes) {
       while (fills_gaps && !findings.empty() && bytes > widest_gap * std::max(findings.back().bytes, widest_gap)) {
         const auto rounded = static_cast<Bytes>(std::bit_floor(to_size(findings.back().bytes)));
         findings.push_back({widest_gap * std::max(rounded, widest_gap)});
@@ -53,7 +67,7 @@ class Curve {
     const Bytes bytes = findings[at].bytes;
     Race race = race_at(bytes);
     if (assignment.searches) search.run(race, timer.shape(assignment.tuning_case, bytes), bytes);
-    for (const Candidate& candidate : assignment.field) race.enter(candidate);
+    enter_field(race);
     searched_[at] = race.leaders(most_finalists);
   }
 
@@ -65,24 +79,27 @@ class Curve {
     for (const std::size_t anchor : {below, *above}) {
       for (const Timed& finalist : searched_[anchor]) race.enter(finalist.candidate);
     }
-    for (const Candidate& candidate : assignment.field) race.enter(candidate);
+    enter_field(race);
     findings[at].finalists = race.leaders(most_finalists);
     if (!findings[at].finalists.empty()) return;
     throw InputError(fmt::format("no candidate can run {} of {} on {}", name_of(assignment.tuning_case.collective),
                                  readable_bytes(findings[at].bytes), assignment.tuning_case.job.text()));
   }
 
-  Outcome conclude(const Target& target, const SweepSettings& settings) {
+  Outcome conclude(const SweepSettings& settings) {
     Preferences preferences{settings.tolerance, settings.noise};
     preferences.seconds = std::bind_front(&Curve::seconds, this);
     const auto incumbent = std::ranges::find_if(assignment.field, &Candidate::is_default);
-    if (incumbent != assignment.field.end()) preferences.incumbent = *incumbent;
-    const bool by_size = target.chooses_by_size(assignment.tuning_case.collective);
-    (by_size ? pick_by_size : pick_for_all_sizes)(findings, preferences);
+    const bool default_competes = incumbent != assignment.field.end();
+    if (default_competes && !all_or_nothing_) preferences.incumbent = *incumbent;
+    (by_size_ ? pick_by_size : pick_for_all_sizes)(findings, preferences);
+    if (default_competes && all_or_nothing_ && !picks_can_replace(*incumbent, settings)) {
+      for (Finding& finding : findings) finding.pick = {*incumbent, seconds(*incumbent, finding.bytes, never)};
+    }
 
     Outcome outcome{assignment.tuning_case};
     if (settings.makes_bands) outcome.bands = bands_of(findings, preferences);
-    if (settings.makes_bands && by_size && !settings.covers_all_sizes) {
+    if (settings.makes_bands && by_size_ && !settings.covers_all_sizes && !all_or_nothing_) {
       const Bytes smallest = findings.front().bytes;
       outcome.bands = confined(outcome.bands, smallest <= smallest_distinct_size ? 0 : smallest / 2 + 1,
                                std::max(smallest, 2 * findings.back().bytes - 1),
@@ -98,12 +115,35 @@ class Curve {
   std::vector<std::size_t> anchors;  // the findings at which the whole search runs
 
  private:
+  // A default that cannot have a band of its own is entered only where nothing else runs.
+  void enter_field(Race& race) const {
+    for (const Candidate& candidate : assignment.field) {
+      if (!all_or_nothing_ || !candidate.is_default()) race.enter(candidate);
+    }
+    if (!race.leaders(1).empty()) return;
+    for (const Candidate& candidate : assignment.field) race.enter(candidate);
+  }
+
+  // They must win at a size that was asked for, and keep up at every other.
+  bool picks_can_replace(const Candidate& incumbent, const SweepSettings& settings) const {
+    const double allowed_loss = std::min(greatest_loss_to_default, settings.noise + settings.tolerance);
+    bool wins = false;
+    for (const auto& [bytes, pick, finalists] : findings) {
+      const Seconds usual = seconds(incumbent, bytes, never);
+      if (pick.candidate.is_default() || pick.seconds > usual * (1 + allowed_loss)) return false;
+      wins = wins || (assignment.sizes.contains(bytes) && pick.seconds * (1 + settings.noise) < usual);
+    }
+    return wins;
+  }
+
   Race race_at(Bytes bytes) const {
     return Race([this, bytes](const Candidate& candidate, Seconds limit) { return seconds(candidate, bytes, limit); });
   }
 
   const Estimator& estimator_;
   std::span<const Series> measured_;
+  bool by_size_;
+  bool all_or_nothing_;  // the rules replace the default at every size, or at none
   std::vector<std::vector<Timed>> searched_;
 };
 
@@ -129,8 +169,7 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
   std::vector<Curve> curves;
   curves.reserve(assignments.size());
   for (const Assignment& assignment : assignments) {
-    const bool fills_gaps = settings.makes_bands && target.chooses_by_size(assignment.tuning_case.collective);
-    curves.emplace_back(assignment, estimator, evidence, fills_gaps);
+    curves.emplace_back(assignment, estimator, evidence, target, settings.makes_bands);
   }
 
   using Steps = std::vector<std::pair<std::size_t, std::size_t>>;  // a curve, and one of its findings
@@ -157,7 +196,7 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
     curves[i].search_at(at, searches.at(job), *timers.at(job));
   });
   on_all_cores(sizes, [&](std::size_t i, std::size_t at) { curves[i].settle_at(at); });
-  on_all_cores(wholes, [&](std::size_t i, std::size_t /*at*/) { outcomes[i] = curves[i].conclude(target, settings); });
+  on_all_cores(wholes, [&](std::size_t i, std::size_t /*at*/) { outcomes[i] = curves[i].conclude(settings); });
   return outcomes;
 }
 

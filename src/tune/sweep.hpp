@@ -13,6 +13,7 @@ struct Assignment {
   std::set<Bytes> sizes;
   std::vector<Candidate> field;    // those that compete at every size; may hold the default
   bool searches = false;           // whether the target's other algorithms compete too
+  bool lacks_rivals = false;       // only the default was measured, and so nothing else competes
   bool needs_measurement = false;  // at a size with measurements, only measured candidates compete
 };
 

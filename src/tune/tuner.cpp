@@ -9,6 +9,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
+#include "tune/advice.hpp"
 #include "tune/assignments.hpp"
 #include "tune/confirm.hpp"
 #include "tune/library.hpp"
@@ -23,11 +24,12 @@ constexpr double gain_worth_a_note = 1.05;
 
 std::string baseline_of(const TuneRequest& request, const Target& target) {
   if (target.library().empty()) return request.selector;
-  if (!request.selector.empty() && !request.selector.starts_with(target.library())) {
+  if (request.selector.empty()) return target.library();
+  if (find_vendor(request.selector) != find_vendor(target.library())) {
     throw InputError(
         fmt::format("with --target {} the default is that library's own; leave out --selector", request.target));
   }
-  return target.library();
+  return request.selector;
 }
 
 class Tuner {
@@ -63,6 +65,8 @@ class Tuner {
                                settings(request_.wants_rules));
     }
     compare_with_defaults();
+    std::ranges::move(notes_on_gains(result_, request_, evidence_), std::back_inserter(result_.notes));
+    result_.measuring_commands = measuring_commands(assignments, *target_, evidence_);
     if (request_.wants_vendors) check_measurements();
     std::set<std::string> seen;
     std::erase_if(result_.notes, [&](const std::string& note) { return !seen.insert(note).second; });
@@ -130,32 +134,39 @@ class Tuner {
     for (const Outcome& bold : sweep(assignments, *bolder, timers_, evidence_, settings(false))) {
       const Outcome& safe = *std::ranges::find(result_.outcomes, bold.tuning_case, &Outcome::tuning_case);
       for (std::size_t i = 0; i < bold.findings.size(); ++i) {
+        const bool has_no_figure = !knows_default(bold.tuning_case, request_, *target_, evidence_);
+        if (has_no_figure && safe.findings[i].pick.candidate.is_default()) continue;
         gains[bold.tuning_case.collective].push_back(safe.findings[i].pick.seconds / bold.findings[i].pick.seconds);
       }
     }
     for (const auto& [collective, ratios] : gains) {
       if (std::ranges::max(ratios) < gain_worth_a_note) continue;
       result_.notes.push_back(
-          fmt::format("{} would make {} another {:.2f} times faster in geometric mean, and up to {:.2f}", option,
-                      name_of(collective), geometric_mean(ratios), std::ranges::max(ratios)));
+          fmt::format("{} would make {} another {:.2f} times faster in geometric mean, and up to {:.2f} (predicted)",
+                      option, name_of(collective), geometric_mean(ratios), std::ranges::max(ratios)));
     }
   }
 
   void compare_with_defaults() {
     for (const auto& [tuning_case, findings, bands] : result_.outcomes) {
       for (const Finding& finding : findings) {
-        if (tuning_case.commutative) result_.calls.push_back({tuning_case, finding.bytes, finding.pick});
+        if (!tuning_case.commutative) continue;
+        TunedCall& call = result_.calls.emplace_back(tuning_case, finding.bytes, finding.pick);
+        call.basis = basis_of(call, request_, *target_, evidence_);
       }
     }
     std::set<std::string> selectors;
     if (request_.wants_gains) selectors.insert(result_.baseline);
-    if (request_.wants_vendors) selectors.insert(vendor_selectors.begin(), vendor_selectors.end());
+    for (const Vendor& vendor : request_.wants_vendors ? vendors() : std::span<const Vendor>())
+      selectors.emplace(vendor.name);
     const Estimator estimator(timers_, evidence_);
     Progress progress("timing the defaults", result_.calls.size());
     parallel_for(result_.calls.size(), [&](std::size_t i) {
       TunedCall& call = result_.calls[i];
       for (const std::string& selector : selectors) {
-        call.defaults[selector] = estimator.seconds(call.tuning_case, default_of(selector, "native"), call.bytes);
+        const bool has_no_figure = selector == result_.baseline && call.basis == Basis::none;
+        call.defaults[selector] =
+            has_no_figure ? never : estimator.seconds(call.tuning_case, default_of(selector, "native"), call.bytes);
       }
       progress.advance(name_of(call.tuning_case.collective));
     });

@@ -4,12 +4,20 @@
 
 namespace tutti::tune {
 
+// What a call's gain over the default rests on.
+enum class Basis : std::uint8_t {
+  measured,   // rows time both the pick and the default, at this very job and size
+  predicted,  // a model gives at least one of the two times
+  none,       // the default that the user has is neither measured nor modelled
+};
+
 // One row of the result.
 struct TunedCall {
   TuningCase tuning_case;
   Bytes bytes = 0;
   Timed pick;
   std::map<std::string, Seconds> defaults;  // by selector; those that the request wanted
+  Basis basis = Basis::predicted;
 };
 
 struct CheckedRow {
@@ -24,6 +32,7 @@ struct Tuning {
   std::vector<TunedCall> calls;  // with commutative operations
   std::vector<CheckedRow> checked;
   std::vector<std::string> notes;
+  std::vector<std::string> measuring_commands;  // for the calls at which only the default was timed
 };
 
 // The result depends on the request alone, and on the real machine if it has a launcher. Throws InputError.

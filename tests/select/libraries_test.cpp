@@ -217,6 +217,56 @@ TEST_F(Mpich, FilesThatWouldStopItAreRefused) {
   for (const auto& [body, message] : faults) EXPECT_THAT(loading(tree("allgather", body)), refuses_with(message));
 }
 
+TEST_F(Mpich, VariablesSetUpAForcedAlgorithmOrComposition) {
+  const auto radix_3 = cvars({{"ALLREDUCE_INTRA_ALGORITHM", "recexch"}, {"ALLREDUCE_RECEXCH_KVAL", "3"}});
+  EXPECT_THAT(explained(radix_3, call(allreduce, 9, 1, 64)), Runs("recursive_multiplying(radix=3)"));
+  const auto tree = cvars({{"BCAST_INTRA_ALGORITHM", "pipelined_tree"},
+                           {"BCAST_TREE_KVAL", "5"},
+                           {"BCAST_TREE_PIPELINE_CHUNK_SIZE", "100"}});
+  EXPECT_THAT(explained(tree, call(bcast, 9, 1, 640)), Runs("heap_tree(radix=5,segment=100)"));
+  EXPECT_THAT(warnings_of(radix_3) + warnings_of(tree), IsEmpty());
+  EXPECT_EQ(listed(cvars({{"BCAST_COMPOSITION", "2"}}), call(bcast, 4, 2, 8)), "beta");
+  EXPECT_EQ(listed(cvars({{"BCAST_COMPOSITION", "2"}}), call(bcast, 4, 1, 8)), "binomial");
+  EXPECT_EQ(listed(cvars({{"ALLREDUCE_COMPOSITION", "2"}}), call(allreduce, 4, 2, 8)), "recursive_doubling");
+}
+
+TEST_F(Mpich, TheDeviceTreesOfLaterReleasesAreRead) {
+  EXPECT_EQ(
+      listed(tree("alltoall", R"("composition=MPIDI_Alltoall_intra_composition_beta": {})"), call(alltoall, 8, 2, 8)),
+      "scattered");
+  const auto posix = tree("bcast", R"("is_multi_threaded=no": {"algorithm=MPIDI_POSIX_mpi_bcast_release_gather": {}})");
+  EXPECT_THAT(warnings_of(posix), HasSubstr("shared-memory layer is not modelled"));
+  EXPECT_EQ(listed(posix, call(bcast, 4, 2, 8)), "alpha");
+}
+
+TEST(VendorSettings, EachIsObeyedOrNamedOnce) {
+  const Variables settings = {{"OMPI_MCA_coll_han_priority", "100"},
+                              {"OMPI_MCA_coll_hcoll_enable", "1"},
+                              {"OMPI_MCA_coll", "basic"},
+                              {"OMPI_MCA_coll_tuned_alltoall_large_msg", "9"},
+                              {"I_MPI_TUNING_BIN", "x"},
+                              {"I_MPI_ADJUST_SCAN", "1"},
+                              {"MV2_USE_SHMEM_COLL", "0"},
+                              {"MV2_INTER_ALLREDUCE_TUNING", "9"},
+                              {"MVP_BCAST_INTRA_ALGORITHM", "smp"},
+                              {"MPIR_CVAR_BCAST_TREE_TYPE", "kary"},
+                              {"MPICH_ALLTOALL_SHM_PER_RANK", "8"},
+                              {"MPIR_CVAR_ALLREDUCE_COMPOSITION", "4"}};
+  for (const std::string& selector : built_in_selectors()) {
+    for (const auto& [name, value] : settings) {
+      const std::string warnings = warnings_of({.selector = selector, .environment = {{name, value}}});
+      EXPECT_THAT(warnings, AllOf(HasSubstr(name), HasSubstr("not modelled"))) << selector;
+      EXPECT_EQ(std::ranges::count(warnings, '\n'), 1) << selector << warnings;
+    }
+  }
+  EXPECT_THAT(warnings_of({.selector = "intel", .environment = {{"I_MPI_FABRICS", "shm"}}}),
+              HasSubstr("I_MPI_FABRICS"));
+  EXPECT_THAT(
+      warnings_of({.forced = {"bcast=intel"}, .environment = {{"I_MPI_ADJUST_BCAST", "1"}, {"I_MPI_ROOT", "/opt"}}}),
+      IsEmpty());
+  EXPECT_THAT(warnings_of({.selector = "openmpi5", .environment = {{"OMPI_MCA_coll", "^han"}}}), IsEmpty());
+}
+
 class LibraryReference : public ::testing::Test {
  protected:
   void SetUp() override {

@@ -183,20 +183,44 @@ TEST(Intel, I9SizesPast2GiBTakeTheLastEntry) {
   EXPECT_EQ(result.decision.listed, "2:pairwise");
 }
 
-TEST(Intel, AdjustTakesTheFirstRuleThatMatches) {
-  const auto settings = adjusted("ALLREDUCE", "1:0-512; 5:513-4096@64-256, 9000@2 ;8");
-  EXPECT_EQ(listed(settings, call(allreduce, 64, 1, 512)), "1:recursive_doubling");
-  EXPECT_EQ(listed(settings, call(allreduce, 64, 1, 513)), "5:binomial_gather_scatter");
-  EXPECT_EQ(listed(settings, call(allreduce, 2, 1, 9000)), "5:binomial_gather_scatter");
-  EXPECT_EQ(listed(settings, call(allreduce, 63, 1, 513)), "8:ring");
-  EXPECT_EQ(listed(settings, call(allreduce, 256, 1, 4097)), "8:ring");
-  for (const char* value : {"0:0-100;8", "8:100-200", ""}) {
-    EXPECT_EQ(listed(adjusted("ALLREDUCE", value), call(allreduce, 2, 1, 85)), "1:recursive_doubling");
+// What Intel MPI 2021.17 ran on 4 ranks; tests/acceptance/tune_libraries.py asks the library itself.
+TEST(Intel, AdjustIsReadAsTheLibraryDoes) {
+  const std::pair<const char*, const char*> numbers_by_value[] = {
+      {"8:0-512", "88888"},
+      {"8:513-4096", "88888"},
+      {"8:0-512@16-32", "88888"},
+      {"0", "11111"},
+      {"2:0-512; 8:513-4096 ;1", "22881"},
+      {"2:0-64;8:4097-65536", "28888"},
+      {"8:513-4096;2:0-512", "88882"},
+      {"2:0-512;8:0-512;1", "88111"},
+      {"2:0-512@2-8;8:513-4096@2-8", "88888"},
+      {"2:0-512@1-3;8:0-512@4-4;1", "88888"},
+      {"1:0-512;5:513-4096@64-256;8", "88888"},
+      {"2:0-512@16-32;8:0-512@2-8", "22222"},
+      {"2:0-512@2-8;8", "22222"},
+      {"8;2", "88888"},
+  };
+  for (const auto& [value, expected] : numbers_by_value) {
+    std::string numbers;
+    for (const Bytes bytes : {64, 512, 516, 4096, 4100})
+      numbers += listed(adjusted("ALLREDUCE", value), call(allreduce, 4, 1, bytes))[0];
+    EXPECT_EQ(numbers, expected) << value;
   }
+  EXPECT_EQ(listed(adjusted("ALLREDUCE", ""), call(allreduce, 2, 1, 85)), "1:recursive_doubling");
+  EXPECT_EQ(listed(adjusted("ALLGATHERV", "2:0-512;3"), call(allgatherv, 4, 1, 512)), "2:bruck");
+  EXPECT_EQ(listed(adjusted("REDUCE_SCATTER", "1:0-512;2"), call(reduce_scatter, 4, 1, 132)), "2:pairwise");
+  EXPECT_EQ(listed(adjusted("BARRIER", "1:0-512;2:513-1024"), call(barrier, 4, 1, 0)), "2:recursive_doubling");
+}
+
+TEST(Intel, AdjustNamesWhatMisleadsOrIsNotModelled) {
+  EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "1:0-7680;2")), IsEmpty());
+  EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "8:0-512")), HasSubstr("the last rule takes the rest"));
+  EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "12")), HasSubstr("number 12 is not modelled"));
 }
 
 TEST(Intel, AdjustRefusesWhatItCannotRead) {
-  EXPECT_THAT(loading(adjusted("BCAST", "12")), refuses_with("I_MPI_ADJUST_BCAST: '12' is not an algorithm's number"));
+  EXPECT_THAT(loading(adjusted("BCAST", "23")), refuses_with("I_MPI_ADJUST_BCAST: '23' is not an algorithm's number"));
   EXPECT_THAT(loading(adjusted("BCAST", "1:9-3")), refuses_with("is empty"));
   EXPECT_THAT(loading(adjusted("BCAST", "1:4-")), refuses_with("not a range"));
   EXPECT_THAT(warnings_of(adjusted("IBCAST", "1")), HasSubstr("I_MPI_ADJUST_IBCAST"));

@@ -61,9 +61,9 @@ TEST(Mend, LeavesNoLossBetweenItsProbesAndTouchesNothingElse) {
     Timer timer(load_job({}, job));
     for (const Bytes bytes : {10, 333, 1999}) {
       const Seconds ours = timer.time(Plan(*mended, shape_at(Collective::bcast, {job, bytes})), "mended", bytes);
-      for (const std::string_view vendor : vendor_selectors) {
-        EXPECT_LE(ours, 1.1 * timer.time({Collective::bcast, job}, default_of(std::string(vendor), ""), bytes))
-            << vendor << " on " << job.text() << ", " << bytes;
+      for (const Vendor& vendor : vendors()) {
+        EXPECT_LE(ours, 1.1 * timer.time({Collective::bcast, job}, default_of(std::string(vendor.name), ""), bytes))
+            << vendor.name << " on " << job.text() << ", " << bytes;
       }
     }
   }

@@ -1,16 +1,19 @@
 #include "tune/tuner.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
 #include "harness/harness.hpp"
+#include "select/explanation.hpp"
 #include "select/load.hpp"
-#include "select/vendors/mpich.hpp"
+#include "select/vendors/mpich/mpich.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 #include "tune/bands.hpp"
 #include "tune/library.hpp"
 #include "tune/page.hpp"
+#include "tune/summary.hpp"
 #include "tune/timer.hpp"
 
 namespace tutti::tune {
@@ -31,7 +34,7 @@ TEST(Search, ComesCloseToTryingEverything) {
   Timer timer = timer_for(job);
   const Tuning tuning = tune({.collectives = {allreduce, bcast, alltoall}, .jobs = {job}, .sizes = {8, 4 * KiB, MiB}});
   ASSERT_EQ(tuning.calls.size(), 9U);
-  for (const auto& [tuning_case, bytes, pick, defaults] : tuning.calls) {
+  for (const auto& [tuning_case, bytes, pick, defaults, basis] : tuning.calls) {
     EXPECT_DOUBLE_EQ(pick.seconds, timer.time(tuning_case, own(tuning_case.collective, pick.candidate.label), bytes));
     for (const Algorithm& entry : algorithms_of(tuning_case.collective)) {
       EXPECT_LE(pick.seconds, 1.03 * timer.time(tuning_case, candidate_of("", {Spec(entry)}), bytes))
@@ -93,7 +96,7 @@ TEST(Measurements, CorrectTheModelBetweenAndBeyondTheirSizes) {
   for (const char* platform : {"", "infiniband"}) {
     request.cluster.platform = platform;
     request.candidates = names;
-    for (const auto& [tuning_case, bytes, pick, defaults] : tune(request).calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults, basis] : tune(request).calls) {
       for (const std::string& name : names) EXPECT_LE(real(pick.candidate.label, bytes), 1.1 * real(name, bytes));
       EXPECT_NEAR(pick.seconds / real(pick.candidate.label, bytes), 1, 0.3) << platform << bytes;
     }
@@ -123,13 +126,14 @@ class ReadBack {
     exported =
         make_target(request.target, request.promises)->write(tuning.outcomes, {path, "test", "", request.everywhere});
     write_file(path, exported.file);
-    SelectorSettings settings{.selector = request.target == "intel" ? "intel" : path};
+    for (const auto& [companion, text] : exported.companions) write_file(companion, text);
+    const bool is_exported = request.target == "intel" || request.target == "mpich";
+    SelectorSettings settings{.selector = is_exported ? request.target : path};
     settings.warn = [](const std::string& warning) { ADD_FAILURE() << warning; };
-    if (request.target == "intel") {
-      std::istringstream variables(testing::run_command({"env", "-i", "sh", "-c", ". \"$0\"; env", path}).out);
-      for (std::string name, value; std::getline(variables, name, '=') && std::getline(variables, value);) {
-        settings.environment[name] = value;
-      }
+    const std::string exports = exported.usage.substr(0, exported.usage.rfind('\n') + 1);
+    std::istringstream variables(testing::run_command({"env", "-i", "sh", "-c", exports + "env"}).out);
+    for (std::string name, value; std::getline(variables, name, '=') && std::getline(variables, value);) {
+      settings.environment[name] = value;
     }
     selector = load_selector(settings).selector;
   }
@@ -169,11 +173,14 @@ TEST(Export, EveryTargetRunsWhatWasPicked) {
   for (const char* target : {"tutti", "openmpi", "mpich", "intel"}) {
     TuneRequest request = broad_request(target);
     request.collectives = {allgather, allreduce, alltoall, barrier, bcast, gather, reduce_scatter, scan};
-    if (request.target == "intel") request.collectives.pop_back();
+    if (request.target == "intel") {
+      request.collectives.pop_back();
+      request.jobs = {{8, 2}};
+    }
     request.promises = {true, true};
     const ReadBack file(request);
     int changed = 0;
-    for (const auto& [tuning_case, bytes, pick, defaults] : file.tuning.calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults, basis] : file.tuning.calls) {
       if (pick.candidate.is_default()) continue;
       const Shape shape = regular_shape(tuning_case.collective, Layout::in_blocks(tuning_case.job.ranks, 2), bytes);
       EXPECT_EQ(Plan(*file.selector, shape).decision().spec.text(),
@@ -213,11 +220,118 @@ TEST(Export, MpichTreeHasAllCollectivesAndEveryCondition) {
     SCOPED_TRACE(fmt::format("{} {} on {}", name_of(shape.collective), decision.listed, shape.size()));
     EXPECT_THAT(decision.source, Not(HasSubstr("mpich-generic")));
     const MpichAlgorithm* algorithm = find_mpich_algorithm(shape.collective, decision.listed);
-    if (shape.collective == barrier || shape.collective == scan) return;
+    if (shape.collective == barrier || shape.collective == scan || decision.listed == "alpha" ||
+        decision.listed == "beta")
+      return;
     ASSERT_NE(algorithm, nullptr);
     for (const std::string_view unfit : algorithm->unfit_when)
       EXPECT_FALSE(Condition::parse(unfit).holds(shape)) << unfit;
   });
+}
+
+TEST(Export, MpichDecidesUntunedCallsAsBefore) {
+  const ReadBack file({.collectives = {allreduce},
+                       .jobs = {{4, 2}},
+                       .sizes = {64 * KiB},
+                       .candidates = {"mpich:recursive_doubling"},
+                       .target = "mpich"});
+  const auto built_in = load_selector({.selector = "mpich"}).selector;
+  for_each_call([&](const Shape& shape) {
+    const bool is_tuned =
+        shape.collective == allreduce && shape.size() == 4 && shape.layout.nodes() == 2 && shape.bytes() == 64 * KiB;
+    const std::string runs = explain(*file.selector, shape).algorithm.text();
+    EXPECT_EQ(runs, is_tuned ? "recursive_doubling" : explain(*built_in, shape).algorithm.text())
+        << name_of(shape.collective) << shape.size();
+  });
+}
+
+TEST(Export, OpenMpi6FindsTheSameBlocksAndHanKeepsTheRest) {
+  const ReadBack file({.collectives = {allgather},
+                       .jobs = {{8, 2}},
+                       .sizes = {KiB},
+                       .candidates = {"openmpi:bruck"},
+                       .target = "openmpi"});
+  const auto words_of = [](const std::string& text) {
+    std::vector<std::string> words;
+    for (const std::string& line : trimmed_parts(text, "\n")) {
+      std::ranges::move(split_fields(line.substr(0, line.find('#')), " "), std::back_inserter(words));
+    }
+    return fmt::format("{}", fmt::join(words, " "));
+  };
+  // A block serves the rank counts from its own on in release 5, and those below its own in release 6.
+  const std::string tuned = "3 0 0 0 0 4097 2 2 0 16377 0 0 0";
+  EXPECT_EQ(words_of(file.exported.file), fmt::format("1 0 5 1 {0} 8 {0} 8 {1} 9 {1} 9 {0}", "1 0 0 0 0", tuned));
+  ASSERT_EQ(file.exported.companions.size(), 1U);
+  EXPECT_EQ(words_of(file.exported.companions.begin()->second),
+            "1 allgather 1 global_communicator 3 1 1 0 han 8 3 0 han 513 tuned 2048 han 9 1 0 han");
+  EXPECT_THAT(file.exported.usage, Not(HasSubstr("^han")));
+}
+
+TEST(Export, IntelIsSetForAllSizesOrNotAtAll) {
+  const auto usage_with = [](Seconds at_large_size) {
+    TuneRequest request{.sizes = {KiB},
+                        .cluster = {.platform = "ethernet"},
+                        .candidates = {"native", "native:intel:1"},
+                        .target = "intel"};
+    for (const Bytes bytes : {Bytes{4}, KiB, 4 * MiB}) {
+      request.measurements.push_back({allreduce, "native", 4, 1, bytes, bytes > KiB ? 0.1 : 2e-4});
+      request.measurements.push_back({allreduce, "native:intel:1", 4, 1, bytes, bytes > KiB ? at_large_size : 1e-4});
+    }
+    return ReadBack(request).exported.usage;
+  };
+  EXPECT_THAT(usage_with(0.03), HasSubstr("I_MPI_ADJUST_ALLREDUCE=1\n"));
+  EXPECT_THAT(usage_with(0.12), Not(HasSubstr("I_MPI_ADJUST")));
+}
+
+TEST(Gains, HaveNoFigureAgainstADefaultThatIsNotModelled) {
+  const auto basis = [](const std::string& target, Collective collective, Job job, const std::string& selector = "") {
+    const Tuning tuning = tune({.collectives = {collective},
+                                .jobs = {job},
+                                .sizes = {KiB},
+                                .target = target,
+                                .selector = selector,
+                                .wants_gains = true});
+    const bool has_figure = tuning_table(tuning).find("times as fast") != std::string::npos;
+    EXPECT_EQ(has_figure, tuning.calls.at(0).basis != Basis::none);
+    EXPECT_EQ(has_figure, nlohmann::json::parse(tuning_json(tuning))[0].contains("default_seconds"));
+    return tuning.calls.at(0).basis;
+  };
+  EXPECT_EQ(basis("openmpi", allreduce, {8, 4}), Basis::none);
+  EXPECT_EQ(basis("openmpi", allreduce, {8, 4}, "openmpi"), Basis::predicted);
+  EXPECT_EQ(basis("openmpi", allreduce, {8, 1}), Basis::predicted);
+  EXPECT_EQ(basis("openmpi", alltoall, {8, 4}), Basis::predicted);
+  EXPECT_EQ(basis("mpich", bcast, {4, 2}), Basis::none);
+  EXPECT_EQ(basis("mpich", bcast, {4, 1}), Basis::predicted);
+  EXPECT_EQ(basis("intel", bcast, {4, 1}), Basis::none);
+}
+
+TEST(Gains, AreMeasuredOnlyWhereRowsTimeBothSides) {
+  const Tuning tuning =
+      tune({.sizes = {KiB, 4 * KiB},
+            .cluster = {.platform = "ethernet"},
+            .measurements = {{bcast, "native", 8, 4, KiB, 2e-3}, {bcast, "native:openmpi:6", 8, 4, KiB, 1e-3}},
+            .candidates = {"native", "native:openmpi:6"},
+            .target = "openmpi",
+            .wants_gains = true});
+  EXPECT_EQ(tuning.calls.at(0).basis, Basis::measured);
+  EXPECT_EQ(tuning.calls.at(1).basis, Basis::predicted);
+  EXPECT_THAT(tuning_table(tuning), HasSubstr("measured for 1 of 2 calls: 2.00 times"));
+}
+
+TEST(Measurements, OfTheDefaultAloneChangeNothingAndAskForMore) {
+  for (const char* target : {"tutti", "openmpi", "mpich", "intel"}) {
+    const ReadBack file(
+        {.collectives = {allreduce, bcast},
+         .jobs = {{8, 4}, {16, 4}},
+         .cluster = {.platform = "infiniband"},
+         .measurements = {{allreduce, "native", 8, 4, 64, 7e-6}, {allreduce, "native", 8, 4, MiB, 15e-3}},
+         .target = target,
+         .promises = {true, true},
+         .everywhere = true});
+    EXPECT_TRUE(std::ranges::all_of(file.tuning.outcomes, &Outcome::keeps_default)) << target;
+    EXPECT_THAT(file.tuning.measuring_commands,
+                ::testing::Contains(HasSubstr("tutti measure allreduce --bytes 64,1MiB")));
+  }
 }
 
 TEST(Export, ShellWordsSurviveTheShell) {

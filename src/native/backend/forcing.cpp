@@ -1,5 +1,6 @@
 #include "native/backend/forcing.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
@@ -8,6 +9,7 @@
 #include <optional>
 
 #include "collective/catalogue.hpp"
+#include "select/vendors/intel/intel.hpp"
 
 namespace tutti::native {
 namespace {
@@ -81,12 +83,6 @@ class ControlVariable {
   std::string description_;
 };
 
-std::string library_vendor() {
-  const std::string version = library_version_text();
-  return version.starts_with("Open MPI") ? "openmpi" : version.starts_with("Intel") ? "intel" : "mpich";
-}
-
-std::string in_capitals(Collective collective) { return absl::AsciiStrToUpper(std::string(name_of(collective))); }
 std::string tuned_variable(Collective collective) {
   return fmt::format("coll_tuned_{}_algorithm", name_of(collective));
 }
@@ -102,75 +98,16 @@ std::string openmpi_obstacle() {
   return file_wins && has_file ? "a rules file is in force, and wins over a forced algorithm" : "";
 }
 
-// Intel MPI reads its variables once, in MPI_Init, so there is nothing to switch.
-void require_intel_setting(const Trial& trial) {
-  const std::string variable = "I_MPI_ADJUST_" + in_capitals(trial.collective);
-  const char* value = std::getenv(variable.c_str());
-  if (!trial.settings.empty()) throw Untimable("Intel MPI's algorithms take no settings here");
-  if (value == nullptr || value != trial.forced) {
-    throw Untimable(fmt::format("Intel MPI reads {} only at start-up; measure this algorithm alone", variable));
-  }
-}
-
-}  // namespace
-
-std::string library_version_text() {
-  std::string text(64 * KiB, '\0');  // libraries of one ABI differ in the limit
-  int length = 0;
-  PMPI_Get_library_version(text.data(), &length);
-  text.resize(text.find_first_of(std::string_view(",\n\0", 3)));
-  std::ranges::replace(text, '\t', ' ');
-  absl::RemoveExtraAsciiWhitespace(&text);
-  return text;
-}
-
-std::vector<std::string> forcible_algorithms(Collective collective) {
+std::vector<std::string> openmpi_algorithms(Collective collective) {
   std::vector<std::string> names;
-  if (library_vendor() == "openmpi" && openmpi_obstacle().empty()) {
-    for (const auto& [number, name] : ControlVariable(tuned_variable(collective)).enumerated()) {
-      if (number > 0) names.push_back(fmt::format("openmpi:{}", number));
-    }
-  } else if (library_vendor() == "mpich") {
-    constexpr std::string_view prefix = "mpich:";
-    const ControlVariable variable(mpich_variable(collective));
-    for (const Algorithm& algorithm : algorithms_of(collective)) {
-      for (const Alias& alias : algorithm.aliases) {
-        const std::string name(alias.name);
-        if (name.starts_with(prefix) && variable.described(name.substr(prefix.size()))) names.push_back(name);
-      }
-    }
+  if (!openmpi_obstacle().empty()) return names;
+  for (const auto& [number, name] : ControlVariable(tuned_variable(collective)).enumerated()) {
+    if (number > 0) names.push_back(fmt::format("openmpi:{}", number));
   }
   return names;
 }
 
-bool Forcing::Changes::set(const std::string& name, int value) {
-  const ControlVariable variable(name);
-  before.emplace_back(name, variable.number());
-  return variable.write(value);
-}
-
-Forcing::Changes::~Changes() {
-  for (const auto& [name, value] : before) ControlVariable(name).write(value);
-}
-
-Forcing::Forcing(const Trial& trial, MPI_Comm comm) {
-  MPI_Info hints = MPI_INFO_NULL;
-  if (!trial.forced.empty()) {
-    if (trial.vendor != library_vendor()) throw Untimable("this job runs " + library_version_text());
-    if (trial.vendor == "intel") require_intel_setting(trial);
-    if (trial.vendor == "mpich") force_mpich(trial);
-    if (trial.vendor == "openmpi") force_openmpi(trial);
-  }
-  PMPI_Info_create(&hints);
-  // Otherwise a component that outranks `tuned` would take the call.
-  if (trial.vendor == "openmpi") PMPI_Info_set(hints, "ompi_comm_coll_preference", "tuned");
-  const int code = PMPI_Comm_dup_with_info(comm, hints, comm_.out());
-  PMPI_Info_free(&hints);
-  check_mpi(code);
-  check_mpi(PMPI_Comm_set_errhandler(comm_.get(), MPI_ERRORS_RETURN));
-}
-
-void Forcing::force_openmpi(const Trial& trial) {
+void force_openmpi(const Trial& trial, VariableChanges& changes, MPI_Info hints) {
   if (const std::string obstacle = openmpi_obstacle(); !obstacle.empty()) throw Untimable(obstacle);
   const std::string variable = tuned_variable(trial.collective);
   const std::map<int, std::string> names = ControlVariable(variable).enumerated();
@@ -179,7 +116,7 @@ void Forcing::force_openmpi(const Trial& trial) {
   });
   if (chosen == names.end()) throw Untimable(library_version_text() + " has no such algorithm");
   if (chosen->second == "two_proc" && trial.layout.size() != 2) throw Untimable("it needs exactly 2 ranks");
-  if (!changes_.set(variable, chosen->first)) throw Untimable(variable + " cannot be changed");
+  if (!changes.set(variable, chosen->first)) throw Untimable(variable + " cannot be changed");
 
   struct Setting {
     std::string_view name;
@@ -195,20 +132,106 @@ void Forcing::force_openmpi(const Trial& trial) {
     const auto given = wanted.find(std::string(setting.name));
     const std::int64_t value = given == wanted.end() ? setting.default_value : given->second;
     const bool taken =
-        std::in_range<int>(value) && changes_.set(variable + std::string(setting.suffix), static_cast<int>(value));
+        std::in_range<int>(value) && changes.set(variable + std::string(setting.suffix), static_cast<int>(value));
     if (taken && given != wanted.end()) wanted.erase(given);
   }
   if (!wanted.empty()) throw Untimable(fmt::format("Open MPI cannot set its {}", wanted.begin()->first));
+  // Otherwise a component that outranks `tuned` would take the call.
+  PMPI_Info_set(hints, "ompi_comm_coll_preference", "tuned");
 }
 
-void Forcing::force_mpich(const Trial& trial) {
+std::vector<std::string> mpich_algorithms(Collective collective) {
+  constexpr std::string_view prefix = "mpich:";
+  const ControlVariable variable(mpich_variable(collective));
+  std::vector<std::string> names;
+  for (const Algorithm& algorithm : algorithms_of(collective)) {
+    for (const Alias& alias : algorithm.aliases) {
+      const std::string name(alias.name);
+      if (name.starts_with(prefix) && variable.described(name.substr(prefix.size()))) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+void force_mpich(const Trial& trial, VariableChanges& changes, MPI_Info /*hints*/) {
   if (!trial.settings.empty()) throw Untimable("MPICH's algorithms take no settings here");
   const auto choose = [&](const std::string& variable, const std::string& name) {
     const std::optional<int> value = ControlVariable(variable).described(name);
-    if (!value || !changes_.set(variable, *value)) throw Untimable(fmt::format("{} has no value {}", variable, name));
+    if (!value || !changes.set(variable, *value)) throw Untimable(fmt::format("{} has no value {}", variable, name));
   };
   choose(mpich_variable(trial.collective), trial.forced);
   choose("MPIR_CVAR_DEVICE_COLLECTIVES", "none");
+}
+
+// Intel MPI reads its variables once, in MPI_Init, so there is nothing to switch.
+void force_intel(const Trial& trial, VariableChanges& /*changes*/, MPI_Info /*hints*/) {
+  const std::string variable = intel_variable(trial.collective);
+  const char* value = std::getenv(variable.c_str());
+  if (!trial.settings.empty()) throw Untimable("Intel MPI's algorithms take no settings here");
+  if (value == nullptr || value != trial.forced) {
+    throw Untimable(fmt::format("Intel MPI reads {} only at start-up; measure this algorithm alone", variable));
+  }
+}
+
+// How one vendor's library is made to run an algorithm.
+struct ForcingMethod {
+  std::string_view vendor;
+  void (*force)(const Trial&, VariableChanges&, MPI_Info hints);
+  std::vector<std::string> (*algorithms)(Collective) = nullptr;  // those that it can switch to while it runs
+};
+
+// The last also serves the libraries that derive from MPICH under another name.
+constexpr std::array<ForcingMethod, 3> forcing_methods = {{
+    {"openmpi", force_openmpi, openmpi_algorithms},
+    {"intel", force_intel},
+    {"mpich", force_mpich, mpich_algorithms},
+}};
+
+const ForcingMethod& method_of_library() {
+  const std::string version = library_version_text();
+  return *std::find_if(forcing_methods.begin(), std::prev(forcing_methods.end()), [&](const ForcingMethod& method) {
+    return version.starts_with(find_vendor(method.vendor)->title);
+  });
+}
+
+}  // namespace
+
+std::string library_version_text() {
+  std::string text(64 * KiB, '\0');  // libraries of one ABI differ in the limit
+  int length = 0;
+  PMPI_Get_library_version(text.data(), &length);
+  text.resize(text.find_first_of(std::string_view(",\n\0", 3)));
+  std::ranges::replace(text, '\t', ' ');
+  absl::RemoveExtraAsciiWhitespace(&text);
+  return text;
+}
+
+std::vector<std::string> forcible_algorithms(Collective collective) {
+  const ForcingMethod& method = method_of_library();
+  return method.algorithms != nullptr ? method.algorithms(collective) : std::vector<std::string>();
+}
+
+bool VariableChanges::set(const std::string& name, int value) {
+  const ControlVariable variable(name);
+  before_.emplace_back(name, variable.number());
+  return variable.write(value);
+}
+
+VariableChanges::~VariableChanges() {
+  for (const auto& [name, value] : before_) ControlVariable(name).write(value);
+}
+
+Forcing::Forcing(const Trial& trial, MPI_Comm comm) {
+  MPI_Info hints = MPI_INFO_NULL;
+  PMPI_Info_create(&hints);
+  const absl::Cleanup free_hints = [&] { PMPI_Info_free(&hints); };
+  if (!trial.forced.empty()) {
+    const ForcingMethod& method = method_of_library();
+    if (trial.vendor != method.vendor) throw Untimable("this job runs " + library_version_text());
+    method.force(trial, changes_, hints);
+  }
+  check_mpi(PMPI_Comm_dup_with_info(comm, hints, comm_.out()));
+  check_mpi(PMPI_Comm_set_errhandler(comm_.get(), MPI_ERRORS_RETURN));
 }
 
 }  // namespace tutti::native

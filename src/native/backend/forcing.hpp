@@ -17,6 +17,20 @@ std::string library_version_text();
 // The library's algorithms that a Forcing can switch to, as "openmpi:4".
 std::vector<std::string> forcible_algorithms(Collective collective);
 
+// Sets control variables, and puts the old values back.
+class VariableChanges {
+ public:
+  VariableChanges() = default;
+  VariableChanges(const VariableChanges&) = delete;
+  VariableChanges& operator=(const VariableChanges&) = delete;
+  ~VariableChanges();
+
+  bool set(const std::string& name, int value);
+
+ private:
+  std::vector<std::pair<std::string, int>> before_;
+};
+
 // While it lasts, the library runs the trial's algorithm on comm(). It works through MPI's control variables.
 class Forcing {
  public:
@@ -26,20 +40,7 @@ class Forcing {
   MPI_Comm comm() const { return comm_.get(); }
 
  private:
-  // Puts the old values back.
-  struct Changes {
-    Changes() = default;
-    Changes(const Changes&) = delete;
-    Changes& operator=(const Changes&) = delete;
-    ~Changes();
-    bool set(const std::string& name, int value);
-    std::vector<std::pair<std::string, int>> before;
-  };
-
-  void force_openmpi(const Trial& trial);
-  void force_mpich(const Trial& trial);
-
-  Changes changes_;
+  VariableChanges changes_;
   OwnedComm comm_;
 };
 

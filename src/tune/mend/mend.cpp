@@ -38,8 +38,8 @@ class Mender {
     if (ranks_per_node_.empty()) ranks_per_node_ = ranks_;
     if (ranks_.empty()) throw InputError("there is nothing to mend on one rank; give -np 2 or more");
     if (!request.selector.empty()) rivals_.emplace_back(load_rules({.selector = request.selector}));
-    for (const std::string_view vendor : vendor_selectors) {
-      if (request.selector.empty()) rivals_.emplace_back(load_rules({.selector = std::string(vendor)}));
+    for (const Vendor& vendor : vendors()) {
+      if (request.selector.empty()) rivals_.emplace_back(load_rules({.selector = std::string(vendor.name)}));
     }
   }
 

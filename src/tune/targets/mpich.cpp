@@ -1,6 +1,6 @@
-#include "select/vendors/mpich.hpp"
+#include "select/vendors/mpich/mpich.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 
@@ -25,7 +25,7 @@ Condition mpich_fit(Collective collective, const std::string& algorithm) {
   return fit;
 }
 
-// Only the user's own communicators: those that `smp` makes for a node and for the leaders keep the defaults.
+// Only the user's own communicators: those that MPICH makes for a node and for the leaders keep the defaults.
 void add_tuned_leaves(std::vector<MpichLeaf>& leaves, const Outcome& outcome, const Condition& layout) {
   const TuningCase& tuning_case = outcome.tuning_case;
   const Product lookup = mpich_lookup(tuning_case.collective);
@@ -43,6 +43,17 @@ void add_tuned_leaves(std::vector<MpichLeaf>& leaves, const Outcome& outcome, co
   }
 }
 
+// The layouts that a job speaks for. MPICH knows whether there is one node, and the mean number of ranks on each.
+Condition layouts_like(const Job& job, const std::vector<std::int64_t>& shared, bool everywhere) {
+  if (job.ranks_per_node == 1) return Condition::within("ppn", 0, 1);
+  const Reach reach = reach_of(job.ranks_per_node, shared, everywhere);
+  if (everywhere) return Condition::within("ppn", 0, reach.most);
+  const Rank nodes = job.layout().nodes();
+  if (nodes == 1) return Condition::parse("nodes == 1");
+  return Condition::parse("nodes > 1") &
+         Condition::within("ppn", std::min<std::int64_t>(reach.least, job.ranks / nodes), reach.most);
+}
+
 std::vector<MpichLeaf> tuned_leaves(std::span<const Outcome> outcomes, Collective collective, bool everywhere) {
   std::map<Rank, std::vector<Outcome>> by_ppn;
   std::vector<std::int64_t> shared;  // the tuned ranks per node above 1
@@ -54,13 +65,54 @@ std::vector<MpichLeaf> tuned_leaves(std::span<const Outcome> outcomes, Collectiv
   }
   std::vector<MpichLeaf> leaves;
   for (const auto& [ppn, alike] : by_ppn) {
-    const Condition density = ppn > 1 ? Condition::within("ppn", 0, reach_of(ppn, shared, true).most) : Condition();
     std::vector<std::string> no_notes;
     for (const auto& [ranks, outcome] : rank_blocks(alike, collective, everywhere, no_notes)) {
-      add_tuned_leaves(leaves, *outcome, Condition::within("ranks", ranks.least, ranks.most) & density);
+      add_tuned_leaves(leaves, *outcome,
+                       Condition::within("ranks", ranks.least, ranks.most) &
+                           layouts_like(outcome->tuning_case.job, shared, everywhere));
     }
   }
   return leaves;
+}
+
+using LeavesByCollective = std::array<std::vector<MpichLeaf>, all_collectives.size()>;
+
+std::string json_file(const std::vector<std::string>& collectives) {
+  return fmt::format("{{\n{}\n}}\n", fmt::join(collectives, ",\n"));
+}
+
+std::string collective_branch(std::string_view name, const std::vector<MpichLeaf>& intra,
+                              const std::vector<MpichLeaf>& inter, bool asks_for_type) {
+  if (!asks_for_type) return fmt::format(R"(  "collective={}": {})", name, mpich_tree(intra, 2));
+  return fmt::format("  \"collective={}\": {{\n    \"comm_type=intra\": {}{}\n  }}", name, mpich_tree(intra, 4),
+                     inter.empty() ? "" : ",\n    \"comm_type=inter\": " + mpich_tree(inter, 4));
+}
+
+std::string generic_file(const LeavesByCollective& tuned) {
+  std::vector<MpichDefaults> trees = mpich_defaults();
+  for (std::size_t i = 0; i < tuned.size(); ++i)
+    trees[i].intra.insert(trees[i].intra.begin(), tuned[i].begin(), tuned[i].end());
+  std::vector<std::string> branches;
+  branches.reserve(trees.size());
+  for (const auto& [collective, intra, inter] : trees)
+    branches.push_back(collective_branch(collective, intra, inter, !inter.empty()));
+  return json_file(branches);
+}
+
+// The device layer splits some calls before the generic tree sees them. This tree lets the tuned ones through whole,
+// and is the built-in one for all others. Empty if that is the same thing.
+std::string device_file(const LeavesByCollective& tuned) {
+  std::vector<std::string> branches;
+  bool differs = false;
+  for (const Collective collective : all_collectives) {
+    const std::vector<MpichLeaf> built_in = mpich_device_defaults(collective);
+    std::vector<MpichLeaf> leaves = tuned[index_of(collective)];
+    for (MpichLeaf& leaf : leaves) leaf.key = mpich_whole_leaf(collective);
+    leaves.insert(leaves.end(), built_in.begin(), built_in.end());
+    differs = differs || mpich_tree(leaves, 0) != mpich_tree(built_in, 0);
+    branches.push_back(collective_branch(name_of(collective), leaves, {}, !is_scan(collective)));
+  }
+  return differs ? json_file(branches) : "";
 }
 
 class MpichTarget final : public Target {
@@ -74,24 +126,24 @@ class MpichTarget final : public Target {
   }
 
   Export write(std::span<const Outcome> outcomes, const ExportSettings& settings) const override {
-    std::vector<MpichDefaults> trees = mpich_defaults();
+    LeavesByCollective tuned;
     for (const Collective collective : all_collectives) {
-      const std::vector<MpichLeaf> tuned = tuned_leaves(outcomes, collective, settings.everywhere);
-      std::vector<MpichLeaf>& leaves = trees[index_of(collective)].intra;
-      leaves.insert(leaves.begin(), tuned.begin(), tuned.end());
+      tuned[index_of(collective)] = tuned_leaves(outcomes, collective, settings.everywhere);
     }
-    std::string file;
-    for (const auto& [collective, intra, inter] : trees) {
-      const std::string tree = inter.empty()
-                                   ? mpich_tree(intra, 2)
-                                   : fmt::format("{{\n    \"comm_type=intra\": {},\n    \"comm_type=inter\": {}\n  }}",
-                                                 mpich_tree(intra, 4), mpich_tree(inter, 4));
-      file += fmt::format("{}\n  \"collective={}\": {}", file.empty() ? '{' : ',', collective, tree);
+    Export result{
+        .file = generic_file(tuned),
+        .usage = fmt::format("export MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE={}\n", shell_word(settings.path))};
+    if (std::string device = device_file(tuned); !device.empty()) {
+      const std::string path = settings.companion_path(".ch4.json");
+      result.companions[path] = std::move(device);
+      // Release 4.1 renamed these two compositions. The tree has 4.0's names, and 4.0 ignores the variables.
+      result.usage += fmt::format(
+          "export MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE={}\n"
+          "export MPIR_CVAR_ALLGATHER_COMPOSITION=2 MPIR_CVAR_ALLTOALL_COMPOSITION=2\n",
+          shell_word(path));
     }
-    return {.file = file + "\n}\n",
-            .usage = fmt::format("export MPIR_CVAR_DEVICE_COLLECTIVES=none\n"
-                                 "export MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE={}\nmpiexec ... PROGRAM",
-                                 shell_word(settings.path))};
+    result.usage += "mpiexec ... PROGRAM";
+    return result;
   }
 
  private:
@@ -102,6 +154,6 @@ class MpichTarget final : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> mpich_target() { return std::make_unique<MpichTarget>(); }
+std::unique_ptr<Target> mpich_target(Promises /*promises*/) { return std::make_unique<MpichTarget>(); }
 
 }  // namespace tutti::tune

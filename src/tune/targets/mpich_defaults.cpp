@@ -4,16 +4,20 @@
 
 #include <map>
 
-#include "select/load.hpp"
+#include "select/vendors/mpich/mpich.hpp"
 
 namespace tutti::tune {
 namespace {
 
 using Shorthand = std::vector<std::pair<std::string_view, std::string>>;  // a condition, and a name without prefix
 
-std::string full_name(std::string collective, std::string_view rest) {
+std::string leaf_key(std::string_view prefix, std::string collective, std::string_view rest) {
   collective[0] = static_cast<char>(std::toupper(collective[0]));
-  return fmt::format("MPIR_{}_{}", collective, rest);
+  return fmt::format("{}_{}_{}", prefix, collective, rest);
+}
+
+std::string full_name(const std::string& collective, std::string_view rest) {
+  return leaf_key("algorithm=MPIR", collective, rest);
 }
 
 std::vector<MpichLeaf> spelled_out(const std::string& collective, std::string_view kind, const Shorthand& leaves) {
@@ -24,20 +28,21 @@ std::vector<MpichLeaf> spelled_out(const std::string& collective, std::string_vi
   return result;
 }
 
-// The file is used without the device layer, whose compositions by node the generic `smp` algorithms take over.
-std::vector<MpichLeaf> blocking_leaves(Collective collective, const Layers& layers) {
+std::vector<MpichLeaf> leaves_of(const RuleSet& layer, Collective collective,
+                                 std::string (*key)(Collective, const std::string&)) {
+  const CollectiveRules& table = layer[collective];
   std::vector<MpichLeaf> leaves;
-  for (const RuleSet& layer : layers) {
-    const CollectiveRules& table = layer[collective];
-    for (const Rule& rule : table.rules) {
-      for (const Entry& entry : rule.entries) {
-        const std::string& name = entry.choice.listed;
-        leaves.push_back({rule.when & Condition::within(table.lookup.text(), 0, entry.up_to),
-                          mpich_leaf_name(collective, name == "alpha" || name == "beta" ? "smp" : name)});
-      }
+  for (const Rule& rule : table.rules) {
+    for (const Entry& entry : rule.entries) {
+      leaves.push_back(
+          {rule.when & Condition::within(table.lookup.text(), 0, entry.up_to), key(collective, entry.choice.listed)});
     }
   }
   return leaves;
+}
+
+std::string composition_key(Collective collective, const std::string& name) {
+  return leaf_key("composition=MPIDI", std::string(name_of(collective)), "intra_composition_" + name);
 }
 
 struct OtherDefaults {
@@ -111,18 +116,30 @@ bool serves_all_communicators(Collective collective) {
 
 std::string mpich_leaf_name(Collective collective, const std::string& algorithm) {
   // Release 4.1 renamed the dissemination barrier. The non-blocking barrier sends the same messages in every release.
-  if (algorithm == "dissemination") return "MPIR_Barrier_allcomm_nb";
+  if (algorithm == "dissemination") return full_name("barrier", "allcomm_nb");
   return full_name(std::string(name_of(collective)),
                    (serves_all_communicators(collective) ? "allcomm_" : "intra_") + algorithm);
 }
 
+std::string mpich_whole_leaf(Collective collective) {
+  return composition_key(collective, std::string(mpich_whole_composition(collective)));
+}
+
+std::vector<MpichLeaf> mpich_device_defaults(Collective collective) {
+  std::vector<MpichLeaf> leaves = leaves_of(built_in_rules("mpich"), collective, composition_key);
+  if (collective == Collective::allreduce)
+    leaves.push_back({Condition::parse("nodes == 1"), composition_key(collective, "gamma")});
+  leaves.push_back({{}, mpich_whole_leaf(collective)});
+  return leaves;
+}
+
 std::vector<MpichDefaults> mpich_defaults() {
   using enum Collective;
-  const Layers layers = {built_in_rules("mpich"), built_in_rules("mpich-generic")};
+  const RuleSet generic = built_in_rules("mpich-generic");
   std::vector<MpichDefaults> all;
   for (const auto& [collective, others] : other_defaults()) {
     const std::string name(name_of(collective));
-    all.push_back({name, blocking_leaves(collective, layers), spelled_out(name, "inter", others.inter)});
+    all.push_back({name, leaves_of(generic, collective, mpich_leaf_name), spelled_out(name, "inter", others.inter)});
   }
   for (const auto& [collective, others] : other_defaults()) {
     const std::string name = fmt::format("i{}", name_of(collective));

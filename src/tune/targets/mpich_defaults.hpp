@@ -18,4 +18,8 @@ std::vector<MpichDefaults> mpich_defaults();
 // The leaf for one of mpich_algorithms().
 std::string mpich_leaf_name(Collective collective, const std::string& algorithm);
 
+// The device's tree for one collective, and the leaf in it that hands a whole call to the generic tree.
+std::vector<MpichLeaf> mpich_device_defaults(Collective collective);
+std::string mpich_whole_leaf(Collective collective);
+
 }  // namespace tutti::tune

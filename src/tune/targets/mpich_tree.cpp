@@ -46,7 +46,7 @@ struct TreeTerm {
 
 struct TreeRule {
   std::vector<TreeTerm> terms;
-  const std::string* algorithm;
+  const std::string* leaf;
 };
 
 const Question* question_about(const std::string& property) {
@@ -91,7 +91,7 @@ struct TreeBranch {
 };
 
 std::vector<TreeBranch> branches_of(const std::vector<TreeRule>& rules) {
-  if (rules.at(0).terms.empty()) return {{"algorithm=" + *rules[0].algorithm}};
+  if (rules.at(0).terms.empty()) return {{*rules[0].leaf}};
   const auto [question, bound, wanted] = rules[0].terms.front();
   std::vector<TreeBranch> yes = branches_of(given(rules, {question, bound, true}));
   std::vector<TreeBranch> no = branches_of(given(rules, {question, bound, false}));
@@ -116,8 +116,8 @@ std::string json_of(const std::vector<TreeBranch>& branches, int indent) {
 
 std::string mpich_tree(const std::vector<MpichLeaf>& leaves, int indent) {
   std::vector<TreeRule> rules;
-  for (const auto& [when, algorithm] : leaves) {
-    TreeRule& rule = rules.emplace_back(std::vector<TreeTerm>(), &algorithm);
+  for (const auto& [when, key] : leaves) {
+    TreeRule& rule = rules.emplace_back(std::vector<TreeTerm>(), &key);
     for (const Comparison& test : when.comparisons()) add_terms(rule.terms, test);
   }
   return json_of(branches_of(rules), indent);

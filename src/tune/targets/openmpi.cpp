@@ -1,8 +1,9 @@
-#include "select/vendors/openmpi.hpp"
+#include "select/vendors/openmpi/openmpi.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "tune/library.hpp"
 #include "tune/targets/coverage.hpp"
@@ -36,35 +37,91 @@ bool reorders_operands(const Choice& choice) {
          std::ranges::none_of(vendor_table("openmpi", collective).substitutions, guards_it);
 }
 
-std::string block_text(std::int64_t ranks, const Outcome* outcome) {
-  const std::vector<Band> bands = outcome ? outcome->bands : std::vector<Band>(1);
-  std::string text = fmt::format("  {} {}  # ranks from, rules\n", ranks, bands.size());
+// Open MPI 6 takes the fan-out of an allgather for Bruck's radix, and never ends with one below 2.
+std::int64_t fanout_of(Collective collective, const Candidate& candidate) {
+  return collective == Collective::allgather && !candidate.is_default() ? 2
+                                                                        : parameter_of(candidate.choice.spec, "fanout");
+}
+
+// The rules for the communicators from one size on, up to the next span.
+struct RankSpan {
+  std::int64_t least;
+  const Outcome* outcome;  // null where the default stays
+
+  std::vector<Band> bands() const { return outcome != nullptr ? outcome->bands : std::vector<Band>(1); }
+};
+
+// They cover all rank counts. Empty if they would change nothing.
+std::vector<RankSpan> spans_of(const std::vector<RankBlock>& blocks,
+                               const std::function<bool(const Outcome&)>& is_wanted) {
+  std::vector<RankSpan> spans = {{1, nullptr}};
+  const auto start = [&](std::int64_t least, const Outcome* outcome) {
+    if (least <= 2) {
+      spans[0].outcome = outcome;
+    } else if (outcome != spans.back().outcome) {
+      spans.push_back({least, outcome});
+    }
+  };
+  for (const auto& [ranks, outcome] : blocks) {
+    start(ranks.least, !outcome->keeps_default() && is_wanted(*outcome) ? outcome : nullptr);
+  }
+  if (!blocks.empty() && blocks.back().ranks.most != unbounded) start(blocks.back().ranks.most + 1, nullptr);
+  return spans.size() == 1 && spans[0].outcome == nullptr ? std::vector<RankSpan>() : spans;
+}
+
+std::string tuned_rules(Collective collective, const RankSpan& span) {
+  std::string text;
   Bytes from = 0;
-  for (const auto& [up_to, candidate] : bands) {
-    const Spec& spec = candidate.choice.spec;
-    const std::string rule = fmt::format("{} {} {} {}", from, candidate.choice.number, parameter_of(spec, "fanout"),
-                                         parameter_of(spec, "segment"));
+  for (const auto& [up_to, candidate] : span.bands()) {
+    const std::string rule = fmt::format("{} {} {} {}", from, candidate.choice.number, fanout_of(collective, candidate),
+                                         parameter_of(candidate.choice.spec, "segment"));
     text +=
         fmt::format("    {:<24}# {}\n", rule + ' ', candidate.is_default() ? "the default" : candidate.choice.listed);
-    if (up_to == unbounded) break;
-    from = bound_as(openmpi_file_lookup(outcome->tuning_case.collective), outcome->tuning_case, up_to) + 1;
+    if (up_to != unbounded) from = bound_as(openmpi_file_lookup(collective), span.outcome->tuning_case, up_to) + 1;
   }
   return text;
 }
 
-// The first block also serves smaller communicators and the last one larger ones, so these leave the default.
-std::string collective_text(Collective collective, const std::vector<RankBlock>& blocks) {
-  std::vector<std::string> parts;
-  if (blocks.front().ranks.least > 2) parts.push_back(block_text(1, nullptr));
-  for (const auto& [ranks, outcome] : blocks)
-    parts.push_back(block_text(std::max<std::int64_t>(ranks.least, 1), outcome));
-  if (blocks.back().ranks.most != unbounded) parts.push_back(block_text(blocks.back().ranks.most + 1, nullptr));
-  std::string text = fmt::format("{} {}  # {}, blocks\n", openmpi_id(collective), parts.size(), name_of(collective));
-  for (const std::string& part : parts) text += part;
+// Up to release 5 a block starts at its rank count; in 6 it ends just below it. So each span is written at both of its
+// ends, and every release finds one of the two blocks empty.
+std::string tuned_text(Collective collective, const std::vector<RankSpan>& spans) {
+  std::string text =
+      fmt::format("{} {}  # {}, blocks\n", openmpi_id(collective), 2 * spans.size() - 1, name_of(collective));
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const std::string rules = tuned_rules(collective, spans[i]);
+    const std::size_t count = spans[i].bands().size();
+    text += fmt::format("  {} {}  # ranks from, rules\n{}", spans[i].least, count, rules);
+    if (i + 1 == spans.size()) break;
+    text += fmt::format("  {} {}  # ranks below, rules: the same for Open MPI 6\n{}", spans[i + 1].least, count, rules);
+  }
   return text;
 }
 
-// Writes the classic format with the algorithms of 4.1, which every release up to 5.0 reads alike.
+// Hands `tuned` the calls that have a pick, and leaves han all others. Its sizes are the vector or one block.
+std::string han_text(Collective collective, const std::vector<RankSpan>& spans) {
+  std::string text = fmt::format("{} 1\n  global_communicator {}\n", name_of(collective), spans.size());
+  for (const RankSpan& span : spans) {
+    std::vector<std::string> rules;
+    Bytes from = 0;
+    std::string_view previous;
+    for (const auto& [up_to, candidate] : span.bands()) {
+      const std::string_view component = candidate.is_default() ? "han" : "tuned";
+      if (std::exchange(previous, component) != component)
+        rules.push_back(fmt::format("      {} {}\n", from, component));
+      if (up_to != unbounded) from = up_to + 1;
+    }
+    text += fmt::format("    {} {}  # ranks from, rules\n{}", span.least, rules.size(), fmt::join(rules, ""));
+  }
+  return text;
+}
+
+std::string file_of(const std::vector<std::string>& collectives, const ExportSettings& settings,
+                    std::string_view rule) {
+  return fmt::format("{}# A rule is: {}.\n{}  # collectives\n{}", hash_comments(settings), rule, collectives.size(),
+                     fmt::join(collectives, ""));
+}
+
+// Writes the classic format with the algorithms of 4.1, in a form that 4.1, 5 and 6 read alike.
 class OpenMpiTarget final : public Target {
  public:
   explicit OpenMpiTarget(Promises promises) : promises_(promises) {}
@@ -88,23 +145,26 @@ class OpenMpiTarget final : public Target {
 
   Export write(std::span<const Outcome> outcomes, const ExportSettings& settings) const override {
     Export result;
-    std::string body;
-    int collectives = 0;
+    std::vector<std::string> for_tuned;
+    std::vector<std::string> for_han;
     for (const Collective collective : all_collectives) {
       const std::vector<RankBlock> blocks = rank_blocks(outcomes, collective, settings.everywhere, result.notes);
-      const auto keeps_default = [](const RankBlock& block) {
-        return std::ranges::all_of(block.outcome->bands, &Candidate::is_default, &Band::candidate);
-      };
-      if (std::ranges::all_of(blocks, keeps_default)) continue;
-      body += collective_text(collective, blocks);
-      ++collectives;
+      const std::vector<RankSpan> changed = spans_of(blocks, [](const Outcome&) { return true; });
+      const std::vector<RankSpan> taken_from_han = spans_of(
+          blocks, [&](const Outcome& outcome) { return han_takes(collective, outcome.tuning_case.job.layout()); });
+      if (!changed.empty()) for_tuned.push_back(tuned_text(collective, changed));
+      if (!taken_from_han.empty()) for_han.push_back(han_text(collective, taken_from_han));
     }
-    result.file = fmt::format("{}# A rule is: bytes from, algorithm, fan-out, segment size.\n{}  # collectives\n{}",
-                              hash_comments(settings), collectives, body);
-    // These components would take the collectives away from `tuned`, which alone reads the file.
-    result.usage = fmt::format(
-        "mpirun --mca coll {} --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_dynamic_rules_filename {} PROGRAM",
-        shell_word("^han,hcoll,ucc"), shell_word(settings.path));
+    result.file = file_of(for_tuned, settings, "bytes from, algorithm, fan-out, segment size");
+    result.usage = "mpirun --mca coll_tuned_use_dynamic_rules 1 --mca coll_tuned_dynamic_rules_filename " +
+                   shell_word(settings.path);
+    if (!for_han.empty()) {
+      const std::string path = settings.companion_path(".han");
+      result.companions[path] = file_of(for_han, settings, "bytes from, component");
+      result.usage +=
+          " --mca coll_han_use_dynamic_file_rules 1 --mca coll_han_dynamic_rules_filename " + shell_word(path);
+    }
+    result.usage += " PROGRAM";
     return result;
   }
 

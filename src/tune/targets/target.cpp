@@ -44,10 +44,14 @@ bool Target::chooses_by_size(Collective collective) const {
 std::unique_ptr<Target> make_target(const std::string& name, Promises promises) {
   const std::string wanted = lower_trimmed(name);
   if (wanted == "tutti") return tutti_target();
-  if (wanted == "openmpi" || wanted == "openmpi5") return openmpi_target(promises);
-  if (wanted == "mpich") return mpich_target();
-  if (wanted == "intel") return intel_target(promises);
-  throw InputError(unknown_name("target", name, {"tutti", "openmpi", "mpich", "intel"}));
+  using Exporter = std::unique_ptr<Target> (*)(Promises);
+  static const std::map<std::string_view, Exporter> exporters = {
+      {"intel", intel_target}, {"mpich", mpich_target}, {"openmpi", openmpi_target}};
+  const Vendor* vendor = find_vendor(wanted);
+  if (vendor != nullptr && exporters.contains(vendor->name)) return exporters.at(vendor->name)(promises);
+  std::vector<std::string> known = {"tutti"};
+  for (const auto& [vendor_name, exporter] : exporters) known.emplace_back(vendor_name);
+  throw InputError(unknown_name("target", name, known));
 }
 
 std::string shell_word(std::string_view text) {

@@ -16,7 +16,8 @@ struct Promises {
 
 struct Export {
   std::string file;
-  std::string usage;  // a shell command that makes the library obey the file
+  std::map<std::string, std::string> companions;  // further files, by their paths
+  std::string usage;                              // a shell command that makes the library obey the file
   std::vector<std::string> notes;
 };
 
@@ -25,6 +26,11 @@ struct ExportSettings {
   std::string description;  // one line
   std::string command;      // that made the file
   bool everywhere = false;  // the rules also cover the rank counts and layouts that were not tuned
+
+  // Beside the file, unless that is a device.
+  std::string companion_path(std::string_view suffix) const {
+    return path.starts_with("/dev/") && !path.starts_with("/dev/shm/") ? path : path + std::string(suffix);
+  }
 };
 
 // Who is to obey the tuner: which algorithms it has, and how it is told.
@@ -41,18 +47,21 @@ class Target {
 
   virtual bool can_set(const Choice& /*choice*/, std::string_view /*parameter*/) const { return false; }
   virtual bool chooses_by_size(Collective collective) const;
+  virtual bool can_keep_default_at_some_sizes() const { return true; }
+  // Whether the usage is complete without the file.
+  virtual bool works_without_file() const { return false; }
   virtual Export write(std::span<const Outcome> outcomes, const ExportSettings& settings) const = 0;
 
  private:
   virtual std::string danger_of(const Choice& /*choice*/) const { return ""; }
 };
 
-// tutti, openmpi, mpich or intel. Throws InputError.
+// `tutti`, or a selector of a vendor that has an exporter. Throws InputError.
 std::unique_ptr<Target> make_target(const std::string& name, Promises promises);
 
 std::unique_ptr<Target> tutti_target();
 std::unique_ptr<Target> openmpi_target(Promises promises);
-std::unique_ptr<Target> mpich_target();
+std::unique_ptr<Target> mpich_target(Promises promises);
 std::unique_ptr<Target> intel_target(Promises promises);
 
 // One word for a POSIX shell.

@@ -83,7 +83,7 @@ void add_rules(CollectiveRules& table, std::vector<const Outcome*> outcomes, con
     }
     rule.when = (needs_order && !everywhere ? Condition::parse("commutative") : operation) & rule.when;
     if (rule.entries.back().choice.spec.is_auto()) rule.entries.pop_back();
-    table.rules.push_back(std::move(rule));
+    if (!rule.entries.empty()) table.rules.push_back(std::move(rule));
   }
 }
 
