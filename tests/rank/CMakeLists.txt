@@ -1,10 +1,26 @@
 tutti_mpi_program(rank_scenarios scenarios.c)
 target_link_libraries(rank_scenarios PRIVATE Threads::Threads)
+tutti_mpi_program(like_mpich like_mpich.c)
+
+add_library(profiling_tool SHARED profiling_tool.c)
+target_link_libraries(profiling_tool PRIVATE Tutti::mpich)
+set_target_properties(profiling_tool PROPERTIES TUTTI_PRELOADED ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_executable(profiled_scenarios scenarios.c)
+target_link_libraries(profiled_scenarios PRIVATE profiling_tool Tutti::mpich m Threads::Threads)
+set_target_properties(profiled_scenarios PROPERTIES TUTTI_PRELOADED ON)
 
 find_program(MPICH_FORTRAN_COMPILER mpif90.mpich REQUIRED)
 add_custom_command(OUTPUT fortran_callbacks DEPENDS callbacks.f90
   COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/callbacks.f90 -o fortran_callbacks)
-add_custom_target(rank_fortran_program DEPENDS fortran_callbacks)
+add_custom_command(OUTPUT fortran_profiled DEPENDS profiled.f90 profiling_tool
+  COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/profiled.f90 -Wl,--no-as-needed
+          $<TARGET_FILE:profiling_tool> -Wl,-rpath,${CMAKE_CURRENT_BINARY_DIR} -o fortran_profiled)
+add_custom_target(rank_fortran_programs DEPENDS fortran_callbacks fortran_profiled)
 
 tutti_test(rank)
-add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios rank_fortran_program)
+foreach(name attributes datatype error region type_sequence)
+  target_sources(rank_test PRIVATE ${PROJECT_SOURCE_DIR}/src/rank/objects/${name}.cpp)
+endforeach()
+target_compile_definitions(rank_test PRIVATE MPICH_LIBRARY="${MPICH_LIBRARY}")
+add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios like_mpich profiled_scenarios
+  rank_fortran_programs)

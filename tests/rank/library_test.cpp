@@ -1,3 +1,5 @@
+#include <cstdlib>
+#include <map>
 #include <set>
 #include <sstream>
 
@@ -71,9 +73,48 @@ TEST(Errors, NameTheCallAndTheCause) {
 TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
   const auto names_it = HasSubstr("MPI_Win_create: this function is not supported");
   EXPECT_THAT(failure_of("one_sided"), names_it);
-  const Outcome returned = run_scenario("one_sided_returning");
-  EXPECT_EQ(returned.status, 0);
-  EXPECT_THAT(returned.err, names_it);
+  const Outcome returned =
+      run_tutti({"run", "-np", "1", build_path("tests/rank/rank_scenarios"), "one_sided_returning"});
+  EXPECT_NE(returned.status, 0);
+  EXPECT_EQ(returned.out, "carried on\n");
+  for (const char* call : {"MPI_Win_create", "MPI_File_delete"}) {
+    EXPECT_THAT(returned.err, HasSubstr(call));
+    EXPECT_EQ(returned.err.find(call), returned.err.rfind(call));
+  }
+}
+
+TEST(Errors, AProgramThatIgnoresAnUnsupportedCallIsStopped) {
+  EXPECT_THAT(failure_of("ignored_window"), HasSubstr("MPI_Win_lock_all: this function is not supported"));
+  EXPECT_THAT(failure_of("ignored_allocation"), HasSubstr("MPI_Win_allocate: this function is not supported"));
+  EXPECT_THAT(failure_of("ignored_connection"), HasSubstr("null handle after MPI_Comm_connect has failed"));
+  EXPECT_THAT(failure_of("endless_retries"), HasSubstr("tried an unsupported function 1000 times"));
+}
+
+TEST(Library, DoesAsMpichWhereTheStandardLeavesAChoice) {
+  const std::string program = build_path("tests/rank/like_mpich");
+  const Outcome real = run_command({program});
+  ASSERT_THAT(real.out, ::testing::EndsWith("end\n")) << real.err;
+  EXPECT_EQ(run_tutti({"run", "-np", "1", program}).out, real.out);
+}
+
+TEST(ProfilingTool, SeesEachOfTheProgramsCallsOnce) {
+  const std::string twice = "barriers 1, allreduces 0\nbarriers 1, allreduces 0\n";
+  EXPECT_EQ(run_tutti({"run", "-np", "2", build_path("tests/rank/profiled_scenarios"), "profiled"}).out, twice);
+  EXPECT_EQ(run_tutti({"run", "-np", "2", build_path("tests/rank/fortran_profiled")}).out, twice);
+  const std::string preload = "LD_PRELOAD=" + build_path("tests/rank/libprofiling_tool.so");
+  const Outcome preloaded =
+      run_command({"env", preload, "ASAN_OPTIONS=verify_asan_link_order=0", build_path("bin/tutti"), "run", "-np", "2",
+                   build_path("tests/rank/rank_scenarios"), "profiled"});
+  EXPECT_EQ(preloaded.out, twice) << preloaded.err;
+}
+
+// TUTTI_TEST_PYTHON names an interpreter that has numpy and an mpi4py built for MPICH.
+TEST(Python, Mpi4pysFeaturesWork) {
+  const char* python = std::getenv("TUTTI_TEST_PYTHON");
+  if (python == nullptr) GTEST_SKIP() << "TUTTI_TEST_PYTHON is not set";
+  const Outcome outcome = run_tutti({"run", "-np", "3", python, source_path("tests/rank/mpi4py_features.py")});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, "passed\n");
 }
 
 TEST(Fortran, CallbacksAndAttributesWorkThroughMpichsWrappers) {
@@ -81,10 +122,29 @@ TEST(Fortran, CallbacksAndAttributesWorkThroughMpichsWrappers) {
   EXPECT_EQ(outcome.out, "passed\n") << outcome.err;
 }
 
+// With their kinds, as nm gives them.
+std::map<std::string, std::string> symbols_of(const std::vector<std::string>& libraries) {
+  std::map<std::string, std::string> symbols;
+  for (const std::string& library : libraries) {
+    std::istringstream listing(run_command({"nm", "-D", "--defined-only", "--without-symbol-versions", library}).out);
+    for (std::string address, kind, name; listing >> address >> kind >> name;) symbols[name] = kind;
+  }
+  return symbols;
+}
+
+std::map<std::string, std::string> tuttis_symbols() {
+  return symbols_of({build_path("lib/tutti/libtutti.so"), build_path("lib/tutti/libtutti_mpich_forwarders.so")});
+}
+
+TEST(Library, ExportsAllThatMpichDoes) {
+  const auto ours = tuttis_symbols(), theirs = symbols_of({MPICH_LIBRARY});
+  ASSERT_GT(theirs.size(), 1000U);
+  for (const auto& [name, kind] : theirs) EXPECT_TRUE(ours.contains(name)) << name;
+}
+
 TEST(Library, ExportsEachFunctionUnderBothNamesAndNothingOfCpp) {
-  std::istringstream listing(run_command({"nm", "-D", "--defined-only", build_path("lib/tutti/libtutti.so")}).out);
   std::set<std::string> plain, profiling;
-  for (std::string address, kind, name; listing >> address >> kind >> name;) {
+  for (const auto& [name, kind] : tuttis_symbols()) {
     EXPECT_FALSE(name.starts_with("_")) << name;
     if (kind == "T" && (name.starts_with("MPI_") || name.starts_with("MPIX_"))) plain.insert(name);
     if (name.starts_with("PMPI")) profiling.insert(name.substr(1));
@@ -95,8 +155,8 @@ TEST(Library, ExportsEachFunctionUnderBothNamesAndNothingOfCpp) {
 
 TEST(Library, SupportPageIsCurrent) {
   EXPECT_EQ(read_text_file(source_path("docs/mpi-support.md"), "page"),
-            read_text_file(build_path("src/rank/mpi-support.md"), "page"))
-      << "Edit src/rank/mpich/mpi-support.md.in, build, and copy src/rank/mpi-support.md from the build folder to "
+            read_text_file(build_path("src/rank/mpich/mpi-support.md"), "page"))
+      << "Edit src/rank/abi/mpi-support.md.in, build, and copy src/rank/mpich/mpi-support.md from the build folder to "
          "docs/";
 }
 

@@ -1,4 +1,4 @@
-"""The corners of MPI that mpi4py reaches by itself. tests/acceptance/real_programs.py runs it."""
+"""The corners of MPI that mpi4py reaches by itself. library_test.cpp and acceptance/real_programs.py run it."""
 
 import threading
 import time
@@ -49,7 +49,7 @@ def error_class_of(call: Callable[..., object], *arguments: object) -> object:
 
 
 assert error_class_of(comm.Send, values, size) == MPI.ERR_RANK
-assert error_class_of(MPI.Win.Create, values) == MPI.ERR_UNSUPPORTED_OPERATION
+assert error_class_of(comm.Allreduce, values, values) == MPI.ERR_BUFFER
 
 start = time.perf_counter(), MPI.Wtime()
 time.sleep(3600)

@@ -197,13 +197,55 @@ static void freed_communicator(void) {
 }
 
 static void one_sided(void) {
-  MPI_Win window;
+  MPI_Win window = 0;
   REQUIRE(MPI_Win_create(&size, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window) == MPI_ERR_UNSUPPORTED_OPERATION);
+  REQUIRE(window == MPI_WIN_NULL);
 }
 
 static void one_sided_returning(void) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  one_sided();
+  for (int i = 0; i < 10; ++i) {
+    one_sided();
+    REQUIRE(MPI_File_delete("none", MPI_INFO_NULL) == MPI_ERR_UNSUPPORTED_OPERATION);
+  }
+  puts("carried on");
+}
+
+// Each of these would spin for ever, or crash.
+static void ignored_window(void) {
+  MPI_Win window;
+  volatile int arrived = 0;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Win_create((void*)&arrived, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  MPI_Win_lock_all(0, window);
+  while (!arrived) continue;
+}
+
+static void ignored_allocation(void) {
+  MPI_Win window;
+  int* memory = NULL;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Win_allocate(4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
+  *memory = 1;
+}
+
+static void ignored_connection(void) {
+  MPI_Comm server;
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  MPI_Comm_connect("port", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &server);
+  for (int found = 0; !found;) MPI_Iprobe(0, 0, server, &found, MPI_STATUS_IGNORE);
+}
+
+static void endless_retries(void) {
+  char port[MPI_MAX_PORT_NAME];
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  while (MPI_Lookup_name("service", MPI_INFO_NULL, port) != MPI_SUCCESS) continue;
+}
+
+static void profiled(void) {
+  MPI_Comm copy;
+  MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+  MPI_Barrier(copy);
 }
 
 static void after_finalize(void) {
@@ -216,12 +258,23 @@ static void after_finalize(void) {
 static const struct {
   const char* name;
   void (*run)(void);
-} scenarios[] = {SCENARIO(clocks),        SCENARIO(timed_waits),
-                 SCENARIO(threads),       SCENARIO(children),
-                 SCENARIO(steady_state),  SCENARIO(persistent_out_of_order),
-                 SCENARIO(tight_ring),    SCENARIO(truncation),
-                 SCENARIO(overflow),      SCENARIO(freed_communicator),
-                 SCENARIO(one_sided),     SCENARIO(one_sided_returning),
+} scenarios[] = {SCENARIO(clocks),
+                 SCENARIO(timed_waits),
+                 SCENARIO(threads),
+                 SCENARIO(children),
+                 SCENARIO(steady_state),
+                 SCENARIO(persistent_out_of_order),
+                 SCENARIO(tight_ring),
+                 SCENARIO(truncation),
+                 SCENARIO(overflow),
+                 SCENARIO(freed_communicator),
+                 SCENARIO(one_sided),
+                 SCENARIO(one_sided_returning),
+                 SCENARIO(ignored_window),
+                 SCENARIO(ignored_allocation),
+                 SCENARIO(ignored_connection),
+                 SCENARIO(endless_retries),
+                 SCENARIO(profiled),
                  SCENARIO(after_finalize)};
 
 int main(int argc, char** argv) {

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <climits>
 #include <concepts>
-#include <memory>
 #include <string_view>
 
-#include "rank/mpich/handles.hpp"
+#include "rank/calls/handles.hpp"
 #include "rank/objects/integers.hpp"
 
 // The bodies in this folder use only the standard's names from mpi.h. An entry point wraps each argument in one of the
@@ -16,7 +15,7 @@ namespace tutti::rank {
 // A handle passed by value.
 template <class T>
 struct In {
-  Handle handle;
+  Handle<T> handle;
 
   operator T&() const { return resolve<T>(handle); }
   operator T*() const { return find<T>(handle); }
@@ -46,24 +45,26 @@ class Pointer {
 template <class T>
 class Handles {
  public:
-  Handles(const Handle* handles, const char* name) : handles_(const_cast<Handle*>(handles), name) {}
+  Handles(const Handle<T>* handles, const char* name) : handles_(const_cast<Handle<T>*>(handles), name) {}
 
-  bool is_null(Count index = 0) const { return handles_[index] == kind_of<T>.null; }
+  bool is_null(Count index = 0) const { return handles_[index] == null_handle<T>(); }
   T& operator[](Count index) const { return resolve<T>(handles_[index]); }
   void set(const Ref<T>& object, Count index = 0) const {
-    Handle& handle = handles_[index];
+    Handle<T>& handle = handles_[index];
     handle = hand_out(object.get());
   }
+  // For a constructor to call first: if it then fails, the program is left with the null handle.
+  void clear() const { set(nullptr); }
   void free(Count index = 0) const { take_back<T>(handles_[index]); }
 
   operator Datatypes() const requires std::same_as<T, Datatype> {
     return {handles_.get(), [](const void* handles, Count index) {
-              return handles ? find<Datatype>(static_cast<const Handle*>(handles)[index]) : nullptr;
+              return handles ? find<Datatype>(static_cast<const Handle<T>*>(handles)[index]) : nullptr;
             }};
   }
 
  private:
-  Pointer<Handle> handles_;
+  Pointer<Handle<T>> handles_;
 };
 
 // A result that is an int in one form of a call, and an MPI_Count in another.
@@ -86,11 +87,6 @@ class CountOut {
   int* narrow_ = nullptr;
   Count* wide_ = nullptr;
 };
-
-// What the program wants passed to a callback, and destroyed with it.
-inline std::shared_ptr<void> callback_state(void* state, void (*destructor)(void*)) {
-  return destructor ? std::shared_ptr<void>(state, destructor) : std::shared_ptr<void>(std::shared_ptr<void>(), state);
-}
 
 inline Rank to_rank(int rank) {
   if (rank == MPI_PROC_NULL) return no_process;

@@ -7,48 +7,49 @@
 
 namespace tutti::rank {
 
-// A key with the program's callbacks, which in MPICH's ABI have the same form for every kind of owner.
+inline void* as_seen_from_c(AttributeValue& value) {
+  return value.integer ? static_cast<void*>(&value.word) : bytes_at(value.word);
+}
+
+// A key with the program's callbacks.
+template <class Owner>
 struct ProgramKeyval final : Keyval {
+  using CopyFunction = int(Handle<Owner> owner, int keyval, void* state, void* value, void* copy, int* inherited);
+  using DeleteFunction = int(Handle<Owner> owner, int keyval, void* value, void* state);
   using Keyval::Keyval;
 
   std::optional<AttributeValue> copy(Object& owner, AttributeValue& value) const override {
     if (!copy_function) return std::nullopt;
     void* copied = nullptr;
     int inherited = 0;
-    const Handle from = handle_of_owner(owner);
+    const Handle<Owner> from = handle_of(static_cast<Owner&>(owner));
     check("copy", call_copy ? call_copy(from, value, &copied, &inherited)
-                            : copy_function(from, handle, state, as_seen_from_c(value), &copied, &inherited));
+                            : copy_function(from, number(), state, as_seen_from_c(value), &copied, &inherited));
     if (!inherited) return std::nullopt;
     return copied == as_seen_from_c(value) ? value : AttributeValue{address_of(copied), call_copy && value.integer};
   }
 
   void erase(Object& owner, AttributeValue& value) const override {
     if (!delete_function) return;
-    const Handle from = handle_of_owner(owner);
+    const Handle<Owner> from = handle_of(static_cast<Owner&>(owner));
     check("delete",
-          call_delete ? call_delete(from, value) : delete_function(from, handle, as_seen_from_c(value), state));
-  }
-
-  static void* as_seen_from_c(AttributeValue& value) {
-    return value.integer ? static_cast<void*>(&value.word) : bytes_at(value.word);
-  }
-
-  Handle handle_of_owner(Object& owner) const {
-    return subject == Subject::communicator ? handle_of(static_cast<Communicator&>(owner))
-                                            : handle_of(static_cast<Datatype&>(owner));
+          call_delete ? call_delete(from, value) : delete_function(from, number(), as_seen_from_c(value), state));
   }
 
   static void check(const char* callback, int code) {
-    if (code != MPI_SUCCESS)
-      fail(Fault::other, "an attribute's {} callback returned the error code {}", callback, code);
+    if (code == MPI_SUCCESS) return;
+    throw Error{
+        Fault::other, fmt::format("an attribute's {} callback returned the error code {}", callback, code), {}, code};
   }
 
-  MPI_Comm_copy_attr_function* copy_function = nullptr;
-  MPI_Comm_delete_attr_function* delete_function = nullptr;
+  int number() const { return static_cast<int>(handle); }
+
+  CopyFunction* copy_function = nullptr;
+  DeleteFunction* delete_function = nullptr;
   void* state = nullptr;
   // Set if the callbacks are in another language.
-  std::function<int(Handle owner, AttributeValue&, void** copy, int* inherited)> call_copy;
-  std::function<int(Handle owner, AttributeValue&)> call_delete;
+  std::function<int(Handle<Owner> owner, AttributeValue&, void** copy, int* inherited)> call_copy;
+  std::function<int(Handle<Owner> owner, AttributeValue&)> call_delete;
 };
 
 template <class Owner>
@@ -67,8 +68,7 @@ Keyval& keyval_for(int handle) {
 inline const int* predefined_attribute(int keyval) {
   static constinit int universe_size = 0;
   static constexpr int tag_bound = largest_tag, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, yes = 1, application = 0;
-  // mpif.h numbers each key one higher than mpi.h.
-  switch (keyval % 2 == 0 ? keyval - 1 : keyval) {
+  switch (key_in_c(keyval)) {
     case MPI_TAG_UB:
       return &tag_bound;
     case MPI_HOST:
@@ -94,9 +94,9 @@ void get_attribute(Owner& owner, int keyval, void* result, int& found, bool as_i
   if (!result) fail(Fault::argument, "attribute_val is a null pointer");
   Address word = 0;
   if (const int* number = std::same_as<Owner, Communicator> ? predefined_attribute(keyval) : nullptr) {
-    word = as_integer || keyval % 2 == 0 ? *number : address_of(number);
+    word = as_integer || keyval != key_in_c(keyval) ? *number : address_of(number);
   } else if (AttributeValue* value = owner.attribute(keyval_for<Owner>(keyval))) {
-    word = as_integer ? value->word : address_of(ProgramKeyval::as_seen_from_c(*value));
+    word = as_integer ? value->word : address_of(as_seen_from_c(*value));
   } else {
     found = false;
     return;
@@ -108,9 +108,9 @@ void get_attribute(Owner& owner, int keyval, void* result, int& found, bool as_i
 // The calls that communicators and datatypes have alike.
 template <class Owner>
 struct AttributeCalls {
-  static void create_keyval(MPI_Comm_copy_attr_function* copy, MPI_Comm_delete_attr_function* erase, int& keyval,
-                            void* state) {
-    const auto key = make<ProgramKeyval>(subject_of<Owner>);
+  static void create_keyval(typename ProgramKeyval<Owner>::CopyFunction* copy,
+                            typename ProgramKeyval<Owner>::DeleteFunction* erase, int& keyval, void* state) {
+    const auto key = make<ProgramKeyval<Owner>>(subject_of<Owner>);
     key->copy_function = copy;
     key->delete_function = erase;
     key->state = state;
@@ -118,8 +118,9 @@ struct AttributeCalls {
   }
 
   static void free_keyval(int& keyval) {
-    keyval_for<Owner>(keyval);
-    take_back<Keyval>(keyval);
+    // MPICH lets a key be freed again while an attribute keeps it alive.
+    if (keyval_for<Owner>(keyval).holders > 0) take_back<Keyval>(keyval);
+    keyval = MPI_KEYVAL_INVALID;
   }
 
   static void set(Owner& owner, int keyval, void* value) {

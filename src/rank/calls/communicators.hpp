@@ -16,12 +16,32 @@ inline Communicator& inter(Communicator& communicator) {
   return communicator;
 }
 
+// Counts a new communicator, if there is one, against the limit.
+inline const Ref<Communicator>& counted(const Ref<Communicator>& made) {
+  if (made) made->slot.emplace(communicator_limit);
+  return made;
+}
+
+// The hints of a communicator after `changes`. Only the standard's are kept, and only with a valid value.
+inline Ref<Info> hints_in_use(const Info* before, const Info* changes) {
+  auto hints = make<Info>();
+  for (const char* key : {"mpi_assert_no_any_tag", "mpi_assert_no_any_source", "mpi_assert_exact_length",
+                          "mpi_assert_allow_overtaking"}) {
+    hints->set(key, "false");
+    for (const Info* source : {before, changes}) {
+      const auto value = source ? source->value_of(key) : std::nullopt;
+      if (value == "true" || value == "false") hints->set(key, *value);
+    }
+  }
+  return hints;
+}
+
 // Returns the part of duplicating that communicates.
 inline Ref<Request> begin_duplicate(Communicator& original, const Info* hints, Handles<Communicator> result) {
-  const Ref<Communicator> copy = original.duplicate();
+  result.clear();
+  const Ref<Communicator> copy = counted(original.duplicate());
   copy->topology = original.topology;
-  if (hints) copy->hints = Info::merged(hints);
-  result.set(nullptr);
+  if (hints) copy->hints = hints_in_use(nullptr, hints);
   copy->inherit_attributes(original);
   result.set(copy);
   return agreement(original);
@@ -44,11 +64,11 @@ inline void Comm_remote_group(Communicator& communicator, Handles<Group> group) 
 inline void Comm_get_parent(Handles<Communicator> parent) { parent.set(nullptr); }
 
 inline void Comm_set_info(Communicator& communicator, const Info* hints) {
-  communicator.hints = Info::merged(communicator.hints.get(), hints);
+  communicator.hints = hints_in_use(communicator.hints.get(), hints);
 }
 
 inline void Comm_get_info(const Communicator& communicator, Handles<Info> hints) {
-  hints.set(Info::merged(communicator.hints.get()));
+  hints.set(hints_in_use(communicator.hints.get(), nullptr));
 }
 
 inline void Comm_free(Handles<Communicator> handle) {
@@ -81,36 +101,43 @@ inline void Comm_idup(Communicator& original, Handles<Communicator> result, Hand
 }
 
 inline void Comm_split(Communicator& parent, int colour, int key, Handles<Communicator> result) {
-  result.set(parent.split(colour == MPI_UNDEFINED ? std::nullopt : std::optional(colour), key));
+  result.clear();
+  result.set(counted(parent.split(colour == MPI_UNDEFINED ? std::nullopt : std::optional(colour), key)));
 }
 
 // The node is the only piece of hardware that a simulated cluster has.
 inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints, Handles<Communicator> result) {
   const bool guided = type == MPI_COMM_TYPE_HW_GUIDED, unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
-  if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED && !guided && !unguided)
+  const bool shared = type == MPI_COMM_TYPE_SHARED;
+  if (!shared && !guided && !unguided && type != MPI_UNDEFINED && !is_vendors_split_type(type))
     fail(Fault::argument, "{} is not a split type", type);
   const bool by_node =
-      guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : type != MPI_UNDEFINED;
+      guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : shared || unguided;
+  result.clear();
   const Ref<Communicator> node =
       parent.split(by_node ? std::optional(client::host_of(client::world_rank())) : std::nullopt, key);
-  result.set(unguided && node->size() == parent.size() ? nullptr : node);
+  result.set(unguided && node->size() == parent.size() ? nullptr : counted(node));
 }
 
 inline void Comm_create(Communicator& parent, const Group& group, Handles<Communicator> result) {
-  result.set(parent.subset(group));
+  result.clear();
+  result.set(counted(parent.subset(group)));
 }
 
 inline void Comm_create_group(Communicator& parent, Group& group, int tag, Handles<Communicator> result) {
-  result.set(intra(parent).subset_among(group, checked_tag(tag)));
+  result.clear();
+  result.set(counted(intra(parent).subset_among(group, checked_tag(tag))));
 }
 
 inline void Intercomm_create(Communicator& side, int leader, Communicator* bridge, int remote_leader, int tag,
                              Handles<Communicator> result) {
-  result.set(intra(side).connect(leader, bridge, remote_leader, side.rank() == leader ? checked_tag(tag) : 0));
+  result.clear();
+  result.set(counted(intra(side).connect(leader, bridge, remote_leader, side.rank() == leader ? checked_tag(tag) : 0)));
 }
 
 inline void Intercomm_merge(Communicator& communicator, int high, Handles<Communicator> result) {
-  result.set(inter(communicator).merge(high != 0));
+  result.clear();
+  result.set(counted(inter(communicator).merge(high != 0)));
 }
 
 }  // namespace communicating

@@ -108,6 +108,7 @@ Datatype* kind_type(int combiner, std::optional<MPI_Datatype> base, Parameters..
   if (!type)
     type = immortal(Constructor(combiner, false, parameters...).sign(contiguous_type(1, resolve<Datatype>(*base))));
   type->committed = true;
+  type->scalar = resolve<Datatype>(*base).scalar;
   return type;
 }
 
@@ -188,6 +189,7 @@ inline void Type_create_darray(int processes, int process, int rank, Integers si
 }
 
 inline void Type_dup(Datatype& original, Handles<Datatype> result) {
+  result.clear();
   const Ref<Datatype> copy = Constructor(MPI_COMBINER_DUP, false, original).sign(contiguous_type(1, original));
   copy->committed = original.committed;
   copy->inherit_attributes(original);

@@ -21,17 +21,24 @@ Communicator* default_communicator() {
   return find<Communicator>(self && self->error_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
 }
 
-bool is_fatal_on(const Communicator* communicator) {
-  return !communicator || !communicator->error_handler || communicator->error_handler->fatal;
+bool is_fatal_on(const ErrorContext* context) {
+  return !context || !context->error_handler || context->error_handler->fatal;
 }
 
-int raise_error(const char* call, Handle argument, const Error& error) {
-  auto* communicator =
-      error.communicator ? static_cast<Communicator*>(error.communicator.get()) : find<Communicator>(argument);
-  const int code = latest_class = class_of(error.fault);
-  std::snprintf(latest_message.data(), latest_message.size(), "%s: %s", call, error.message.c_str());
-  call_error_handler(communicator ? communicator : default_communicator(), code, latest_message.data());
-  return code;
+Error current_error(Subject subject) {
+  try {
+    // Of several faults, MPICH reports that of the subject.
+    if (subject.kind && phase() == Phase::running && !find_object(subject.handle, *subject.kind)) {
+      reject_handle(subject.handle, *subject.kind);
+    }
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {Fault::no_memory, "out of memory"};
+  } catch (const std::length_error&) {
+    return {Fault::no_memory, "out of memory"};
+  }
 }
 
 }  // namespace
@@ -82,32 +89,27 @@ void reject_phase() {
   fail(Fault::other, "called after MPI_Finalize, or in a child of a rank");
 }
 
-void call_error_handler(Communicator* communicator, int code, const std::string& message) {
-  if (is_fatal_on(communicator)) end_run(EXIT_FAILURE, message);
-  const Ref<ErrorHandler> handler = communicator->error_handler;
-  if (handler->function) handler->function(*communicator, code);
+bool errors_are_fatal_by_default() { return is_fatal_on(default_communicator()); }
+
+void call_error_handler(ErrorContext* context, int code, const std::string& message) {
+  if (is_fatal_on(context)) end_run(EXIT_FAILURE, message);
+  const Ref<ErrorHandler> handler = context->error_handler;
+  if (handler->function) handler->function(*context, code);
 }
 
-int raise_current_error(const char* call, Handle communicator) {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return raise_error(call, communicator, error);
-  } catch (const std::bad_alloc&) {
-    return raise_error(call, communicator, {Fault::no_memory, "out of memory"});
-  } catch (const std::length_error&) {
-    return raise_error(call, communicator, {Fault::no_memory, "out of memory"});
-  }
+int raise_error(const char* call, ErrorContext* context, const Error& error) {
+  const int code = latest_class = error.code.value_or(class_of(error.fault));
+  std::snprintf(latest_message.data(), latest_message.size(), "%s: %s", call, error.message.c_str());
+  call_error_handler(context ? context : default_communicator(), code, latest_message.data());
+  return code;
 }
 
-int refuse(const char* call) {
-  const Error error{Fault::unsupported, "this function is not supported by Tutti (see docs/mpi-support.md)"};
-  // A program that has errors returned may not look at them. It is told once in a row.
-  static constinit const char* last_refused = nullptr;
-  if (!is_fatal_on(default_communicator()) && std::exchange(last_refused, call) != call) {
-    std::fprintf(stderr, "tutti: rank %d: %s: %s\n", client::world_rank(), call, error.message.c_str());
-  }
-  return raise_error(call, MPI_COMM_NULL, error);
+int raise_current_error(const char* call, Subject subject) {
+  const Error error = current_error(subject);
+  if (subject.kind && subject.handle == subject.kind->null) end_run_if_refusal_was_ignored(call);
+  ErrorContext* context = error.communicator.get();
+  if (!context && subject.kind) context = static_cast<ErrorContext*>(find_object(subject.handle, *subject.kind));
+  return raise_error(call, context, error);
 }
 
 void blocking(const Ref<Request>& request, Pointer<MPI_Status> status) {

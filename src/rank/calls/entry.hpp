@@ -18,12 +18,25 @@ std::string_view latest_cause(int error_class);
 
 [[noreturn]] void end_run(int status, const std::string& message);
 [[noreturn]] void reject_phase();
-// Gives the exception being handled to an error handler, and returns its code.
-int raise_current_error(const char* call, Handle communicator);
-void call_error_handler(Communicator* communicator, int code, const std::string& message);
+// The object that a call is about, if it is one that has an error handler.
+struct Subject {
+  const HandleKind* kind = nullptr;
+  HandleBits handle = 0;
+};
+template <class T>
+Subject subject_of_call(Handle<T> handle) {
+  return {&kind_of<T>, bits_of(handle)};
+}
+
+// Gives the exception being handled to the error handler of the subject, or else to the default one. Returns its code.
+int raise_current_error(const char* call, Subject subject);
+// Null stands for the default context.
+int raise_error(const char* call, ErrorContext* context, const Error& error);
+void call_error_handler(ErrorContext* context, int code, const std::string& message);
+bool errors_are_fatal_by_default();
 
 template <EntryKind kind, class Body>
-int enter(const char* call, Handle communicator, Body body) {
+int enter(const char* call, Subject subject, Body body) {
   try {
     if (kind != EntryKind::anytime && phase() != Phase::running) reject_phase();
     if constexpr (kind == EntryKind::communicating) {
@@ -36,7 +49,7 @@ int enter(const char* call, Handle communicator, Body body) {
     }
     return MPI_SUCCESS;
   } catch (...) {
-    return raise_current_error(call, communicator);
+    return raise_current_error(call, subject);
   }
 }
 

@@ -32,8 +32,9 @@ inline void Get_version(int& version, int& subversion) {
 }
 
 inline void Get_library_version(Pointer<char> text, int& length) {
-  length = write_text("Tutti " TUTTI_RANK_VERSION ", a simulated MPI with the binary interface of MPICH", text,
-                      MPI_MAX_LIBRARY_VERSION_STRING);
+  length = write_text(
+      fmt::format("Tutti {}, a simulated MPI with the binary interface of {}", TUTTI_RANK_VERSION, this_abi.name), text,
+      MPI_MAX_LIBRARY_VERSION_STRING);
 }
 
 inline double Wtime() { return simulated_time(); }
@@ -47,16 +48,6 @@ inline void Alloc_mem(Bytes size, Info* /*hints*/, void* result) {
 }
 
 inline void Free_mem(void* memory) { std::free(memory); }
-
-// A buffer cannot be on a GPU.
-inline void GPU_query_support(int /*kind*/, int& supported) { supported = false; }
-inline int Query_cuda_support() { return false; }
-inline constexpr auto& Query_hip_support = Query_cuda_support;
-inline constexpr auto& Query_ze_support = Query_cuda_support;
-
-// No file can be opened, so the only one is the null file.
-inline MPI_File File_f2c(MPI_Fint /*file*/) { return MPI_FILE_NULL; }
-inline MPI_Fint File_c2f(MPI_File /*file*/) { return 0; }
 
 }  // namespace anytime
 

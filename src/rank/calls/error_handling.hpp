@@ -21,6 +21,31 @@ inline AddedCode* added_code(int code) {
 // Throws if there is no such code.
 std::string_view error_text(int code);
 
+// The calls that every kind of ErrorContext has alike.
+template <class Owner>
+struct ErrorHandlerCalls {
+  static void create(void (*function)(Handle<Owner>*, int*, ...), Handles<ErrorHandler> result) {
+    if (!function) fail(Fault::argument, "the function is a null pointer");
+    result.set(make<ErrorHandler>(false, [function](ErrorContext& context, int code) {
+      Handle<Owner> handle = handle_of(static_cast<Owner&>(context));
+      function(&handle, &code);
+    }));
+  }
+
+  static void set(Owner& owner, ErrorHandler& handler) { owner.error_handler = &handler; }
+
+  static void get(const Owner& owner, Handles<ErrorHandler> handler) {
+    handler.set(owner.error_handler ? owner.error_handler : find<ErrorHandler>(MPI_ERRORS_ARE_FATAL));
+  }
+
+  static void call(Owner& owner, int code) {
+    const char* text = added_code(code) ? added_code(code)->text.c_str() : "";
+    call_error_handler(&owner, code,
+                       fmt::format("the program called the error handler of a {} with the code {} {}",
+                                   kind_of<Owner>.noun, code, text));
+  }
+};
+
 namespace anytime {
 
 inline void Error_class(int code, int& error_class) {
@@ -52,34 +77,10 @@ inline void Errhandler_free(Handles<ErrorHandler> handler) { handler.free(); }
 
 namespace local {
 
-inline void Comm_create_errhandler(MPI_Comm_errhandler_function* function, Handles<ErrorHandler> result) {
-  if (!function) fail(Fault::argument, "the function is a null pointer");
-  result.set(make<ErrorHandler>(false, [function](Communicator& communicator, int code) {
-    MPI_Comm handle = handle_of(communicator);
-    function(&handle, &code);
-  }));
-}
-
-inline void Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,
-                                     void* state, Handles<ErrorHandler> result) {
-  result.set(make<ErrorHandler>(
-      false, [function, kept = callback_state(state, destructor)](Communicator& communicator, int code) {
-        function(handle_of(communicator), code, kept.get());
-      }));
-}
-
-inline void Comm_set_errhandler(Communicator& communicator, ErrorHandler& handler) {
-  communicator.error_handler = &handler;
-}
-
-inline void Comm_get_errhandler(const Communicator& communicator, Handles<ErrorHandler> handler) {
-  handler.set(communicator.error_handler ? communicator.error_handler : find<ErrorHandler>(MPI_ERRORS_ARE_FATAL));
-}
-
-inline void Comm_call_errhandler(Communicator& communicator, int code) {
-  const char* text = added_code(code) ? added_code(code)->text.c_str() : "";
-  call_error_handler(&communicator, code, fmt::format("MPI_Comm_call_errhandler: error code {} {}", code, text));
-}
+inline constexpr auto& Comm_create_errhandler = ErrorHandlerCalls<Communicator>::create;
+inline constexpr auto& Comm_set_errhandler = ErrorHandlerCalls<Communicator>::set;
+inline constexpr auto& Comm_get_errhandler = ErrorHandlerCalls<Communicator>::get;
+inline constexpr auto& Comm_call_errhandler = ErrorHandlerCalls<Communicator>::call;
 
 // MPI 1's names.
 inline constexpr auto& Errhandler_create = Comm_create_errhandler;

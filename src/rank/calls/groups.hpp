@@ -53,18 +53,22 @@ inline void Group_intersection(const Group& a, const Group& b, Handles<Group> re
 inline void Group_difference(const Group& a, const Group& b, Handles<Group> result) { set_group(result, a.without(b)); }
 
 inline void Group_incl(const Group& group, int count, Integers ranks, Handles<Group> result) {
+  result.clear();
   set_group(result, group.including(ranks.first<Rank>(count)));
 }
 
 inline void Group_excl(const Group& group, int count, Integers ranks, Handles<Group> result) {
+  result.clear();
   set_group(result, group.excluding(ranks.first<Rank>(count)));
 }
 
 inline void Group_range_incl(const Group& group, int count, const RankRange* ranges, Handles<Group> result) {
+  result.clear();
   set_group(result, group.including(ranks_in(group, count, ranges)));
 }
 
 inline void Group_range_excl(const Group& group, int count, const RankRange* ranges, Handles<Group> result) {
+  result.clear();
   set_group(result, group.excluding(ranks_in(group, count, ranges)));
 }
 

@@ -14,7 +14,11 @@ namespace anytime {
 
 inline void Info_create(Handles<Info> result) { result.set(make<Info>()); }
 inline void Info_create_env(int /*argc*/, char** /*argv*/, Handles<Info> result) { Info_create(result); }
-inline void Info_dup(const Info& info, Handles<Info> result) { result.set(Info::merged(&info)); }
+inline void Info_dup(const Info& info, Handles<Info> result) {
+  const auto copy = make<Info>();
+  copy->hints = info.hints;
+  result.set(copy);
+}
 inline void Info_free(Handles<Info> info) { info.free(); }
 
 inline void Info_set(Info& info, std::string_view key, std::string_view value) {

@@ -38,15 +38,6 @@ inline void Op_create(void (*function)(void*, void*, Length*, MPI_Datatype*), in
   result.set(make<Operation>(UserFunction<Length>{function}, commutative != 0));
 }
 
-inline void Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commutative,
-                        void* state, Handles<Operation> result) {
-  const auto call = [function, kept = callback_state(state, destructor)](Address left, Address right, Count count,
-                                                                         Datatype& type) {
-    function(bytes_at(left), bytes_at(right), count, handle_of(type), kept.get());
-  };
-  result.set(make<Operation>(call, commutative != 0));
-}
-
 inline void Op_free(Handles<Operation> operation) {
   if (operation[0].predefined) fail(Fault::operation, "{} is predefined, and cannot be freed", operation[0].name);
   operation.free();

@@ -108,8 +108,7 @@ namespace local {
 
 inline void Buffer_attach(void* address, Bytes size) {
   if (attached_buffer) fail(Fault::buffer, "a buffer is attached already");
-  const bool automatic = address_of(address) == -2;  // MPI_BUFFER_AUTOMATIC, from MPI 4.1 on
-  attached_buffer = {address, automatic ? INT64_MAX : non_negative(size, "size", Fault::argument)};
+  attached_buffer = {address, is_automatic_buffer(address) ? INT64_MAX : non_negative(size, "size", Fault::argument)};
 }
 
 inline void Buffer_detach(void* address, CountOut size) {

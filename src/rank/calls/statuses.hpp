@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstring>
-
 #include "rank/calls/arguments.hpp"
 
 namespace tutti::rank {
@@ -10,9 +8,6 @@ inline const MPI_Status& filled(const MPI_Status& status) {
   if (&status == MPI_STATUS_IGNORE) fail(Fault::argument, "the status is MPI_STATUS_IGNORE");
   return status;
 }
-
-// A status is the same in all three languages.
-inline constexpr auto copy_status = [](auto from, auto into) { std::memcpy(&into[0], &from[0], sizeof(MPI_Status)); };
 
 namespace anytime {
 
@@ -41,13 +36,6 @@ inline void Status_get_error(const MPI_Status& status, int& error) { error = sta
 inline void Status_set_source(MPI_Status& status, int source) { status.MPI_SOURCE = source; }
 inline void Status_set_tag(MPI_Status& status, int tag) { status.MPI_TAG = tag; }
 inline void Status_set_error(MPI_Status& status, int error) { status.MPI_ERROR = error; }
-
-inline constexpr auto& Status_c2f = copy_status;
-inline constexpr auto& Status_f2c = copy_status;
-inline constexpr auto& Status_c2f08 = copy_status;
-inline constexpr auto& Status_f082c = copy_status;
-inline constexpr auto& Status_f2f08 = copy_status;
-inline constexpr auto& Status_f082f = copy_status;
 
 }  // namespace anytime
 }  // namespace tutti::rank

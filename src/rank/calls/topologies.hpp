@@ -40,7 +40,7 @@ inline int place_among(const Communicator& communicator, Rank size) {
 
 template <class Shape>
 Ref<Communicator> with_topology(Communicator& parent, std::optional<int> colour, Shape shape) {
-  Ref<Communicator> made = intra(parent).split(colour, 0);
+  Ref<Communicator> made = counted(intra(parent).split(colour, 0));
   if (made) made->topology = make<Topology>(std::move(shape), made->rank());
   return made;
 }
@@ -50,7 +50,7 @@ inline std::optional<int> colour_of_first(const Communicator& parent, Rank size)
 }
 
 inline Ref<Communicator> with_neighbours(Communicator& parent, const Ref<Topology>& topology) {
-  Ref<Communicator> made = intra(parent).duplicate();
+  Ref<Communicator> made = counted(intra(parent).duplicate());
   made->topology = topology;
   agreement(parent)->run();
   return made;
@@ -64,11 +64,13 @@ namespace communicating {
 
 inline void Cart_create(Communicator& parent, int dimensions, Integers sizes, Integers periodic, int /*reorder*/,
                         Handles<Communicator> result) {
+  result.clear();
   const Grid grid = read_grid(dimensions, sizes, periodic);
   result.set(with_topology(parent, colour_of_first(parent, grid.size(parent.size())), grid));
 }
 
 inline void Cart_sub(Communicator& parent, Integers kept, Handles<Communicator> result) {
+  result.clear();
   const Grid& grid = grid_of(parent);
   std::vector<int> corner = grid.coordinates_of(parent.rank());
   Grid slice;
@@ -82,6 +84,7 @@ inline void Cart_sub(Communicator& parent, Integers kept, Handles<Communicator> 
 
 inline void Graph_create(Communicator& parent, int nodes, Integers ends, Integers edges, int /*reorder*/,
                          Handles<Communicator> result) {
+  result.clear();
   result.set(with_topology(parent, colour_of_first(parent, nodes), read_graph(parent, nodes, ends, edges)));
 }
 
@@ -89,6 +92,7 @@ inline void Dist_graph_create_adjacent(Communicator& parent, int in_degree, Inte
                                        Pointer<const int> source_weights, int out_degree, Integers destinations,
                                        Pointer<const int> destination_weights, Info* /*hints*/, int /*reorder*/,
                                        Handles<Communicator> result) {
+  result.clear();
   const auto topology =
       make<Topology>(source_weights.get() != MPI_UNWEIGHTED && destination_weights.get() != MPI_UNWEIGHTED);
   for (int i = 0; i < non_negative(in_degree, "degree", Fault::argument); ++i) {
@@ -106,6 +110,7 @@ inline void Dist_graph_create_adjacent(Communicator& parent, int in_degree, Inte
 inline void Dist_graph_create(Communicator& parent, int count, Integers sources, Integers degrees,
                               Integers destinations, Pointer<const int> weights, Info* /*hints*/, int /*reorder*/,
                               Handles<Communicator> result) {
+  result.clear();
   std::vector<std::vector<int>> news(to_size(intra(parent).size()));
   Count edge = 0;
   for (int i = 0; i < non_negative(count, "count", Fault::argument); ++i) {

@@ -17,7 +17,7 @@ class EngineCollective final : public Request, client::Transfer {
   void describe_scatter(const Blocks& send, const Blocks& receive, bool at_root);
   void describe_alltoall(const Blocks& send, const Blocks& receive);
   void append_all(Region& region, std::vector<Count>& sizes, const Blocks& blocks) const;
-  static void check_own_block(Bytes sent, Bytes received);
+  static void check_own_block(const Buffer& sent, const Buffer& received);
 
   void post(client::Context context, bool blocking) override;
   void on_done() override { output_.deliver(output_.bytes()); }
@@ -68,7 +68,10 @@ void EngineCollective::describe_reduction(const CollectiveArguments& arguments, 
     whole.in_place = side.in_place;
     return whole[0];
   };
-  input_.append(vector_in(call_.in_place ? receive : arguments.send));
+  const Buffer contribution = vector_in(call_.in_place ? receive : arguments.send);
+  input_.append(contribution);
+  if (at_root && !call_.in_place && receive.address != 0)
+    check_distinct(contribution, {receive.address, share.count, receive.type});
   whole.count = share.count;
   if (at_root && (call_.collective != Collective::exscan || call_.rank > 0)) output_.append(vector_in(receive));
 
@@ -84,7 +87,7 @@ void EngineCollective::describe_gather(const Blocks& send, const Blocks& receive
   call_.count = input_.bytes();
   if (!receives) return;
   append_all(output_, receive_counts_, receive);
-  check_own_block(input_.bytes(), receive[call_.rank].bytes);
+  if (!call_.in_place) check_own_block(send[0], receive[call_.rank]);
 }
 
 void EngineCollective::describe_scatter(const Blocks& send, const Blocks& receive, bool at_root) {
@@ -93,7 +96,7 @@ void EngineCollective::describe_scatter(const Blocks& send, const Blocks& receiv
   call_.count = at_root ? send[call_.rank].bytes : output_.bytes();
   if (!at_root) return;
   append_all(input_, send_counts_, send);
-  if (!call_.in_place) check_own_block(call_.count, output_.bytes());
+  if (!call_.in_place) check_own_block(send[call_.rank], receive[0]);
 }
 
 void EngineCollective::describe_alltoall(const Blocks& send, const Blocks& receive) {
@@ -101,9 +104,11 @@ void EngineCollective::describe_alltoall(const Blocks& send, const Blocks& recei
   const Blocks& source = send.in_place ? receive : send;
   append_all(input_, send_counts_, source);
   append_all(output_, receive_counts_, receive);
-  const Bytes own = receive[call_.rank].bytes;
-  check_own_block(source[call_.rank].bytes, own);
-  if (!receive.counts) call_.count = own;
+  if (!receive.counts) call_.count = receive[call_.rank].bytes;
+  if (call_.in_place) return;
+  check_own_block(send[call_.rank], receive[call_.rank]);
+  if (send.address != receive.address) return;
+  for (Rank peer = 0; peer < communicator().size(); ++peer) check_distinct(send[peer], receive[peer]);
 }
 
 void EngineCollective::append_all(Region& region, std::vector<Count>& sizes, const Blocks& blocks) const {
@@ -116,10 +121,12 @@ void EngineCollective::append_all(Region& region, std::vector<Count>& sizes, con
   }
 }
 
-void EngineCollective::check_own_block(Bytes sent, Bytes received) {
-  if (sent == received) return;
-  fail(sent > received ? Fault::truncation : Fault::count,
-       "mismatched sizes: this rank's own block is sent as {} bytes but received as {} bytes", sent, received);
+void EngineCollective::check_own_block(const Buffer& sent, const Buffer& received) {
+  check_distinct(sent, received);
+  if (sent.bytes == received.bytes) return;
+  fail(sent.bytes > received.bytes ? Fault::truncation : Fault::count,
+       "mismatched sizes: this rank's own block is sent as {} bytes but received as {} bytes", sent.bytes,
+       received.bytes);
 }
 
 void EngineCollective::post(client::Context context, bool /*blocking*/) {

@@ -13,8 +13,24 @@ namespace tutti::rank {
 
 inline constexpr int largest_tag = (1 << 29) - 1;
 
+// One of the limited number of communicators that a real library can give a process.
+class CommunicatorSlot {
+ public:
+  explicit CommunicatorSlot(int limit) {
+    if (taken_ >= limit)
+      fail(Fault::other, "too many communicators: a process can have {} at once; free some with MPI_Comm_free", limit);
+    ++taken_;
+  }
+  CommunicatorSlot(const CommunicatorSlot&) = delete;
+  CommunicatorSlot& operator=(const CommunicatorSlot&) = delete;
+  ~CommunicatorSlot() { --taken_; }
+
+ private:
+  static inline constinit int taken_ = 0;
+};
+
 // An intercommunicator is declared to the engine over both its groups, so that it splits and duplicates like any other.
-class Communicator final : public Attributed {
+class Communicator final : public ErrorContext {
  public:
   // This process's place among those who share a context.
   struct Membership {
@@ -53,9 +69,9 @@ class Communicator final : public Attributed {
   Ref<Communicator> connect(Rank leader, Communicator* bridge, Rank remote_leader, int tag);
   Ref<Communicator> merge(bool high);
 
-  Ref<ErrorHandler> error_handler;  // none means that errors are fatal
   Ref<Info> hints;
   Ref<Topology> topology;
+  std::optional<CommunicatorSlot> slot;  // none if it is predefined, or for the library's own use
 
  private:
   client::Context next_context();

@@ -31,10 +31,9 @@ Datatype::Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar, Ty
       sequence_(sequence) {}
 
 Datatype::Datatype(std::vector<Piece> pieces) {
-  bool first = true;
-  const auto widen = [&first](Bound& bound, Bound other, auto further) {
-    const bool replaces = other.marked == bound.marked ? further(other.at, bound.at) : other.marked;
-    if (first || replaces) bound = other;
+  std::optional<Bound> lower, upper;
+  const auto widen = [](std::optional<Bound>& bound, Bound other, auto further) {
+    if (!bound || (other.marked == bound->marked ? further(other.at, bound->at) : other.marked)) bound = other;
   };
   for (Piece& piece : pieces) {
     non_negative(piece.blocks, "count");
@@ -48,13 +47,17 @@ Datatype::Datatype(std::vector<Piece> pieces) {
     const Bytes along = checked_product(piece.length - 1, type.extent());
     const Bytes lowest = checked_sum(piece.offset, checked_sum(std::min<Bytes>(across, 0), std::min<Bytes>(along, 0)));
     const Bytes highest = checked_sum(piece.offset, checked_sum(std::max<Bytes>(across, 0), std::max<Bytes>(along, 0)));
-    widen(lower_, {checked_sum(lowest, type.lower_.at), type.lower_.marked}, std::less());
-    widen(upper_, {checked_sum(highest, type.upper_.at), type.upper_.marked}, std::greater());
-    first = false;
+    // As in MPICH, MPI_LB leaves the upper bound alone, and MPI_UB the lower.
+    if (type.size_ > 0 || type.lower_.marked)
+      widen(lower, {checked_sum(lowest, type.lower_.at), type.lower_.marked}, std::less());
+    if (type.size_ > 0 || type.upper_.marked)
+      widen(upper, {checked_sum(highest, type.upper_.at), type.upper_.marked}, std::greater());
     if (type.size_ == 0) continue;
     add_data(piece, checked_sum(lowest, type.true_lower_), checked_sum(highest, type.true_upper_));
     pieces_.push_back(std::move(piece));
   }
+  lower_ = lower.value_or(Bound{});
+  upper_ = upper.value_or(Bound{});
 }
 
 void Datatype::add_data(const Piece& piece, Bytes lowest, Bytes highest) {
@@ -65,7 +68,6 @@ void Datatype::add_data(const Piece& piece, Bytes lowest, Bytes highest) {
                 (first || lowest == true_upper_);
   true_lower_ = first ? lowest : std::min(true_lower_, lowest);
   true_upper_ = first ? highest : std::max(true_upper_, highest);
-  scalar = first || scalar == type.scalar ? type.scalar : std::nullopt;
   size_ = checked_sum(size_, checked_product(piece.blocks, block_bytes));
   basic_elements_ += piece.blocks * piece.length * type.basic_elements_;
   alignment_ = std::max(alignment_, type.alignment_);

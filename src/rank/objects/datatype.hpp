@@ -29,6 +29,9 @@ class Datatype final : public Attributed {
     Bytes stride = 0;
   };
 
+  // What the values stand for, which limits the predefined operations on them.
+  enum class Domain : std::uint8_t { numbers, truth_values, bits, text };
+
   // The constructor's arguments, for the program to ask back.
   struct Recipe {
     int combiner;
@@ -72,8 +75,9 @@ class Datatype final : public Attributed {
   std::optional<Count> basic_elements_in(Bytes bytes) const;
   Bytes bytes_of_basic_elements(Count elements) const;
 
-  std::optional<Scalar> scalar;  // what predefined operations see, if the type is made of one kind only
-  Bytes external_size = 0;       // of a basic type in external32
+  std::optional<Scalar> scalar;  // what predefined operations see; none for a derived type
+  Domain domain = Domain::numbers;
+  Bytes external_size = 0;  // of a basic type in external32
   bool committed = false;
   std::unique_ptr<Recipe> recipe;  // none for a named type
 

@@ -63,6 +63,7 @@ Ref<Request> intergroup_request(const CollectiveArguments& arguments) {
     const Share share = share_of(arguments);
     receive_and_reduce(*exchange, arguments, share);
     outgoing.count = share.total;
+    if (!rooted) check_distinct(outgoing[0], {receive.address, share.count, receive.type});
   } else if (!from_root) {
     for (Rank peer = 0; peer < peers; ++peer) exchange->add_receive(receive[peer], peer, collective_tag());
   }

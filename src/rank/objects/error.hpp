@@ -6,12 +6,10 @@
 #include <functional>
 #include <string>
 
-#include "rank/objects/object.hpp"
+#include "rank/objects/attributes.hpp"
 #include "support/units.hpp"
 
 namespace tutti::rank {
-
-class Communicator;
 
 // The error classes that this library raises.
 enum class Fault : std::uint8_t {
@@ -40,11 +38,28 @@ enum class Fault : std::uint8_t {
   unsupported,
 };
 
+struct ErrorContext;
+
+struct ErrorHandler final : Object {
+  using Function = std::function<void(ErrorContext&, int code)>;
+
+  explicit ErrorHandler(bool fatal, Function function = {}) : fatal(fatal), function(std::move(function)) {}
+
+  bool fatal;
+  Function function;
+};
+
+// An object on which errors are raised: in MPI's terms a communicator, window, file or session.
+struct ErrorContext : Attributed {
+  Ref<ErrorHandler> error_handler;  // none means that errors are fatal
+};
+
 // Thrown up to the entry point, which gives it to an error handler.
 struct Error {
   Fault fault;
   std::string message;
-  Ref<Object> communicator;  // whose handler applies, if the call's arguments do not say
+  Ref<ErrorContext> communicator;  // whose handler applies, if the call's arguments do not say
+  std::optional<int> code;         // what a callback of the program's returned, which stands in for the class
 };
 
 [[noreturn, gnu::cold]] void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args arguments);
@@ -75,14 +90,5 @@ inline Count checked_sum(Count a, Count b) {
   if (__builtin_add_overflow(a, b, &sum)) fail(Fault::count, "a size of {} plus {} overflows 64 bits", a, b);
   return sum;
 }
-
-struct ErrorHandler final : Object {
-  using Function = std::function<void(Communicator&, int code)>;
-
-  explicit ErrorHandler(bool fatal, Function function = {}) : fatal(fatal), function(std::move(function)) {}
-
-  bool fatal;
-  Function function;
-};
 
 }  // namespace tutti::rank

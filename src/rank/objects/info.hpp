@@ -18,8 +18,8 @@ struct Info final : Object {
 
   auto find(std::string_view key) { return std::ranges::find(hints, key, &Hint::key); }
 
-  std::optional<std::string_view> value_of(std::string_view key) {
-    const auto hint = find(key);
+  std::optional<std::string_view> value_of(std::string_view key) const {
+    const auto hint = std::ranges::find(hints, key, &Hint::key);
     return hint == hints.end() ? std::nullopt : std::optional<std::string_view>(hint->value);
   }
 
@@ -29,16 +29,6 @@ struct Info final : Object {
     } else {
       hints.push_back({std::string(key), std::string(value)});
     }
-  }
-
-  // A new object with the hints of `base`, overridden by those of `changes`. Either may be null.
-  static Ref<Info> merged(const Info* base, const Info* changes = nullptr) {
-    auto info = make<Info>();
-    if (base) info->hints = base->hints;
-    if (changes) {
-      for (const Hint& hint : changes->hints) info->set(hint.key, hint.value);
-    }
-    return info;
   }
 
   std::vector<Hint> hints;

@@ -8,6 +8,9 @@
 // The classes in this folder are MPI's objects. They never see mpi.h, and so belong to no ABI.
 namespace tutti::rank {
 
+// A handle of any ABI, as an integer.
+using HandleBits = std::intptr_t;
+
 // Counts its references. The program's handles are references too, so an object outlives its MPI_*_free while in use.
 class Object {
  public:
@@ -24,7 +27,7 @@ class Object {
   }
 
   // The ABI layer's own.
-  std::int32_t handle = 0;
+  HandleBits handle = 0;
   std::int32_t holders = 0;  // how often the program has yet to free the handle
   bool predefined = false;
 

@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace tutti::rank {
+namespace {
+
+bool applies_to(Operator op, Datatype::Domain domain) {
+  using enum Operator;
+  if (domain == Datatype::Domain::truth_values) return op == logical_and || op == logical_or || op == logical_xor;
+  if (domain == Datatype::Domain::bits) return op == bitwise_and || op == bitwise_or || op == bitwise_xor;
+  return domain == Datatype::Domain::numbers;
+}
+
+}  // namespace
 
 Reduction::Reduction(Operation& operation, Datatype* type) : operation_(&operation), type_(type) {
   if (!type) fail(Fault::type, "the datatype is null, freed or invalid");
@@ -11,9 +21,9 @@ Reduction::Reduction(Operation& operation, Datatype* type) : operation_(&operati
     return;
   }
   if (operation.op == Operator::user) fail(Fault::operation, "{} is only for one-sided calls", operation.name);
-  if (!type->scalar || !find_kernel(operation.op, *type->scalar)) {
+  if (!type->scalar || !applies_to(operation.op, type->domain) || !find_kernel(operation.op, *type->scalar)) {
     fail(Fault::operation, "{} is not defined for {}", operation.name,
-         type->name.empty() ? "this derived datatype" : type->name.c_str());
+         type->name.empty() ? "this datatype: reduce its basic type, or use MPI_Op_create" : type->name.c_str());
   }
   scalar_ = *type->scalar;
   element_bytes_ = size_of(scalar_);
@@ -69,6 +79,7 @@ void Reduction::apply_unpacked(const std::byte* left, std::byte* right, Count el
 void reduce_locally(const Buffer& left, const Buffer& right, Operation& operation) {
   Reduction reduction(operation, left.type);
   if (left.bytes == 0) return;
+  check_distinct(left, right);
   if (operation.function) return operation.function(left.address, right.address, left.count, *left.type);
   static constinit Region from, into;
   from.append(left);

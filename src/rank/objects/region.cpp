@@ -15,6 +15,12 @@ Buffer::Buffer(Address address, Count count, Datatype* type) : address(address),
   }
 }
 
+void check_distinct(const Buffer& sent, const Buffer& received) {
+  if (sent.bytes == 0 || received.bytes == 0 || sent.start() != received.start()) return;
+  fail(Fault::buffer,
+       "the send and receive buffers are the same memory: use two buffers, or MPI_IN_PLACE where the call takes it");
+}
+
 std::span<std::byte> Scratch::take(Bytes bytes) {
   if (bytes > capacity_) {
     memory_ = std::make_unique_for_overwrite<std::byte[]>(to_size(bytes));
@@ -36,7 +42,7 @@ void Region::append(const Buffer& buffer) {
     parts_.push_back({buffer.address, buffer.count, buffer.type});
     return;
   }
-  const Address start = buffer.address + (buffer.type ? buffer.type->true_lower_bound() : 0);
+  const Address start = buffer.start();
   if (!parts_.empty() && !parts_.back().type && parts_.back().address + parts_.back().count == start) {
     parts_.back().count += buffer.bytes;
   } else {

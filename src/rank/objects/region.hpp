@@ -12,11 +12,17 @@ struct Buffer {
   // Plain bytes.
   Buffer(const void* address, Bytes bytes) : address(address_of(address)), count(bytes), bytes(bytes) {}
 
+  // Its lowest byte.
+  Address start() const { return address + (type ? type->true_lower_bound() : 0); }
+
   Address address;
   Count count;
   Datatype* type = nullptr;
   Bytes bytes = 0;  // when packed
 };
+
+// Refuses what a call sends and what it receives if they start at the same byte.
+void check_distinct(const Buffer& sent, const Buffer& received);
 
 // Uninitialised memory that only grows.
 class Scratch {

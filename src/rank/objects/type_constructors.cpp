@@ -5,6 +5,7 @@
 namespace tutti::rank {
 
 Ref<Datatype> strided_type(Count blocks, Count length, Bytes stride, Datatype& element) {
+  non_negative(length, "count");
   return make<Datatype>(std::vector<Datatype::Piece>{{0, length, &element, blocks, stride}});
 }
 

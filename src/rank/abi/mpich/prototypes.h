@@ -18,6 +18,10 @@ int MPI_Status_set_error(MPI_Status* status, int error);
 int MPI_Status_set_elements_c(MPI_Status* status, MPI_Datatype datatype, MPI_Count count);
 #endif
 
+#if MPI_VERSION < 5
+int MPI_Abi_get_version(int* major, int* minor);
+#endif
+
 typedef void(MPIX_Destructor_function)(void* state);
 typedef void(MPIX_User_function_x)(void* left, void* right, MPI_Count count, MPI_Datatype type, void* state);
 typedef void(MPIX_Comm_errhandler_function_x)(MPI_Comm comm, int code, void* state);

@@ -1,23 +1,23 @@
+#include "rank/abi/mpich/predefined_types.hpp"
+
 #include <algorithm>
 #include <array>
 #include <string_view>
-
-#include "rank/mpich/handles.hpp"
 
 namespace tutti::rank {
 namespace {
 
 struct NamedType {
-  Handle handle;
+  MPI_Datatype handle;
   std::array<char, 28> name;  // not a pointer, which the loader would have to relocate
   std::optional<Scalar> scalar;
-  Handle value = 0, index = 0;  // the parts of a pair
+  MPI_Datatype value = 0, index = 0;  // the parts of a pair
 };
 
 constexpr auto named_types = [] {
   using enum Scalar;
 // clang-format off
-#define TUTTI_NAMED(type, ...) NamedType{static_cast<Handle>(type), {#type}, __VA_ARGS__}
+#define TUTTI_NAMED(type, ...) NamedType{static_cast<MPI_Datatype>(type), {#type}, __VA_ARGS__}
   return std::array{
       TUTTI_NAMED(MPI_BYTE, uint8), TUTTI_NAMED(MPI_PACKED, {}), TUTTI_NAMED(MPI_LB, {}), TUTTI_NAMED(MPI_UB, {}),
       TUTTI_NAMED(MPI_CHAR, int8), TUTTI_NAMED(MPI_WCHAR, int32), TUTTI_NAMED(MPI_C_BOOL, uint8),
@@ -62,6 +62,12 @@ constexpr auto named_types = [] {
   // clang-format on
 }();
 
+Datatype::Domain domain_of(MPI_Datatype type) {
+  if (type == MPI_BYTE) return Datatype::Domain::bits;
+  if (type == MPI_C_BOOL || type == MPI_CXX_BOOL || type == MPI_LOGICAL) return Datatype::Domain::truth_values;
+  return type == MPI_WCHAR ? Datatype::Domain::text : Datatype::Domain::numbers;
+}
+
 Ref<Datatype> basic_type(const NamedType& entry) {
   const Bytes size = entry.handle >> 8 & 0xff;
   const bool complex = std::string_view(entry.name.data()).find("COMPLEX") != std::string_view::npos;
@@ -71,6 +77,7 @@ Ref<Datatype> basic_type(const NamedType& entry) {
   const TypeSequence sequence =
       untyped ? TypeSequence::untyped(entry.name.data()) : TypeSequence::basic(entry.name.data(), identity);
   auto type = make<Datatype>(size, std::max<Bytes>(complex ? size / 2 : size, 1), entry.scalar, sequence);
+  type->domain = domain_of(entry.handle);
   const bool halved = entry.handle == MPI_LONG || entry.handle == MPI_UNSIGNED_LONG || entry.handle == MPI_WCHAR;
   type->external_size = halved ? size / 2 : size;
   if (entry.handle == MPI_LB) type->set_lower_bound(0);
@@ -89,7 +96,7 @@ Ref<Datatype> pair_type(const NamedType& entry) {
 
 }  // namespace
 
-Datatype* predefined_type(Handle handle) {
+Datatype* predefined_type(MPI_Datatype handle) {
   // The low byte tells the types apart, but for the pairs with padding, which are negative and start again from 0.
   static constinit std::array<Datatype*, 128> cache{};
   Datatype*& cached = cache[to_size((handle < 0 ? ~handle : handle) & 127)];

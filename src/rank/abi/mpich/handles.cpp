@@ -1,36 +1,39 @@
-#include "rank/mpich/handles.hpp"
-
 #include <array>
 
+#include "rank/abi/mpich/predefined_types.hpp"
 #include "rank/clock/clock.hpp"
 
 namespace tutti::rank {
 namespace {
 
+// A null handle has the kind of its object in bits 26 to 29, and so do the handles that this library makes.
 // MPICH's predefined handles never have both top bits set.
-constexpr Handle made_bits = static_cast<Handle>(0xc000'0000);
-constexpr Handle kind_mask = 0x3c00'0000;
-constexpr Handle index_mask = 0x03ff'ffff;
+constexpr int made_bits = static_cast<int>(0xc000'0000);
+constexpr int kind_mask = 0x3c00'0000;
+constexpr int index_mask = 0x03ff'ffff;
 
 constinit std::vector<Object*> handle_table;
-constinit std::vector<Handle> free_indices;
+constinit std::vector<int> free_indices;
+
+// Messages share their null handle with requests, so those that are made get a kind that is free.
+int kind_bits(const HandleKind& kind) { return &kind == &kind_of<Message> ? 0x3000'0000 : static_cast<int>(kind.null); }
 
 template <class T>
-T* with_handle(T* object, Handle handle) {
+T* with_handle(T* object, int handle) {
   object->handle = handle;
   return object;
 }
 
 // The object behind a predefined handle, made when it is first used.
 template <class T, class... Arguments>
-T* once(T*& cache, Handle handle, Arguments... arguments) {
+T* once(T*& cache, int handle, Arguments... arguments) {
   if (!cache) cache = with_handle(immortal(make<T>(arguments...)), handle);
   return cache;
 }
 
-Operation* predefined_operation(Handle handle) {
+Operation* predefined_operation(int handle) {
   struct Entry {
-    Handle handle;
+    int handle;
     Operator op;
     const char* name;
   };
@@ -57,7 +60,7 @@ Operation* predefined_operation(Handle handle) {
   return nullptr;
 }
 
-Object* predefined_object(Handle handle) {
+Object* predefined_object(int handle) {
   static constinit Group* empty_group = nullptr;
   static constinit Info* environment = nullptr;
   static constinit Message* no_message = nullptr;
@@ -87,14 +90,15 @@ Object* predefined_object(Handle handle) {
 
 }  // namespace
 
-Object* find_object(Handle handle, const HandleKind& kind) {
+Object* find_object(HandleBits bits, const HandleKind& kind) {
+  const auto handle = static_cast<int>(bits);
   if ((handle & made_bits) != made_bits) {
     // Requests and messages share their null handle, but only a message is predefined.
     const bool possible = (handle & kind_mask) == kind.null && handle != kind.null && &kind != &kind_of<Request>;
     return possible ? predefined_object(handle) : nullptr;
   }
   const auto index = to_size(handle & index_mask);
-  if ((handle & kind_mask) != kind.kind_bits || index >= handle_table.size()) return nullptr;
+  if ((handle & kind_mask) != kind_bits(kind) || index >= handle_table.size()) return nullptr;
   Object* object = handle_table[index];
   return object && object->handle == handle ? object : nullptr;
 }
@@ -102,24 +106,19 @@ Object* find_object(Handle handle, const HandleKind& kind) {
 void assign_handle(Object& object, const HandleKind& kind) {
   if (free_indices.empty()) {
     if (handle_table.size() > index_mask) fail(Fault::no_memory, "more than {} MPI objects exist at once", index_mask);
-    free_indices.push_back(static_cast<Handle>(handle_table.size()));
+    free_indices.push_back(static_cast<int>(handle_table.size()));
     handle_table.push_back(nullptr);
   }
-  const Handle index = free_indices.back();
+  const int index = free_indices.back();
   free_indices.pop_back();
   handle_table[to_size(index)] = &object;
-  object.handle = made_bits | kind.kind_bits | index;
+  object.handle = made_bits | kind_bits(kind) | index;
 }
 
 void Object::forget_handle() {
-  const Handle index = std::exchange(handle, 0) & index_mask;
+  const int index = static_cast<int>(std::exchange(handle, 0) & index_mask);
   handle_table[to_size(index)] = nullptr;
   free_indices.push_back(index);
-}
-
-void reject_handle(Handle handle, const HandleKind& kind) {
-  if (handle == kind.null) fail(kind.fault, "the {} is null", kind.noun);
-  fail(kind.fault, "the {} is invalid or has been freed (handle {:#x})", kind.noun, static_cast<unsigned>(handle));
 }
 
 }  // namespace tutti::rank

@@ -16,22 +16,43 @@ constinit int unweighted_marker = 0;
 constinit int weights_empty_marker = 0;
 
 // A wrapper's way to call a callback that was written in its language.
-using CopyProxy = int(MPI_Comm_copy_attr_function* function, Handle owner, int keyval, void* state, int kind,
-                      void* value, void** copy, int* inherited);
-using DeleteProxy = int(MPI_Comm_delete_attr_function* function, Handle owner, int keyval, int kind, void* value,
+using CopyProxy = int(MPI_Comm_copy_attr_function* function, int owner, int keyval, void* state, int kind, void* value,
+                      void** copy, int* inherited);
+using DeleteProxy = int(MPI_Comm_delete_attr_function* function, int owner, int keyval, int kind, void* value,
                         void* state);
 
 template <class Owner>
-int get_for_wrapper(const char* call, Handle owner, int keyval, void* value, int* flag, int kind) {
-  return enter<EntryKind::local>(
-      call, owner, [&] { get_attribute(resolve<Owner>(owner), keyval, value, *flag, kind != pointer_attribute); });
+Subject subject_among_owners(int owner) {
+  return std::derived_from<Owner, ErrorContext> ? subject_of_call<Owner>(owner) : Subject{};
 }
 
 template <class Owner>
-int set_for_wrapper(const char* call, Handle owner, int keyval, void* value, int kind) {
-  return enter<EntryKind::local>(call, owner, [&] {
+int get_for_wrapper(const char* call, int owner, int keyval, void* value, int* flag, int kind) {
+  return enter<EntryKind::local>(call, subject_among_owners<Owner>(owner), [&] {
+    get_attribute(resolve<Owner>(owner), keyval, value, *flag, kind != pointer_attribute);
+  });
+}
+
+template <class Owner>
+int set_for_wrapper(const char* call, int owner, int keyval, void* value, int kind) {
+  return enter<EntryKind::local>(call, subject_among_owners<Owner>(owner), [&] {
     resolve<Owner>(owner).set_attribute(keyval_for<Owner>(keyval), {address_of(value), kind != pointer_attribute});
   });
+}
+
+// Does nothing unless the key is one for such an owner.
+template <class Owner>
+void set_proxies(int keyval, CopyProxy* copy_proxy, DeleteProxy* delete_proxy) {
+  auto* key = dynamic_cast<ProgramKeyval<Owner>*>(find<Keyval>(keyval));
+  if (!key) return;
+  const auto kind = [](const AttributeValue& value) { return value.integer ? 1 : pointer_attribute; };
+  key->call_copy = [=](int owner, AttributeValue& value, void** copy, int* inherited) {
+    return copy_proxy(key->copy_function, owner, keyval, key->state, kind(value), bytes_at(value.word), copy,
+                      inherited);
+  };
+  key->call_delete = [=](int owner, AttributeValue& value) {
+    return delete_proxy(key->delete_function, owner, keyval, kind(value), bytes_at(value.word), key->state);
+  };
 }
 
 }  // namespace
@@ -52,8 +73,22 @@ MPI_F08_status* MPI_F08_STATUS_IGNORE = &MPIR_F08_MPI_STATUS_IGNORE_OBJ;
 MPI_F08_status* MPI_F08_STATUSES_IGNORE = MPIR_F08_MPI_STATUSES_IGNORE_OBJ;
 int* MPIR_C_MPI_UNWEIGHTED = &unweighted_marker;
 int* MPIR_C_MPI_WEIGHTS_EMPTY = &weights_empty_marker;
+int MPIR_F08_MPI_BOTTOM = 0;
+int MPIR_F08_MPI_IN_PLACE = 0;
 int MPIR_fortran_true = 1;
 int MPIR_fortran_false = 0;
+
+// What `mpichversion` prints.
+extern const char MPII_Version_string[] = "Tutti " TUTTI_RANK_VERSION;
+extern const char MPII_Version_device[] = "simulated";
+extern const char MPII_Version_ABI[] = "";
+extern const char MPII_Version_CC[] = "";
+extern const char MPII_Version_CXX[] = "";
+extern const char MPII_Version_F77[] = "";
+extern const char MPII_Version_FC[] = "";
+extern const char MPII_Version_configure[] = "";
+extern const char MPII_Version_custom[] = "";
+extern const char MPII_Version_date[] = "";
 
 int MPIR_Dup_fn(MPI_Comm /*owner*/, int /*keyval*/, void* /*state*/, void* value, void* copy, int* inherited) {
   *static_cast<void**>(copy) = value;
@@ -78,16 +113,8 @@ int MPII_Type_set_attr(MPI_Datatype owner, int keyval, void* value, int kind) {
 }
 
 void MPII_Keyval_set_proxy(int keyval, CopyProxy* copy_proxy, DeleteProxy* delete_proxy) {
-  auto* key = static_cast<ProgramKeyval*>(find<Keyval>(keyval));
-  if (!key) return;
-  const auto kind = [](const AttributeValue& value) { return value.integer ? 1 : pointer_attribute; };
-  key->call_copy = [=](Handle owner, AttributeValue& value, void** copy, int* inherited) {
-    return copy_proxy(key->copy_function, owner, keyval, key->state, kind(value), bytes_at(value.word), copy,
-                      inherited);
-  };
-  key->call_delete = [=](Handle owner, AttributeValue& value) {
-    return delete_proxy(key->delete_function, owner, keyval, kind(value), bytes_at(value.word), key->state);
-  };
+  set_proxies<Communicator>(keyval, copy_proxy, delete_proxy);
+  set_proxies<Datatype>(keyval, copy_proxy, delete_proxy);
 }
 
 // The C++ wrappers register the program's function as if it were a C one, and then say how to call it.
@@ -99,9 +126,12 @@ void MPII_Op_set_cxx(MPI_Op handle,
 }
 
 void MPII_Errhandler_set_cxx() { refuse("MPI::Comm::Create_errhandler"); }
-void MPII_Grequest_set_lang_f77() { refuse("MPI_Grequest_start"); }
-int MPII_Win_get_attr() { return refuse("MPI_Win_get_attr"); }
-int MPII_Win_set_attr() { return refuse("MPI_Win_set_attr"); }
+void MPII_Grequest_set_lang_f77() { refuse_and_end_run("MPI_Grequest_start"); }
+void MPII_Win_get_attr() { refuse_and_end_run("MPI_Win_get_attr"); }
+void MPII_Win_set_attr() { refuse_and_end_run("MPI_Win_set_attr"); }
+void MPIR_Err_create_code() { refuse_and_end_run("MPIR_Err_create_code"); }
+void MPIR_Err_return_comm() { refuse_and_end_run("MPIR_Err_return_comm"); }
+void MPIR_Err_return_win() { refuse_and_end_run("MPIR_Err_return_win"); }
 
 }  // extern "C"
 #pragma GCC visibility pop

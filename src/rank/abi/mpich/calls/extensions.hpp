@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include "rank/calls/arguments.hpp"
+
+namespace tutti::rank {
+
+// What the program wants passed to a callback, and destroyed with it.
+inline std::shared_ptr<void> callback_state(void* state, void (*destructor)(void*)) {
+  return destructor ? std::shared_ptr<void>(state, destructor) : std::shared_ptr<void>(std::shared_ptr<void>(), state);
+}
+
+namespace anytime {
+
+// This is not the standard ABI.
+inline void Abi_get_version(int& major, int& minor) { major = minor = -1; }
+
+// A buffer cannot be on a GPU.
+inline void GPU_query_support(int /*kind*/, int& supported) { supported = false; }
+inline int Query_cuda_support() { return false; }
+inline constexpr auto& Query_hip_support = Query_cuda_support;
+inline constexpr auto& Query_ze_support = Query_cuda_support;
+
+}  // namespace anytime
+
+namespace local {
+
+inline void Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,
+                                     void* state, Handles<ErrorHandler> result) {
+  result.set(
+      make<ErrorHandler>(false, [function, kept = callback_state(state, destructor)](ErrorContext& context, int code) {
+        function(handle_of(static_cast<Communicator&>(context)), code, kept.get());
+      }));
+}
+
+inline void Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commutative,
+                        void* state, Handles<Operation> result) {
+  const auto call = [function, kept = callback_state(state, destructor)](Address left, Address right, Count count,
+                                                                         Datatype& type) {
+    function(bytes_at(left), bytes_at(right), count, handle_of(type), kept.get());
+  };
+  result.set(make<Operation>(call, commutative != 0));
+}
+
+}  // namespace local
+}  // namespace tutti::rank
