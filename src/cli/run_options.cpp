@@ -37,9 +37,8 @@ void RunOptions::add_to(CLI::App& command) {
   add_debugger("--vgdb", "valgrind --vgdb=yes --vgdb-error=0")->group("");
   command
       .add_option("--poll-limit", poll_limit,
-                  "Call it a deadlock when so many polls in a row find nothing; 0 for never")
+                  "Call it a deadlock when so many polls in a row find nothing (default: never)")
       ->type_name("N")
-      ->capture_default_str()
       ->check(CLI::NonNegativeNumber.description(""));
   command.add_flag("--map", shows_map, "Print each rank's host");
   command.add_flag("-q,--quiet", cluster.quiet, "Print no summary and no notes");
@@ -72,8 +71,15 @@ void RunOptions::settle() {
     const bool is_setting =
         word.starts_with("--cfg=") && word.find(':') != std::string::npos && word.find('/') < word.find(':');
     if (is_setting) cluster.cfg.push_back(word.substr(word.find('=') + 1));
-    return is_setting || (word.starts_with("--log=") && word.find(".thres") != std::string::npos);
+    const bool is_log =
+        word.starts_with("--log=") && word.find(".thres") != std::string::npos && word.find(':') != std::string::npos;
+    if (is_log) needless_.push_back(fmt::format("'{}' is taken for smpirun's, and not passed to the program", word));
+    return is_setting || is_log;
   });
+  if (std::ranges::count(program.words, ":") > 0)
+    throw InputError("':' starts another program in the same job, which is not supported; run one program");
+  if (!trace_file.empty() && !wants_recording && !wants_timeline)
+    throw InputError("--trace-file needs -trace-ti; for a timeline, use --trace FILE");
   if (program.words.empty() && replay.empty())
     throw InputError("name the MPI program to run, as in: tutti run -np 4 ./app");
   if (!replay.empty() && wants_recording) throw InputError("a replay cannot be recorded again; leave out -trace-ti");

@@ -2,7 +2,7 @@
 
 #include "cli/cluster_options.hpp"
 #include "cli/selector_options.hpp"
-#include "world/run.hpp"
+#include "world/processes/program.hpp"
 
 namespace tutti::cli {
 
@@ -13,7 +13,7 @@ struct RunOptions {
   world::Program program;
   std::string replay;
   std::string compute;  // empty where not given
-  std::int64_t poll_limit = world::RunSettings().poll_limit;
+  std::int64_t poll_limit = 0;
   bool shows_map = false;
 
   std::vector<std::string> reports;

@@ -73,7 +73,6 @@ struct CallCosts {
   Seconds wtime_seconds = 1e-8;
   Seconds test_seconds = 1e-7;
   Seconds iprobe_seconds = 1e-7;
-  bool polls_grow = true;
 
   bool completes_at_once(Bytes payload, SendMode mode) const {
     return mode == SendMode::buffered || (mode == SendMode::standard && payload < buffered_below);

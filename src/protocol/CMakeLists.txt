@@ -1,3 +1,2 @@
-tutti_library(protocol)
-# The reduction kernels rely on the vectoriser.
-target_compile_options(tutti_protocol PRIVATE -ftree-vectorize -fwrapv)
+tutti_library(protocol PUBLIC Tutti::reduction)
+set_target_properties(tutti_protocol PROPERTIES TUTTI_PRELOADED ON)

@@ -11,9 +11,8 @@ set(descriptors_file ${PROJECT_SOURCE_DIR}/src/abi/abi.hpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${descriptors_file})
 file(READ ${descriptors_file} descriptors)
 
-file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS calls/*.cpp client/*.cpp clock/*.cpp objects/*.cpp)
-set_source_files_properties(clock/interposed.cpp client/long_blocks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_target_properties(tutti_protocol PROPERTIES TUTTI_PRELOADED ON)  # it ends up in other programs too
+file(GLOB_RECURSE shared_sources CONFIGURE_DEPENDS calls/*.cpp client/*.cpp clock/*.cpp compute/*.cpp objects/*.cpp)
+set_source_files_properties(clock/interposed.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(CONFIGURE OUTPUT empty.c CONTENT "")
 add_custom_target(tutti_rank)
 add_custom_target(tutti_rank_aliases)

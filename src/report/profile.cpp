@@ -55,12 +55,16 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile) {
 }
 
 std::string profile_table(const Profile& profile) {
-  if (profile.groups.empty()) return "no collective calls\n";
+  if (profile.groups.empty() && profile.direct.empty()) return "no collective calls\n";
   Table table({"collective", ">calls", ">bytes per call", ">time per rank", "algorithm"});
   for (const AlgorithmUse& use : uses_of(profile)) {
     table.add_row({std::string(name_of(use.collective)), std::to_string(use.calls),
                    use.collective == Collective::barrier ? "-" : size_range(use), readable_seconds(use.seconds),
                    use.algorithm});
+  }
+  for (const auto& [name, use] : profile.direct) {
+    table.add_row({name, std::to_string(use.calls), readable_bytes(use.bytes / std::max<std::int64_t>(1, use.calls)),
+                   readable_seconds(use.rank_seconds / profile.ranks), "direct"});
   }
   std::set<std::string> notes;
   for (const CallGroup& group : profile.groups) {

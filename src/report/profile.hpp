@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,12 +24,21 @@ struct CallGroup {
   Bytes mean_bytes() const { return calls > 0 ? bytes / calls : 0; }
 };
 
+// Calls of a collective that runs as plain sends and receives: among neighbours, or between two groups.
+struct DirectCalls {
+  std::int64_t calls = 0;
+  Bytes bytes = 0;
+  Seconds rank_seconds = 0;
+};
+
 // What a program's collectives did, in simulation or on real MPI.
 struct Profile {
   Rank ranks = 0;
   std::string selector;
   std::optional<Seconds> simulated_seconds;
   std::vector<CallGroup> groups;
+  std::map<std::string, DirectCalls> direct;  // by the name of the collective
+  bool is_partial = false;                    // the run failed or was stopped
 
   // Merges the calls into their group.
   void add(const CallGroup& calls);

@@ -43,6 +43,7 @@ Profile parse_profile(const std::string& text) try {
   Profile profile{.ranks = number_at<Rank>(report, "ranks", 1)};
   if (report.contains("selector")) profile.selector = text_at(report, "selector");
   if (report.contains("simulated_seconds")) profile.simulated_seconds = number_at(report, "simulated_seconds", 0.0);
+  profile.is_partial = report.value("partial", false);
   for (const Json& use : report.at("collectives")) {
     for (const Json& size : use.at("sizes")) {
       CallGroup group{.collective = parse_collective(text_at(use, "collective")),
@@ -70,6 +71,7 @@ Profile parse_profile(const std::string& text) try {
 std::string profile_json(const Profile& profile) {
   Json report;
   if (profile.simulated_seconds) report["simulated_seconds"] = *profile.simulated_seconds;
+  report["partial"] = profile.is_partial;
   report["ranks"] = profile.ranks;
   report["selector"] = profile.selector;
   Json& collectives = report["collectives"] = Json::array();
@@ -89,6 +91,14 @@ std::string profile_json(const Profile& profile) {
                            {"bytes", use.bytes},
                            {"seconds", use.seconds},
                            {"sizes", sizes}});
+  }
+  for (const auto& [name, use] : profile.direct) {
+    collectives.push_back({{"collective", name},
+                           {"algorithm", "direct"},
+                           {"calls", use.calls},
+                           {"bytes", use.bytes},
+                           {"seconds", use.rank_seconds / profile.ranks},
+                           {"sizes", Json::array()}});
   }
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }

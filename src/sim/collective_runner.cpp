@@ -133,8 +133,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   }
 
   void reduce(Slice left, Slice right, Slice into) override {
-    spend(runner_.model.reduce_seconds_per_byte * static_cast<double>(into.count * element_bytes_));
-    if (payloads_) payloads_->reduce(left, right, into);
+    const Seconds measured = payloads_ ? payloads_->reduce(left, right, into) : 0;
+    spend(std::max(measured, runner_.model.reduce_seconds_per_byte * static_cast<double>(into.count * element_bytes_)));
   }
 
   Buffer allocate(Count /*count*/) override { return Buffer{next_buffer_++}; }

@@ -20,7 +20,8 @@ class Payloads {
   // Throws if the sizes differ.
   virtual void unpack(Parcel parcel, Slice into) = 0;
   virtual void copy(Slice from, Slice to) = 0;
-  virtual void reduce(Slice left, Slice right, Slice into) = 0;
+  // Returns the CPU time that it took, if that is known, and otherwise 0.
+  virtual Seconds reduce(Slice left, Slice right, Slice into) = 0;
 
  protected:
   ~Payloads() = default;

@@ -11,6 +11,7 @@ class Accountant final : public SpanObserver {
  public:
   Accountant(const Platform& platform, const Placement& placement);
 
+  bool needs_messages() const override { return true; }
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
   report::RunAccount finish();
 

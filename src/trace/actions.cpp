@@ -104,12 +104,12 @@ class Fields {
 // Everything up to the types. Returns the count that the receive type applies to, if there is only one.
 Count read_movement_counts(Action& action, Fields& fields) {
   using enum Collective;
-  const Collective collective = action.collective;
+  const Collective collective = action.call.collective;
   if (collective == scatterv) {
     action.send_counts = fields.counts();
     return fields.count();
   }
-  action.count = fields.count();
+  action.call.count = fields.count();
   if (collective == alltoallv) {
     action.send_counts = fields.counts();
     fields.count();
@@ -118,37 +118,37 @@ Count read_movement_counts(Action& action, Fields& fields) {
     action.receive_counts = fields.counts();
   if (!action.receive_counts.empty() || collective == bcast) return 0;
   // smpirun leaves out a receive count of zero.
-  const bool omitted = action.count == 0 && fields.left() == (has_root(collective) ? 3 : 2);
+  const bool omitted = action.call.count == 0 && fields.left() == (has_root(collective) ? 3 : 2);
   return omitted ? 0 : fields.count();
 }
 
 void read_movement(Action& action, Fields& fields, Rank rank) {
   using enum Collective;
   const Count received = read_movement_counts(action, fields);
-  if (has_root(action.collective)) action.source = fields.root();
+  if (has_root(action.call.collective)) action.call.root = fields.root();
   const Bytes send_type = fields.type();
-  const Bytes receive_type = action.collective == bcast ? 0 : fields.type();
+  const Bytes receive_type = action.call.collective == bcast ? 0 : fields.type();
   for (Count& count : action.send_counts) count *= send_type;
   for (Count& count : action.receive_counts) count *= receive_type;
-  const bool receives_only = (action.collective == scatter || action.collective == scatterv) && rank != action.source;
-  action.count = receives_only ? received * receive_type : action.count * send_type;
+  const bool receives_only = scatters_from_root(action.call.collective) && rank != action.call.root;
+  action.call.count = receives_only ? received * receive_type : action.call.count * send_type;
 }
 
 void read_reduction(Action& action, Fields& fields) {
-  if (action.collective == Collective::reduce_scatter) {
+  if (action.call.collective == Collective::reduce_scatter) {
     action.send_counts = fields.counts();
   } else {
-    action.count = fields.count();
+    action.call.count = fields.count();
   }
   action.amount = fields.amount("flops");
-  if (has_root(action.collective)) action.source = fields.root();
-  action.element_bytes = fields.type();
+  if (has_root(action.call.collective)) action.call.root = fields.root();
+  action.call.element_bytes = fields.type();
 }
 
 void read_operands(Action& action, Fields& fields, Rank rank) {
   switch (action.verb) {
     case Verb::init:
-      action.element_bytes = fields.left() > 0 ? sizeof(double) : 1;
+      action.call.element_bytes = fields.left() > 0 ? sizeof(double) : 1;
       [[fallthrough]];
     case Verb::waitall:
       while (fields.left() > 0) fields.word("field");
@@ -164,24 +164,24 @@ void read_operands(Action& action, Fields& fields, Rank rank) {
       action.tag = fields.tag();
       return;
     case Verb::sendrecv:
-      action.count = fields.count();
+      action.bytes = fields.count();
       action.destination = fields.peer();
       fields.count();
       action.source = fields.peer();
-      action.count *= fields.type();
+      action.bytes *= fields.type();
       fields.type();
       return;
     case Verb::collective:
-      if (action.collective == Collective::barrier) return;
-      return reduces(action.collective) ? read_reduction(action, fields) : read_movement(action, fields, rank);
+      if (action.call.collective == Collective::barrier) return;
+      return reduces(action.call.collective) ? read_reduction(action, fields) : read_movement(action, fields, rank);
     default:
       const bool receives = action.verb == Verb::recv || action.verb == Verb::irecv;
       action.source = receives ? fields.peer() : rank;
       action.destination = receives ? rank : fields.peer();
       action.tag = fields.tag();
       if (!receives && action.tag < 0) throw InputError("a send's tag cannot be negative");
-      action.count = fields.count();
-      action.count *= fields.type();
+      action.bytes = fields.count();
+      action.bytes *= fields.type();
   }
 }
 
@@ -199,10 +199,10 @@ const std::map<std::string, Action>& actions_by_name() {
                                            {"test", {Verb::test}},
                                            {"waitall", {Verb::waitall}},
                                            {"sendrecv", {Verb::sendrecv}},
-                                           {"reducescatter", {Verb::collective, Collective::reduce_scatter}}};
+                                           {"reducescatter", {Verb::collective, {Collective::reduce_scatter}}}};
     for (const Collective collective : all_collectives) {
       const bool in_format = !name_of(collective).starts_with("reduce_scatter") && collective != Collective::alltoallw;
-      if (in_format) names[std::string(name_of(collective))] = {Verb::collective, collective};
+      if (in_format) names[std::string(name_of(collective))] = {Verb::collective, {collective}};
     }
     return names;
   }();
@@ -213,7 +213,7 @@ void parse_line(absl::string_view line, Trace& trace) {
   Fields fields(words_of(line), static_cast<Rank>(trace.size()));
   const Rank rank = fields.rank("rank");
   std::vector<Action>& actions = trace[to_size(rank)];
-  if (!actions.empty() && actions.front().verb == Verb::init) fields.default_type = actions.front().element_bytes;
+  if (!actions.empty() && actions.front().verb == Verb::init) fields.default_type = actions.front().call.element_bytes;
   const std::string name = absl::AsciiStrToLower(fields.word("action"));
   if (name == "finalize" || name == "location" || name == "comm_size" || name == "comm_split" || name == "comm_dup")
     return;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "collective/collective.hpp"
+#include "collective/call_parameters.hpp"
 #include "support/units.hpp"
 
 // SimGrid's time-independent traces: what each rank does, without the times.
@@ -32,13 +32,12 @@ struct Action {
   };
 
   Verb verb;
-  Collective collective = Collective::barrier;
-  Rank source = 0;       // -1 for any; a collective's root
+  CallParameters call;   // of a collective: counts are in bytes, but in elements for a reduction
+  Rank source = 0;       // -1 for any
   Rank destination = 0;  // -1 for none
   int tag = 0;           // -1 for any
-  Count count = 0;       // in bytes, but in elements for a reduction
-  Bytes element_bytes = 1;
-  double amount = 0;  // flops, or the seconds of a sleep
+  Bytes bytes = 0;       // of a message
+  double amount = 0;     // flops, or the seconds of a sleep
   std::vector<Count> send_counts;
   std::vector<Count> receive_counts;
 };

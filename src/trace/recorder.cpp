@@ -5,7 +5,6 @@
 
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "trace/actions.hpp"
 #include "world/failure.hpp"
 
 namespace tutti::trace {
@@ -31,7 +30,7 @@ std::string reduction_line(const world::CallArguments& call) {
   const Count scale = has_type ? 1 : shape.element_bytes;
   switch (shape.collective) {
     case Collective::reduce:
-      return fmt::format("reduce {} 0 {} {}", shape.count * scale, call.command.collective.root, type);
+      return fmt::format("reduce {} 0 {} {}", shape.count * scale, call.parameters().root, type);
     case Collective::reduce_scatter:
       return fmt::format("reducescatter{} 0 {}", listed_counts(call.send_starts, shape.size(), scale), type);
     case Collective::reduce_scatter_block: {
@@ -47,7 +46,7 @@ std::string reduction_line(const world::CallArguments& call) {
 std::string movement_line(const world::CallArguments& call) {
   using enum Collective;
   const Collective collective = call.shape.collective;
-  const std::string root = has_root(collective) ? fmt::format(" {}", call.command.collective.root) : "";
+  const std::string root = has_root(collective) ? fmt::format(" {}", call.parameters().root) : "";
   const auto line = [&](std::string_view verb, const std::string& counts) {
     return fmt::format("{0} {1}{2} {3} {3}", verb, counts, root, trace_byte_type);
   };
@@ -75,76 +74,122 @@ std::string movement_line(const world::CallArguments& call) {
 }  // namespace
 
 TraceRecorder::TraceRecorder(const Platform& platform, const Placement& placement) {
-  for (const HostId host : placement) {
-    scripts_.push_back({platform.host(host).flops_per_second});
-    add_line(static_cast<Rank>(scripts_.size() - 1), "init");
+  for (const HostId host : placement) scripts_.push_back({platform.host(host).flops_per_second, {"init"}});
+}
+
+// Time that has passed becomes a line only now, so that the rounds of a loop share one.
+std::size_t TraceRecorder::add_line(Script& script, std::string line) {
+  constexpr Seconds negligible = 1e-6;
+  add_waits(script);
+  protocol::Interval& passed = script.passed;
+  if (passed.polled > negligible) passed.slept += std::exchange(passed.polled, 0);
+  if (passed.computed > 0)
+    script.lines.push_back(fmt::format("compute {:.9g}", std::exchange(passed.computed, 0) * script.flops_per_second));
+  if (passed.slept > 0) script.lines.push_back(fmt::format("sleep {:.9g}", std::exchange(passed.slept, 0)));
+  if (!line.empty()) script.lines.push_back(std::move(line));
+  return script.lines.size() - 1;
+}
+
+void TraceRecorder::add_waits(Script& script) {
+  const std::vector<Request> collected = std::exchange(script.collected, {});
+  if (collected.size() > 1 && script.requests.empty()) return script.lines.emplace_back("waitall"), void();
+  for (const Request& request : collected) {
+    if (request.line + 1 == script.lines.size() && !request.blocking_line.empty()) {
+      script.lines.back() = request.blocking_line;
+    } else {
+      script.lines.push_back("wait " + request.envelope);
+    }
   }
 }
 
-void TraceRecorder::add_line(Rank rank, const std::string& line) {
-  Script& script = scripts_[to_size(rank)];
-  script.text += fmt::format("{} {}\n", rank, line);
-  script.last_post = std::string::npos;
-}
-
-void TraceRecorder::on_command(Rank rank, const protocol::Command& command) {
+void TraceRecorder::on_command(const world::Posted& command) {
   using enum protocol::Kind;
-  Script& script = scripts_[to_size(rank)];
-  const Seconds computed = command.computed + (command.kind == compute ? command.work : 0);
-  if (computed > 0) add_line(rank, fmt::format("compute {:.9g}", computed * script.flops_per_second));
-  if (command.slept > 0) add_line(rank, fmt::format("sleep {:.9g}", command.slept));
-  switch (command.kind) {
-    case send:
-      return add_transfer(rank, true, command.message, command.payload_bytes);
-    case receive:
-      return add_transfer(rank, false, command.message, command.message.room);
-    case probe:
-      script.probed = command.message;
-      return;
-    case receive_claimed:
-      return add_transfer(rank, false, script.probed, command.message.room);
-    case collect:
-      return add_wait(rank, command);
-    case cancel:
-      refuse_to_record(rank, "MPI_Cancel");
-    case finalize:
-      return add_line(rank, "finalize");
-    default:
-      return;
+  Script& script = scripts_[to_size(command.rank())];
+  script.passed.computed += command.before.computed + (command.kind == compute ? command.work : 0);
+  script.passed.slept += command.before.slept;
+  script.passed.polled += command.before.polled;
+  if (command.kind == send) add_send(script, command);
+  if (command.kind == receive || command.kind == receive_claimed)
+    script.requests[command.operation] = {add_line(script, "#")};
+  if (command.kind == collect) add_collect(script, command);
+  if (command.kind == cancel) refuse_to_record(command.rank(), "MPI_Cancel");
+  if (command.kind == finalize) add_line(script, "finalize");
+}
+
+// The format has one communicator, so the tags of the others, and the library's own, move out of the program's way.
+int TraceRecorder::tag_in_trace(protocol::Context context, int tag) {
+  if (context == protocol::Context::world && tag >= 0) return tag;
+  const int fresh = std::numeric_limits<int>::max() - static_cast<int>(moved_tags_.size());
+  return moved_tags_.try_emplace({context, tag}, fresh).first->second;
+}
+
+void TraceRecorder::add_send(Script& script, const world::Posted& command) {
+  const protocol::MessageFields& send = command.message;
+  const Message& message =
+      messages_[command.operation] = {command.rank(), tag_in_trace(command.context, send.tag), command.payload_bytes};
+  const Rank peer = world_rank_of(send.peer);
+  const std::string fields = fmt::format(" {} {} {} {}", peer, message.tag, message.bytes, trace_byte_type);
+  const std::string blocking = (send.mode == SendMode::synchronous ? "Ssend" : "send") + fields;
+  script.requests[command.operation] = {add_line(script, "isend" + fields),
+                                        fmt::format("{} {} {}", command.rank(), peer, message.tag),
+                                        send.is_blocking ? blocking : "", send.mode != SendMode::buffered};
+}
+
+// Wildcards are pinned to what they matched. The format has no probe, so the receive takes its place.
+void TraceRecorder::on_match(const world::Posted& receive, protocol::OperationId send, Seconds /*now*/) {
+  Script& script = scripts_[to_size(receive.rank())];
+  const auto message = messages_.extract(send);
+  if (message.empty()) {
+    if (const auto request = script.requests.extract(receive.operation)) script.lines[request.mapped().line].clear();
+    return;
   }
-}
-
-void TraceRecorder::add_transfer(Rank rank, bool is_send, const protocol::MessageFields& fields, Bytes bytes) {
-  Script& script = scripts_[to_size(rank)];
-  const Rank peer = fields.peer == protocol::any_source ? trace_no_rank : fields.peer;
-  // The library's own tags are negative, and here move out of programs' way.
-  const int tag = fields.tag == protocol::any_tag ? trace_any_tag : fields.tag & std::numeric_limits<int>::max();
-  const std::string line =
-      fmt::format("{} {} {} {} {}", is_send ? "isend" : "irecv", peer, tag, bytes, trace_byte_type);
-  add_line(rank, line);
-  script.envelopes[++script.transfers] = fmt::format("{} {} {}", is_send ? rank : peer, is_send ? peer : rank, tag);
-  if (!is_send || fields.blocking) script.last_post = script.text.size() - line.size() - 1;
-}
-
-void TraceRecorder::add_wait(Rank rank, const protocol::Command& command) {
-  Script& script = scripts_[to_size(rank)];
-  const auto envelope = script.envelopes.extract(command.serial);
-  world::require_sane(!envelope.empty(), rank);
-  if (command.serial == script.transfers && script.last_post != std::string::npos) {
-    script.text.erase(std::exchange(script.last_post, std::string::npos), 1);  // isend and wait make send
-  } else {
-    add_line(rank, "wait " + envelope.mapped());
+  const auto [sender, tag, bytes] = message.mapped();
+  const std::string line = fmt::format("recv {} {} {} {}", sender, tag, bytes, trace_byte_type);
+  if (receive.kind == protocol::Kind::probe) {
+    if (!receive.message.is_blocking) script.passed.polled = 0;
+    add_line(script, line);
+    return;
   }
+  Request& request = script.requests.at(receive.operation);
+  script.lines[request.line] = 'i' + line;
+  request.envelope = fmt::format("{} {} {}", sender, receive.rank(), tag);
+  request.blocking_line = line;
 }
 
-void TraceRecorder::on_entry(const world::CallArguments& call, std::span<const Rank> members,
-                             std::string_view /*algorithm*/) {
-  const std::string_view name = call.command.call_name();
-  const bool on_world = members.size() == scripts_.size() && call.command.collective.rank == call.rank;
-  if (members.size() == 1 || (call.command.collective.internal && !on_world)) return;
-  if (!on_world) refuse_to_record(call.rank, fmt::format("{} on some of the ranks, or on reordered ones", name));
-  if (is_nonblocking(call.command)) refuse_to_record(call.rank, fmt::format("the non-blocking collective of {}", name));
-  add_line(call.rank, reduces(call.shape.collective) ? reduction_line(call) : movement_line(call));
+void TraceRecorder::add_collect(Script& script, const world::Posted& command) {
+  const auto request = script.requests.find(command.operation);
+  if (request == script.requests.end() || !request->second.is_waited_for) return;
+  if (command.call_name.starts_with("MPI_Test")) script.passed.polled = 0;  // the wait stands for the polls
+  const bool waits_for_all = command.call_name == script.collecting_call && command.call_name != "MPI_Wait" &&
+                             command.call_name != "MPI_Waitany";
+  if (!waits_for_all || script.passed.computed > 0 || script.passed.slept > 0) add_line(script, "");
+  script.collecting_call = command.call_name;
+  script.collected.push_back(std::move(script.requests.extract(request).mapped()));
+}
+
+void TraceRecorder::on_entry(const world::CallArguments& own, const world::CollectiveRun& call) {
+  const world::Posted& command = own.command;
+  const bool on_world = call.members.size() == scripts_.size() && own.parameters().rank == command.rank();
+  if (call.members.size() == 1 || (command.collective.is_internal && !on_world)) return;
+  if (!on_world)
+    refuse_to_record(command.rank(), fmt::format("{} on some of the ranks, or on reordered ones", command.call_name));
+  if (!command.collective.is_blocking)
+    refuse_to_record(command.rank(), fmt::format("the non-blocking collective of {}", command.call_name));
+  add_line(scripts_[to_size(command.rank())], reduces(own.shape.collective) ? reduction_line(own) : movement_line(own));
+}
+
+std::string TraceRecorder::text_of(std::size_t rank) const {
+  std::string text;
+  for (const std::string& line : scripts_[rank].lines) {
+    if (!line.empty() && line != "#") text += fmt::format("{} {}\n", rank, line);
+  }
+  return text;
+}
+
+Trace TraceRecorder::trace() const {
+  Trace trace(scripts_.size());
+  for (std::size_t rank = 0; rank < scripts_.size(); ++rank) parse_trace(text_of(rank), "the recorded trace", trace);
+  return trace;
 }
 
 void TraceRecorder::save(const std::string& path) const {
@@ -155,7 +200,7 @@ void TraceRecorder::save(const std::string& path) const {
   std::string list;
   for (std::size_t rank = 0; rank < scripts_.size(); ++rank) {
     const std::string name = fmt::format("rank-{}.txt", rank);
-    write_file(folder / name, scripts_[rank].text);
+    write_file(folder / name, text_of(rank));
     list += (folder.filename() / name).string() + '\n';
   }
   write_file(path, list);

@@ -4,37 +4,57 @@
 #include <string>
 #include <vector>
 
+#include "trace/actions.hpp"
 #include "world/observer.hpp"
 
 namespace tutti::trace {
 
-// Records a run as a time-independent trace. It needs RunSettings::reports_collects, and throws RunFailure at a call
-// that the format cannot hold.
+// Records a run as a time-independent trace. It throws a RunFailure at a call that the format cannot hold.
 class TraceRecorder final : public world::RunObserver {
  public:
   TraceRecorder(const Platform& platform, const Placement& placement);
 
-  void on_command(Rank rank, const protocol::Command& command) override;
-  void on_entry(const world::CallArguments& call, std::span<const Rank> members, std::string_view algorithm) override;
+  bool needs_collects() const override { return true; }
+  void on_command(const world::Posted& command) override;
+  void on_match(const world::Posted& receive, protocol::OperationId send, Seconds now) override;
+  void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
 
+  // As it would be read back.
+  Trace trace() const;
   // Writes the list of files to `path`, and one file for each rank into the folder `path`_files.
   void save(const std::string& path) const;
 
  private:
+  struct Message {
+    Rank sender;
+    int tag;
+    Bytes bytes;
+  };
+  struct Request {
+    std::size_t line;
+    std::string envelope;
+    std::string blocking_line;  // that stands for it and its wait, if nothing comes between
+    bool is_waited_for = true;
+  };
   struct Script {
     double flops_per_second;
-    std::string text;
-    std::uint64_t transfers = 0;
-    std::map<std::uint64_t, std::string> envelopes;  // of the transfers not yet collected, by serial
-    std::size_t last_post = std::string::npos;       // where the latest line's verb starts, if that posts a transfer
-    protocol::MessageFields probed{};
+    std::vector<std::string> lines;
+    protocol::Interval passed;  // since the last line
+    std::map<protocol::OperationId, Request> requests;
+    std::vector<Request> collected;  // by one call, and not written yet
+    std::string_view collecting_call;
   };
 
-  void add_line(Rank rank, const std::string& line);
-  void add_transfer(Rank rank, bool is_send, const protocol::MessageFields& fields, Bytes bytes);
-  void add_wait(Rank rank, const protocol::Command& command);
+  static std::size_t add_line(Script& script, std::string line);
+  static void add_waits(Script& script);
+  static void add_collect(Script& script, const world::Posted& command);
+  void add_send(Script& script, const world::Posted& command);
+  int tag_in_trace(protocol::Context context, int tag);
+  std::string text_of(std::size_t rank) const;
 
   std::vector<Script> scripts_;
+  std::map<protocol::OperationId, Message> messages_;  // that nothing has found yet
+  std::map<std::pair<protocol::Context, int>, int> moved_tags_;
 };
 
 }  // namespace tutti::trace

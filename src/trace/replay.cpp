@@ -3,222 +3,211 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "collective/steps.hpp"
-#include "protocol/send_terms.hpp"
+#include "protocol/client.hpp"
 #include "support/progress.hpp"
 #include "support/quantity.hpp"
-#include "world/world.hpp"
+#include "trace/profiler.hpp"
+#include "world/stop_signals.hpp"
 
 namespace tutti::trace {
 namespace {
 
 using protocol::Kind;
-using protocol::Ticket;
+using protocol::Transfer;
 
-// Stands in for one rank's process and its MPI library.
-class Player {
+const char* call_name_of(Collective collective) {
+  static const auto names = [] {
+    std::vector<std::string> all;
+    for (const std::string_view name : collective_names)
+      all.push_back(fmt::format("MPI_{}{}", absl::ascii_toupper(static_cast<unsigned char>(name[0])), name.substr(1)));
+    return all;
+  }();
+  return names[index_of(collective)].c_str();
+}
+
+// Stands in for one rank's program.
+class Player final : protocol::Transport {
  public:
-  Player(Rank rank, world::World& world, world::Heap& heap, const Simulation& simulation)
-      : rank_(rank),
-        world_(world),
-        heap_(heap),
-        model_(simulation.platform().model),
-        flops_per_second_(simulation.platform().host(simulation.placement()[to_size(rank)]).flops_per_second) {}
+  Player(Rank rank, world::World& world, bool with_computation)
+      : rank_(rank), world_(world), client_(*this, platform().model.calls, world.needs_collects()) {
+    if (with_computation)
+      seconds_per_flop_ = 1 / platform().host(world.simulation().placement()[to_size(rank)]).flops_per_second;
+  }
 
   void start(const std::vector<Action>& actions) { (steps_ = play(actions)).begin(); }
 
   void resume() {
-    clock_ = world_.ledger().settle(rank_);
-    for (const world::Completion& completion : world_.ledger().account(rank_).completions) {
-      results_[completion.result.ticket] = completion.result;
-    }
-    world_.note_resumed(rank_);
+    const world::World::Resumed resumed = world_.resume(thread());
+    for (const world::Completion& completion : resumed.completions) client_.complete(completion.result);
+    client_.resume(resumed.resumption);
     waiter_.resume();
   }
 
  private:
   using Envelope = std::tuple<Rank, Rank, int>;  // source, destination, tag
+  using Requests = std::multimap<Envelope, Transfer>;
 
-  struct Pause : std::suspend_always {
+  struct Block : std::suspend_always {
     std::coroutine_handle<>* waiter;
     void await_suspend(std::coroutine_handle<> handle) const { *waiter = handle; }
   };
 
-  Steps play(const std::vector<Action>& actions) {
-    for (const Action& action : actions) co_await play(action);
-    call_ = "MPI_Finalize";
-    submit({.kind = Kind::finalize});
+  const Platform& platform() const { return world_.simulation().platform(); }
+  protocol::ThreadId thread() const { return main_thread_of(protocol::process_of(rank_)); }
+  Block block() { return {{}, &waiter_}; }
+
+  void post(const protocol::Command& command, std::span<const std::byte> payload) override {
+    world_.submit(thread(), command, world_.arena().copy_of(payload));
   }
 
-  Steps play(const Action& action) {
+  Steps play(const std::vector<Action>& actions) {
+    for (const Action& action : actions) {
+      if (action.verb == Action::Verb::test) {
+        client_.enter("MPI_Test");
+        client_.spend(&protocol::Interval::polled, platform().model.calls.test_seconds);
+        client_.wait({protocol::Until::now});
+        co_await block();
+      }
+      begin(action);
+      if (!due_.empty()) co_await finish_due();
+      if (action.verb == Action::Verb::sleep || action.amount * seconds_per_flop_ == 0) continue;
+      client_.start(add_due(), {.kind = Kind::compute, .work = action.amount * seconds_per_flop_});
+      co_await finish_due();
+    }
+    client_.enter("MPI_Finalize");
+    client_.post({.kind = Kind::finalize});
+    co_await block();
+  }
+
+  void begin(const Action& action) {
     using enum Action::Verb;
     const Envelope envelope{action.source, action.destination, action.tag};
     switch (action.verb) {
       case init:
-        clock_ += model_.calls.init_seconds;
-        break;
-      case sleep:
-        clock_ += action.amount;
-        slept_ += action.amount;
-        break;
       case compute:
-        break;
+        return;
+      case sleep:
+        return client_.spend(&protocol::Interval::slept, action.amount);
       case send:
       case ssend:
-        due_.push_back(post_send(action, action.verb == send ? "MPI_Send" : "MPI_Ssend"));
-        break;
+        return post_send(add_due(), action, action.verb == send ? "MPI_Send" : "MPI_Ssend");
       case recv:
-        due_.push_back(post_receive(action, "MPI_Recv"));
-        break;
+        return post_receive(add_due(), action, "MPI_Recv");
       case sendrecv:
-        due_.push_back(post_receive(action, "MPI_Sendrecv"));
-        due_.push_back(post_send(action, "MPI_Sendrecv"));
-        break;
+        post_receive(add_due(), action, "MPI_Sendrecv");
+        return post_send(add_due(), action, "MPI_Sendrecv");
       case isend:
+        return post_send(pending_.emplace(envelope, Transfer())->second, action, "MPI_Isend");
       case irecv:
-        pending_.emplace(envelope,
-                         action.verb == isend ? post_send(action, "MPI_Isend") : post_receive(action, "MPI_Irecv"));
-        break;
+        return post_receive(pending_.emplace(envelope, Transfer())->second, action, "MPI_Irecv");
       case test:
-        call_ = "MPI_Test";
-        clock_ += model_.calls.test_seconds;
-        co_await block(0);
-        [[fallthrough]];
       case wait:
         if (const auto oldest = pending_.lower_bound(envelope); oldest != pending_.end() && oldest->first == envelope) {
-          if (action.verb == wait) call_ = "MPI_Wait";
-          if (action.verb == wait || is_done(oldest->second)) due_.push_back(pending_.extract(oldest).mapped());
+          if (action.verb == wait) client_.enter("MPI_Wait");
+          if (action.verb == wait || oldest->second.done) due_.insert(pending_.extract(oldest));
         }
-        break;
+        return;
       case waitall:
-        call_ = "MPI_Waitall";
-        for (const auto& request : std::exchange(pending_, {})) due_.push_back(request.second);
-        break;
+        client_.enter("MPI_Waitall");
+        return due_.merge(pending_);
       case collective:
-        due_.push_back(post_collective(action));
-        break;
+        return post_collective(action);
     }
-    co_await finish_due();
-    if (action.verb == sleep || action.amount == 0) co_return;
-    due_.push_back(submit({.kind = Kind::compute, .ticket = new_ticket(), .work = action.amount / flops_per_second_}));
-    co_await finish_due();
   }
 
+  Transfer& add_due() { return due_.emplace(Envelope(), Transfer())->second; }
+
   Steps finish_due() {
-    std::erase(due_, protocol::no_ticket);
-    for (const Ticket ticket : due_) {
-      if (is_done(ticket)) clock_ += results_[ticket]->overhead;
-    }
-    if (!std::ranges::all_of(due_, [&](Ticket ticket) { return is_done(ticket); })) co_await block(due_.size());
-    free_tickets_.insert(free_tickets_.end(), due_.begin(), due_.end());
+    awaited_.clear();
+    for (auto& [envelope, transfer] : due_) awaited_.push_back(&transfer);
+    if (client_.wait_all(awaited_)) co_await block();
     due_.clear();
   }
 
-  Pause block(std::size_t needed) {
-    submit({.kind = Kind::wait, .wait = {static_cast<std::uint32_t>(needed)}}, std::as_bytes(std::span(due_)));
-    return {{}, &waiter_};
+  void post_send(Transfer& transfer, const Action& action, const char* call) {
+    if (action.destination < 0) return;
+    client_.enter(call);
+    const bool is_synchronous = action.verb == Action::Verb::ssend;
+    const protocol::MessageFields send{protocol::process_of(action.destination), action.tag, rank_,
+                                       is_synchronous ? SendMode::synchronous : SendMode::standard,
+                                       is_synchronous || action.verb == Action::Verb::send};
+    client_.send(transfer, protocol::Context::world, send, protocol::Payload(action.bytes));
   }
 
-  bool is_done(Ticket ticket) const { return ticket == protocol::no_ticket || results_[ticket]; }
-
-  Ticket post_send(const Action& action, const char* call) {
-    if (action.destination < 0) return protocol::no_ticket;
-    call_ = call;
-    const bool synchronous = action.verb == Action::Verb::ssend;
-    const protocol::MessageFields send{
-        action.destination, action.tag, rank_, synchronous, 0, synchronous || action.verb == Action::Verb::send};
-    const auto [at_once, overhead] = protocol::terms_of_send(model_, send, action.count);
-    clock_ += overhead;
-    return submit({.kind = Kind::send,
-                   .ticket = at_once ? protocol::no_ticket : new_ticket(),
-                   .payload_bytes = action.count,
-                   .message = send});
+  void post_receive(Transfer& transfer, const Action& action, const char* call) {
+    client_.enter(call);
+    client_.start(transfer, {.kind = Kind::receive, .message = {protocol::process_of(action.source), action.tag}});
   }
 
-  Ticket post_receive(const Action& action, const char* call) {
-    call_ = call;
-    return submit(
-        {.kind = Kind::receive, .ticket = new_ticket(), .message = {.peer = action.source, .tag = action.tag}});
-  }
-
-  Ticket post_collective(const Action& action) {
-    call_ = "MPI_" + std::string(name_of(action.collective));
-    call_[4] = absl::ascii_toupper(static_cast<unsigned char>(call_[4]));
-    for (const std::vector<Count>* counts : {&action.send_counts, &action.receive_counts}) {
-      if (!counts->empty()) submit({.kind = Kind::counts}, std::as_bytes(std::span(*counts)));
-    }
+  void post_collective(const Action& action) {
+    protocol::CollectiveFields fields{
+        .parameters = action.call, .is_blocking = true, .output_bytes = action.call.count};
+    CallParameters& call = fields.parameters;
+    call.rank = rank_;
     // A trace names no operation. Vendors' rules ask only whether it is predefined, and those have small elements.
-    const Bytes bytes = action.element_bytes;
-    const Scalar scalar = bytes == 1   ? Scalar::int8
-                          : bytes == 2 ? Scalar::int16
-                          : bytes == 4 ? Scalar::int32
-                          : bytes == 8 ? Scalar::int64
-                                       : Scalar::complex64;
-    const Bytes input =
-        action.send_counts.empty() ? action.count : std::reduce(action.send_counts.begin(), action.send_counts.end());
-    return submit({.kind = Kind::collective,
-                   .ticket = new_ticket(),
-                   .payload_bytes = action.collective == Collective::scatterv && rank_ != action.source ? 0 : input,
-                   .collective = {action.collective, size_of(scalar) == bytes ? Operator::sum : Operator::user, scalar,
-                                  0, 1, 0, rank_, action.source, action.count, bytes, action.count}});
-  }
-
-  Ticket new_ticket() {
-    if (free_tickets_.empty()) {
-      results_.emplace_back();
-      return static_cast<Ticket>(results_.size() - 1);
-    }
-    const Ticket ticket = free_tickets_.back();
-    free_tickets_.pop_back();
-    results_[ticket] = {};
-    return ticket;
-  }
-
-  Ticket submit(protocol::Command command, std::span<const std::byte> payload = {}) {
-    command.time = clock_;
-    command.slept = std::exchange(slept_, 0);
-    command.context = protocol::world_context;
-    call_.copy(command.call.data(), command.call.size());
-    world_.submit(rank_, command, heap_.copy_of(payload));
-    return command.ticket;
+    const std::array scalars = {Scalar::int8, Scalar::int16, Scalar::int32, Scalar::int64, Scalar::complex64};
+    const auto scalar = std::ranges::find(scalars, call.element_bytes, size_of);
+    call.builtin_operation = scalar != scalars.end();
+    fields.op = call.builtin_operation ? Operator::sum : Operator::user;
+    fields.scalar = call.builtin_operation ? *scalar : Scalar::int8;
+    Count input =
+        action.send_counts.empty() ? call.count : std::reduce(action.send_counts.begin(), action.send_counts.end());
+    if ((scatters_from_root(call.collective) || call.collective == Collective::bcast) && rank_ != call.root) input = 0;
+    client_.enter(call_name_of(call.collective));
+    client_.start_collective(add_due(), {.fields = fields,
+                                         .input = protocol::Payload(input * call.element_bytes),
+                                         .send_counts = action.send_counts,
+                                         .receive_counts = action.receive_counts});
   }
 
   Rank rank_;
   world::World& world_;
-  world::Heap& heap_;
-  const CostModel& model_;
-  double flops_per_second_;
-  Seconds clock_ = 0;
-  Seconds slept_ = 0;
-  std::string call_;
-  std::vector<std::optional<protocol::Result>> results_;  // by ticket
-  std::vector<Ticket> free_tickets_;
-  std::multimap<Envelope, Ticket> pending_;  // non-blocking requests, oldest first
-  std::vector<Ticket> due_;                  // what the current action waits for
+  protocol::Client client_;
+  double seconds_per_flop_ = 0;
+  Requests pending_;  // non-blocking requests, oldest first
+  Requests due_;      // what the current action waits for
+  std::vector<Transfer*> awaited_;
   Steps steps_;
   std::coroutine_handle<> waiter_;
 };
 
 }  // namespace
 
-report::Profile replay(const Trace& trace, Simulation& simulation, const Selector& selector,
-                       const std::vector<world::RunObserver*>& observers) {
-  world::Heap heap;
-  world::World world(simulation, selector, heap, nullptr, observers);
+void replay(const Trace& trace, world::World& world, bool with_computation) {
+  const world::StopSignals signals;
   std::deque<Player> players;
-  for (const std::vector<Action>& actions : trace) {
-    players.emplace_back(static_cast<Rank>(players.size()), world, heap, simulation).start(actions);
-  }
+  for (const std::vector<Action>& actions : trace)
+    players.emplace_back(static_cast<Rank>(players.size()), world, with_computation).start(actions);
   Progress progress("simulated");
-  for (std::uint64_t instants = 1; simulation.advance(); ++instants) {
-    for (const Rank rank : world.ledger().ready) players[to_size(rank)].resume();
-    world.ledger().ready.clear();
-    if (instants % 1024 == 0) progress.show(readable_seconds(simulation.now()));
+  for (std::uint64_t instants = 1; !world.has_finished(); ++instants) {
+    if (!world.advance(never)) world.finish();
+    for (const protocol::ThreadId thread : world.ready()) players[to_size(world_rank_of(process_of(thread)))].resume();
+    world.ready().clear();
+    world::StopSignals::check();
+    if (instants % 1024 == 0) progress.show(readable_seconds(world.simulation().now()));
   }
-  return world.finish();
+}
+
+void check_replay(const Trace& trace, const Simulation& run, const Selector& selector, Seconds seconds) {
+  Simulation simulation(run.platform(), run.placement());
+  Profiler profiler(static_cast<Rank>(trace.size()));
+  world::World world(simulation, selector, {{&profiler}});
+  std::string outcome = "would deadlock";
+  try {
+    replay(trace, world, true);
+    const Seconds replayed = *profiler.profile().simulated_seconds;
+    if (std::abs(replayed - seconds) <= 0.005 * seconds + 0.5e-6) return;
+    outcome = fmt::format("would take {}, not {}", readable_seconds(replayed), readable_seconds(seconds));
+  } catch (const world::RunFailure& failure) {
+    if (failure.signal != 0) throw;
+  }
+  throw world::RunFailure(fmt::format(
+      "no trace was written, since its replay {}: the format has no buffered or non-blocking synchronous sends, no "
+      "probes, no reductions in place and no cost of packing",
+      outcome));
 }
 
 }  // namespace tutti::trace

@@ -24,34 +24,36 @@ void SpanObserver::end_call(Rank rank, Seconds end) {
 }
 
 // A call's span runs from the end of what came before it, so it includes the CPU time that it spent before posting.
-void SpanObserver::on_command(Rank rank, const protocol::Command& command) {
+void SpanObserver::on_command(const world::Posted& command) {
+  const Rank rank = command.rank();
+  const auto [computed, slept, polled] = command.before;
   Track& track = tracks_[to_size(rank)];
-  if (command.kind == protocol::Kind::collect && command.computed == 0 && command.slept == 0) return;
-  const bool continues = track.call == command.call_name() && command.computed == 0 && command.slept == 0;
+  if (command.kind == protocol::Kind::collect && computed == 0 && slept == 0) return;
+  const bool continues = track.call == command.call_name && computed == 0 && slept == 0;
   if (!continues && !track.is_computing) end_call(rank, track.last_command);
-  if (command.computed > 0)
-    end_span(rank, TimeSpan::Activity::computation, "computation", track.reached + command.computed);
-  if (command.slept > 0) end_span(rank, TimeSpan::Activity::sleep, "sleep", track.reached + command.slept);
-  track.call = command.call_name();
+  if (computed > 0) end_span(rank, TimeSpan::Activity::computation, "computation", track.reached + computed);
+  if (slept > 0) end_span(rank, TimeSpan::Activity::sleep, "sleep", track.reached + slept);
+  track.call = command.call_name;
   track.last_command = command.time;
-  track.is_waiting = command.kind == protocol::Kind::wait;
+  track.is_waiting = blocks(command.kind);
   track.is_computing = track.is_computing || command.kind == protocol::Kind::compute;
-  // A wait for nothing only makes room for the call's data.
-  track.goes_on = track.is_waiting && command.payload_bytes == 0 && command.wait.needed == 0;
-  if (command.kind == protocol::Kind::finalize) end_call(rank, command.time);
 }
 
-void SpanObserver::on_resume(Rank rank, Seconds now) {
-  if (!tracks_[to_size(rank)].goes_on) end_call(rank, now);
+// A loop of polls is one span.
+void SpanObserver::on_resume(const world::Posted& wait, Seconds clock) {
+  Track& track = tracks_[to_size(wait.rank())];
+  if (wait.kind != protocol::Kind::wait || !wait.wait.is_idle || track.is_computing)
+    return end_call(wait.rank(), clock);
+  track.last_command = clock;
+  track.is_waiting = false;
 }
 
-void SpanObserver::on_entry(const world::CallArguments& call, std::span<const Rank> /*members*/,
-                            std::string_view algorithm) {
-  if (call.command.collective.internal) return;
-  Track& track = tracks_[to_size(call.rank)];
-  track.algorithm = algorithm;
+void SpanObserver::on_entry(const world::CallArguments& own, const world::CollectiveRun& call) {
+  if (own.command.collective.is_internal) return;
+  Track& track = tracks_[to_size(own.command.rank())];
+  track.algorithm = call.algorithm;
   track.bytes =
-      has_private_counts(call.shape.collective) ? call.command.payload_bytes : world::nominal_bytes(call.shape, 0);
+      has_private_counts(own.shape.collective) ? own.command.payload_bytes : world::nominal_bytes(own.shape, 0);
 }
 
 void SpanObserver::close_spans(Seconds now) {

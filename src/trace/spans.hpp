@@ -24,9 +24,9 @@ class SpanObserver : public world::RunObserver {
  public:
   explicit SpanObserver(Rank ranks) : tracks_(to_size(ranks)) {}
 
-  void on_command(Rank rank, const protocol::Command& command) override;
-  void on_resume(Rank rank, Seconds now) override;
-  void on_entry(const world::CallArguments& call, std::span<const Rank> members, std::string_view algorithm) override;
+  void on_command(const world::Posted& command) override;
+  void on_resume(const world::Posted& wait, Seconds clock) override;
+  void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
 
   // Ends the waits that never did, as after a deadlock.
   void close_spans(Seconds now);
@@ -39,7 +39,6 @@ class SpanObserver : public world::RunObserver {
     std::string call;  // whose span is open, or empty
     Seconds last_command = 0;
     bool is_waiting = false;
-    bool goes_on = false;       // after this wait
     bool is_computing = false;  // the wait is for a shared core
     std::string algorithm;
     Bytes bytes = 0;

@@ -54,12 +54,14 @@ void Timeline::on_span(const TimeSpan& span) {
   add_event('X', span.algorithm, span.rank, span.begin, extent);
 }
 
-void Timeline::on_exit(const world::CallArguments& call, std::string_view algorithm, Seconds now) {
-  if (!is_nonblocking(call.command) || call.command.collective.internal) return;
-  const std::string name = fmt::format("{}: {}", name_of(call.shape.collective), algorithm);
-  const std::string id = fmt::format(R"("cat":"non-blocking","id":{},"args":{{"rank":{}}})", next_id_++, call.rank);
-  add_event('b', name, call.rank, call.command.time, id);
-  add_event('e', name, call.rank, now, id);
+void Timeline::on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) {
+  const world::Posted& command = own.command;
+  if (command.collective.is_blocking || command.collective.is_internal) return;
+  const std::string name = fmt::format("{}: {}", name_of(own.shape.collective), call.algorithm);
+  const std::string id =
+      fmt::format(R"("cat":"non-blocking","id":{},"args":{{"rank":{}}})", next_id_++, command.rank());
+  add_event('b', name, command.rank(), command.time, id);
+  add_event('e', name, command.rank(), now, id);
 }
 
 void Timeline::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {
@@ -69,10 +71,10 @@ void Timeline::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Secon
   add_event('f', "message", to, arrived, id);
 }
 
-std::string Timeline::finish(Seconds now) {
+std::string Timeline::finish(Seconds now, bool is_partial) {
   close_spans(now);
   text_.back() = '\n';
-  return std::move(text_ += "]}\n");
+  return std::move(text_ += fmt::format("],\"partial\":{}}}\n", is_partial || is_cut_short()));
 }
 
 }  // namespace tutti::trace

@@ -15,11 +15,12 @@ class Timeline final : public SpanObserver {
 
   Timeline(const Platform& platform, const Placement& placement, bool with_messages);
 
-  void on_exit(const world::CallArguments& call, std::string_view algorithm, Seconds now) override;
+  bool needs_messages() const override { return with_messages_; }
+  void on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) override;
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
 
   bool is_cut_short() const { return std::ssize(text_) > largest; }
-  std::string finish(Seconds now);
+  std::string finish(Seconds now, bool is_partial);
 
  private:
   void on_span(const TimeSpan& span) override;

@@ -1,2 +1,3 @@
-tutti_library(world PUBLIC Tutti::sim Tutti::report Tutti::protocol absl::btree absl::flat_hash_map absl::inlined_vector PRIVATE absl::strings)
+tutti_library(world PUBLIC Tutti::sim Tutti::protocol absl::btree absl::flat_hash_map absl::inlined_vector
+  PRIVATE absl::strings)
 target_compile_options(tutti_world PRIVATE ${TUTTI_HOT_OPTIONS})

@@ -1,53 +1,63 @@
 #pragma once
 
-#include <map>
 #include <memory>
-#include <optional>
 
-#include "report/profile.hpp"
-#include "world/call_buffers.hpp"
 #include "world/communicators.hpp"
-#include "world/observer.hpp"
+#include "world/failure.hpp"
+#include "world/flow_control.hpp"
+#include "world/payloads/call_buffers.hpp"
 
 namespace tutti::world {
 
-// Pairs up the ranks' collective calls, checks that they agree, runs the selected algorithm, and keeps the profile.
+// Pairs up the ranks' collective calls, checks that they agree, and runs the selected algorithm.
 class CollectiveCalls {
  public:
-  // Without a store there are no payloads, only their sizes.
-  CollectiveCalls(Simulation& simulation, Ledger& ledger, Communicators& communicators, const Selector& selector,
-                  PayloadStore* store, const std::vector<RunObserver*>& observers);
+  CollectiveCalls(Simulation& simulation, const Selector& selector, RequestTable& requests,
+                  Communicators& communicators, FlowControl& flow_control, Warnings& warnings,
+                  const Observers& observers);
   ~CollectiveCalls();
 
-  void add_counts(Rank rank, Piece counts);
-  void enter(Rank rank, const protocol::Command& command, Piece input);
+  // Until then there are no payloads, only their sizes.
+  void carry_payloads(PayloadArena& arena, UserOperations& operations) { store_.emplace(arena, operations); }
 
-  // The world ranks that have not entered the `place`-th call on the communicator, ascending.
-  std::vector<Rank> absent_from(protocol::Context context, std::uint64_t place) const;
+  void add_counts(const Posted& command, Piece counts);
+  void enter(const Posted& command, Piece input);
+
+  // The world ranks that have not entered the call of this request, ascending.
+  std::vector<Rank> absent_from(const RequestTable::Request& request) const;
+  // For when nothing is left to happen: why some call that has begun can never end, if it is for the order of calls.
+  std::optional<std::string> find_crossed_calls() const;
   // Throws if some ranks made a call that the others never did.
   void check_all_complete() const;
 
-  report::Profile& profile() { return profile_; }
-
  private:
-  struct Chosen;
+  struct Choice;
   struct OpenCall;
   struct Participant;
+  struct CallKey {
+    Context context;
+    bool is_blocking;
+    std::uint64_t place;
+    auto operator<=>(const CallKey&) const = default;
+  };
 
-  std::shared_ptr<const Chosen> choose(const Shape& shape, const std::shared_ptr<const Membership>& members);
+  std::vector<Rank> absent_from(const CallKey& key) const;
+  std::shared_ptr<const Choice> choose(const Shape& shape, const std::shared_ptr<const Membership>& members);
+  void check(OpenCall& call, const CallArguments& own, std::uint64_t position);
   void on_done(std::uint64_t number);
 
   Simulation& simulation_;
-  Ledger& ledger_;
-  Communicators& communicators_;
   const Selector& selector_;
-  PayloadStore* store_;
-  const std::vector<RunObserver*>& observers_;
-  report::Profile profile_;
-  std::vector<std::vector<Piece>> counts_;                      // each rank's, for its next call
-  std::multimap<Count, std::shared_ptr<const Chosen>> chosen_;  // by the shape's count
-  std::map<std::pair<protocol::Context, std::uint64_t>, std::unique_ptr<OpenCall>> open_;
-  Numbered<std::unique_ptr<Participant>> participants_;
+  RequestTable& requests_;
+  Communicators& communicators_;
+  FlowControl& flow_control_;
+  Warnings& warnings_;
+  const Observers& observers_;
+  std::optional<PayloadStore> store_;
+  IdVector<ThreadId, std::vector<Piece>> counts_;                // for each one's next call
+  std::multimap<Count, std::shared_ptr<const Choice>> choices_;  // by the shape's count
+  std::map<CallKey, std::unique_ptr<OpenCall>> open_;
+  SlotTable<std::unique_ptr<Participant>> participants_;
   std::uint64_t calls_opened_ = 0;
   CollectiveRunner runner_;
 };

@@ -20,78 +20,81 @@ std::vector<HostId> hosts_of(const std::vector<Rank>& ranks, const Placement& pl
 Membership::Membership(std::vector<Rank> world_ranks, const Placement& placement)
     : ranks(std::move(world_ranks)), nodes(hosts_of(ranks, placement)) {}
 
-Communicators::Communicators(const Placement& placement, Ledger& ledger, Heap& heap)
-    : placement_(placement), ledger_(ledger), heap_(heap) {
+Communicators::Communicators(const Placement& placement, RequestTable& requests, PayloadArena& arena)
+    : placement_(placement), requests_(requests), arena_(arena) {
   std::vector<Rank> everyone(placement.size());
   std::iota(everyone.begin(), everyone.end(), 0);
-  add(protocol::world_context, std::make_shared<Membership>(std::move(everyone), placement));
+  add(Context::world, std::make_shared<Membership>(std::move(everyone), placement));
 }
 
-void Communicators::add(protocol::Context context, std::shared_ptr<const Membership> members) {
+void Communicators::add(Context context, std::shared_ptr<const Membership> members) {
   const std::size_t size = members->ranks.size();
   std::string name = made_ == 0 ? "MPI_COMM_WORLD" : fmt::format("communicator {} of {} ranks", made_, size);
   ++made_;
-  by_context_.emplace(context, Communicator{std::move(members), std::move(name), std::vector<std::uint64_t>(size)});
+  by_context_.emplace(context,
+                      Communicator{std::move(members), std::move(name), decltype(Communicator::calls_entered)(size)});
 }
 
-void Communicators::declare(Rank rank, protocol::Context context, std::span<const Rank> world_ranks) {
-  if (by_context_.contains(context)) return;
-  const auto exists = [&](Rank member) { return member >= 0 && member < ledger_.ranks(); };
-  require_sane(!world_ranks.empty() && std::ranges::all_of(world_ranks, exists), rank);
-  add(context, std::make_shared<Membership>(std::vector(world_ranks.begin(), world_ranks.end()), placement_));
+void Communicators::declare(const Posted& command, std::span<const ProcessId> members) {
+  if (by_context_.contains(command.context)) return;
+  std::vector<Rank> ranks(members.size());
+  std::ranges::transform(members, ranks.begin(), protocol::world_rank_of);
+  const auto exists = [&](Rank member) { return member >= 0 && member < requests_.processes(); };
+  require_sane(!ranks.empty() && std::ranges::all_of(ranks, exists), command.process);
+  add(command.context, std::make_shared<Membership>(std::move(ranks), placement_));
 }
 
-void Communicators::duplicate(Rank rank, protocol::Context context, protocol::Context original) {
-  if (by_context_.contains(context)) return;
-  require_sane(by_context_.contains(original), rank);
-  add(context, by_context_.at(original).members);
+void Communicators::duplicate(const Posted& command) {
+  if (by_context_.contains(command.context)) return;
+  require_sane(by_context_.contains(command.original), command.process);
+  add(command.context, by_context_.at(command.original).members);
 }
 
-void Communicators::release(protocol::Context context) {
+void Communicators::release(Context context) {
   const auto found = by_context_.find(context);
   if (found != by_context_.end() && ++found->second.releases == found->second.size()) by_context_.erase(found);
 }
 
-void Communicators::split(Rank rank, const protocol::Command& command) {
-  ledger_.begin(rank, command);
-  Communicator& parent = of_member(rank, command.context, command.split.rank);
-  parent.applicants.push_back({command.split.colour, command.split.key, command.split.rank, command.ticket});
-  if (std::ssize(parent.applicants) < parent.size()) return;
+void Communicators::split(const Posted& command) {
+  requests_.begin(command);
+  Communicator& parent = of_member(command, command.split.rank);
+  parent.split_entries.push_back({command.split.colour, command.split.key, command.split.rank, command.request});
+  if (std::ssize(parent.split_entries) < parent.size()) return;
 
-  std::vector<Communicator::Applicant> applicants = std::exchange(parent.applicants, {});
-  std::ranges::sort(applicants);
-  const protocol::Context family = protocol::derive_context(~command.context, parent.splits++);
-  for (auto first = applicants.begin(); first != applicants.end();) {
-    const auto last = std::ranges::upper_bound(applicants, first->colour, {}, &Communicator::Applicant::colour);
+  std::vector<Communicator::SplitEntry> split_entries = std::exchange(parent.split_entries, {});
+  std::ranges::sort(split_entries);
+  const Context family = derive_context(command.context, ~parent.splits++);
+  for (auto first = split_entries.begin(); first != split_entries.end();) {
+    const auto last = std::ranges::upper_bound(split_entries, first->colour, {}, &Communicator::SplitEntry::colour);
     std::vector<Rank> ranks;
-    for (auto applicant = first; applicant != last; ++applicant)
-      ranks.push_back(parent.members->ranks[to_size(applicant->rank)]);
-    const protocol::Context context = protocol::derive_context(family, static_cast<std::uint64_t>(first->colour));
+    for (auto entry = first; entry != last; ++entry) ranks.push_back(parent.members->ranks[to_size(entry->rank)]);
+    const Context context = derive_context(family, static_cast<std::uint64_t>(first->colour));
     Rope list;
     if (first->colour >= 0) {
-      list.push_back(heap_.copy_of(std::as_bytes(std::span(ranks))));
+      list.push_back(arena_.copy_of(std::as_bytes(std::span(ranks))));
       add(context, std::make_shared<Membership>(ranks, placement_));
     }
     for (const Rank member : ranks) {
-      ledger_.finish(member, {.ticket = first++->ticket, .bytes = length_of(list), .handle = context}, list);
+      requests_.complete(protocol::process_of(member),
+                         {.request = first++->request, .bytes = length_of(list), .context = context}, list);
     }
   }
 }
 
-Communicator& Communicators::of_member(Rank rank, protocol::Context context, Rank member) {
-  const auto found = by_context_.find(context);
+Communicator& Communicators::of_member(const Posted& command, Rank member) {
+  const auto found = by_context_.find(command.context);
   require_sane(found != by_context_.end() && member >= 0 && member < found->second.size() &&
-                   found->second.members->ranks[to_size(member)] == rank,
-               rank);
+                   found->second.members->ranks[to_size(member)] == command.rank(),
+               command.process);
   return found->second;
 }
 
-const Communicator* Communicators::find(protocol::Context context) const {
+const Communicator* Communicators::find(Context context) const {
   const auto found = by_context_.find(context);
   return found == by_context_.end() ? nullptr : &found->second;
 }
 
-std::string Communicators::name_of(protocol::Context context) const {
+std::string Communicators::name_of(Context context) const {
   const Communicator* communicator = find(context);
   return communicator ? communicator->name : "another communicator";
 }

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "collective/layout.hpp"
-#include "world/ledger.hpp"
+#include "world/request_table.hpp"
 
 namespace tutti::world {
 
@@ -22,44 +22,45 @@ struct Communicator {
 
   std::shared_ptr<const Membership> members;
   std::string name;
-  std::vector<std::uint64_t> calls_entered;  // by each member
+  // By each member. Blocking and non-blocking calls match apart, as in MPICH.
+  std::vector<std::array<std::uint64_t, 2>> calls_entered;
   Rank releases = 0;
 
   // The split that some members have entered.
-  struct Applicant {
+  struct SplitEntry {
     int colour;
     int key;
     Rank rank;
-    protocol::Ticket ticket;
-    auto operator<=>(const Applicant&) const = default;
+    RequestId request;
+    auto operator<=>(const SplitEntry&) const = default;
   };
-  std::vector<Applicant> applicants;
+  std::vector<SplitEntry> split_entries;
   std::uint64_t splits = 0;
 };
 
 // The communicators that exist. Ranks derive contexts themselves, so only a split makes them wait for each other.
 class Communicators {
  public:
-  Communicators(const Placement& placement, Ledger& ledger, Heap& heap);
+  Communicators(const Placement& placement, RequestTable& requests, PayloadArena& arena);
 
   // Each member declares; the first one counts.
-  void declare(Rank rank, protocol::Context context, std::span<const Rank> world_ranks);
-  void duplicate(Rank rank, protocol::Context context, protocol::Context original);
-  void release(protocol::Context context);
-  void split(Rank rank, const protocol::Command& command);
+  void declare(const Posted& command, std::span<const ProcessId> members);
+  void duplicate(const Posted& command);
+  void release(Context context);
+  void split(const Posted& command);
 
-  // The communicator in which world rank `rank` claims to be `member`.
-  Communicator& of_member(Rank rank, protocol::Context context, Rank member);
-  const Communicator* find(protocol::Context context) const;
-  std::string name_of(protocol::Context context) const;
+  // The communicator in which the command's process claims to be `member`.
+  Communicator& of_member(const Posted& command, Rank member);
+  const Communicator* find(Context context) const;
+  std::string name_of(Context context) const;
 
  private:
-  void add(protocol::Context context, std::shared_ptr<const Membership> members);
+  void add(Context context, std::shared_ptr<const Membership> members);
 
   const Placement& placement_;
-  Ledger& ledger_;
-  Heap& heap_;
-  std::unordered_map<protocol::Context, Communicator> by_context_;
+  RequestTable& requests_;
+  PayloadArena& arena_;
+  std::unordered_map<Context, Communicator> by_context_;
   std::uint64_t made_ = 0;
 };
 

@@ -1,105 +1,106 @@
-#include "world/deadlock.hpp"
-
+// The report of who waits for whom.
 #include <algorithm>
 
-#include "world/failure.hpp"
+#include "world/world.hpp"
 
 namespace tutti::world {
-namespace {
 
 class WaitDescriber {
  public:
   // With `relative`, peers are named by their distance, so that all ranks of a ring or stencil read alike.
-  WaitDescriber(const WorldView& world, bool relative) : world_(world), relative_(relative) {}
+  WaitDescriber(const World& world, bool relative) : world_(world), relative_(relative) {}
 
   std::string describe(Rank rank) {
-    const Ledger::Account& account = world_.ledger.account(rank);
-    if (account.finalized) return "already past MPI_Finalize";
-    std::vector<const Ledger::Operation*> awaited;
-    for (const protocol::Ticket ticket : account.awaited) {
-      const Ledger::Operation& operation = account.operations[ticket];
-      if (operation.unfinished || account.wait.wait.futile_poll) awaited.push_back(&operation);
+    const ProcessId id = protocol::process_of(rank);
+    const RequestTable::ProcessState& process = world_.requests_.of(id);
+    const RequestTable::ThreadState& thread = world_.requests_.of(main_thread_of(id));
+    const Posted& wait = thread.wait;
+    const bool polls = wait.kind == Kind::wait && wait.wait.is_idle && wait.wait.has_polled;
+    if (wait.call_name.empty()) return "running, and has not waited in MPI yet";
+    if (!thread.is_waiting && !polls) return fmt::format("running, after {}", wait.call_name);
+
+    std::vector<std::string> awaited;
+    if (polls && process.failed_probe) awaited.push_back(describe({*process.failed_probe}));
+    for (const RequestId request : thread.awaited) {
+      if (process.requests[request].is_pending) awaited.push_back(describe(process.requests[request]));
     }
-    std::string text = fmt::format("in {}", account.wait.call_name());
+    std::string text = fmt::format("in {}", wait.call_name);
     constexpr std::size_t most_named = 2;
-    for (std::size_t i = 0; i < std::min(awaited.size(), most_named); ++i) {
-      text += fmt::format("{} {}", i == 0 ? ", waiting for" : " and", describe(rank, *awaited[i]));
+    for (std::size_t i = 0; i < std::min(awaited.size(), most_named); ++i)
+      text += fmt::format("{} {}", i == 0 ? ", waiting for" : " and", awaited[i]);
+    if (awaited.size() > most_named) text += " and more";
+    if (wait.kind != Kind::wait) return text;
+    if (const auto& unexpected = world_.messages_.unexpected(id); !unexpected.empty()) {
+      const PointToPoint::Message& first = unexpected.begin()->second;
+      text += fmt::format("; a message from {} {} is unmatched", peer(rank, first.sender),
+                          envelope(first.result.tag, first.context));
     }
-    if (awaited.size() > most_named) text += fmt::format(" and {} more", awaited.size() - most_named);
-    if (const PointToPoint::Message* unmatched = world_.messages.first_unmatched(rank)) {
-      text += fmt::format("; a message from {} {} is unmatched", peer(rank, unmatched->sender),
-                          envelope(unmatched->tag, unmatched->context));
-    }
+    if (wait.wait.has_siblings)
+      text += "; its other threads cannot call MPI meanwhile, since MPI_THREAD_MULTIPLE is not supported";
     return text;
   }
 
  private:
-  std::string describe(Rank rank, const Ledger::Operation& operation) {
-    const protocol::Command& command = operation.command;
-    switch (command.kind) {
-      case protocol::Kind::send:
-        return fmt::format("{} to receive its message {}", peer(rank, command.message.peer),
-                           envelope(command.message.tag, command.context));
-      case protocol::Kind::receive:
-      case protocol::Kind::probe:
-        return fmt::format("a message from {} {}", peer(rank, command.message.peer),
-                           envelope(command.message.tag, command.context));
-      case protocol::Kind::collective:
-      case protocol::Kind::split: {
-        const auto [known, is_new] = absent_.try_emplace({command.context, operation.place, command.kind});
-        if (is_new) known->second = absent_from(operation);
-        return fmt::format("{} {} on {}", known->second, command.call_name(),
-                           world_.communicators.name_of(command.context));
-      }
-      default:
-        return std::string(command.call_name());
-    }
+  std::string describe(const RequestTable::Request& request) {
+    const Posted& command = request.command;
+    const auto message = [&](std::string_view text) {
+      return fmt::format(fmt::runtime(text), peer(command.rank(), command.message.peer),
+                         envelope(command.message.tag, command.context));
+    };
+    if (command.kind == Kind::send) return message("{} to receive its message {}");
+    if (command.kind == Kind::receive || command.kind == Kind::probe) return message("a message from {} {}");
+    if (command.kind != Kind::collective && command.kind != Kind::split) return std::string(command.call_name);
+    const auto [known, is_new] = absent_.try_emplace({command.context, request.place, command.call_name});
+    if (is_new) known->second = absent_from(request);
+    return fmt::format("{} {} on {}", known->second, command.call_name, world_.communicators_.name_of(command.context));
   }
 
-  std::string absent_from(const Ledger::Operation& operation) const {
-    const protocol::Command& command = operation.command;
+  std::string absent_from(const RequestTable::Request& request) const {
     std::vector<Rank> absent;
-    if (command.kind == protocol::Kind::collective) {
-      absent = world_.collectives.absent_from(command.context, operation.place);
-    } else if (const Communicator* parent = world_.communicators.find(command.context)) {
+    if (request.command.kind == Kind::collective) {
+      absent = world_.collectives_.absent_from(request);
+    } else if (const Communicator* parent = world_.communicators_.find(request.command.context)) {
       absent = parent->members->ranks;
-      for (const Communicator::Applicant& applicant : parent->applicants) absent[to_size(applicant.rank)] = -1;
+      for (const Communicator::SplitEntry& entry : parent->split_entries) absent[to_size(entry.rank)] = -1;
       std::erase(absent, -1);
       std::ranges::sort(absent);
     }
-    return absent.empty() ? "data that no rank's counts send in" : name_ranks(absent) + " to call";
+    return absent.empty() ? "the other ranks' data in" : name_ranks(absent) + " to call";
   }
 
-  std::string peer(Rank rank, Rank other) const {
-    if (other == protocol::any_source) return "any rank";
+  std::string peer(Rank rank, ProcessId process) const {
+    if (process == protocol::any_source) return "any rank";
+    const Rank other = world_rank_of(process);
     if (!relative_) return fmt::format("rank {}", other);
-    const Rank ranks = world_.ledger.ranks();
+    const Rank ranks = world_.processes();
     const Rank ahead = (other - rank + ranks) % ranks;
     if (ahead == 0) return "itself";
     return ahead <= ranks / 2 ? fmt::format("the rank {} above", ahead)
                               : fmt::format("the rank {} below", ranks - ahead);
   }
 
-  std::string envelope(int tag, protocol::Context context) const {
+  std::string envelope(int tag, Context context) const {
     const std::string label = tag == protocol::any_tag ? "any tag" : tag < 0 ? "internal" : fmt::format("tag {}", tag);
-    return fmt::format("({}, {})", label, world_.communicators.name_of(context));
+    return fmt::format("({}, {})", label, world_.communicators_.name_of(context));
   }
 
-  const WorldView& world_;
+  const World& world_;
   bool relative_;
-  std::map<std::tuple<protocol::Context, std::uint64_t, protocol::Kind>, std::string> absent_;
+  std::map<std::tuple<Context, std::uint64_t, std::string_view>, std::string> absent_;
 };
+
+namespace {
 
 struct WaitGroup {
   std::string text;
   std::vector<Rank> ranks;
 };
 
-std::vector<WaitGroup> group_waits(const WorldView& world, bool relative) {
+std::vector<WaitGroup> group_waits(const World& world, bool relative) {
   WaitDescriber describer(world, relative);
   std::vector<WaitGroup> groups;
   std::map<std::string, std::size_t> group_of;
-  for (Rank rank = 0; rank < world.ledger.ranks(); ++rank) {
+  for (Rank rank = 0; rank < world.processes(); ++rank) {
     const auto [entry, is_new] = group_of.try_emplace(describer.describe(rank), groups.size());
     if (is_new) groups.push_back({entry->first});
     groups[entry->second].ranks.push_back(rank);
@@ -109,11 +110,11 @@ std::vector<WaitGroup> group_waits(const WorldView& world, bool relative) {
 
 }  // namespace
 
-std::string describe_waits(const WorldView& world) {
+std::string World::describe_waits() const {
   constexpr std::size_t most_lines = 12;
-  std::vector<WaitGroup> groups = group_waits(world, false);
+  std::vector<WaitGroup> groups = group_waits(*this, false);
   if (groups.size() > most_lines) {
-    std::vector<WaitGroup> by_distance = group_waits(world, true);
+    std::vector<WaitGroup> by_distance = group_waits(*this, true);
     if (by_distance.size() < groups.size()) groups = std::move(by_distance);
   }
   std::string text;
@@ -122,8 +123,7 @@ std::string describe_waits(const WorldView& world) {
     text += fmt::format("\n  {} {} {}", name_ranks(group.ranks), group.ranks.size() == 1 ? "is" : "are", group.text);
     described += group.ranks.size();
   }
-  if (groups.size() > most_lines)
-    text += fmt::format("\n  and {} more ranks", to_size(world.ledger.ranks()) - described);
+  if (groups.size() > most_lines) text += fmt::format("\n  and {} more ranks", to_size(processes()) - described);
   return text;
 }
 

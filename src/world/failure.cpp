@@ -2,12 +2,9 @@
 
 namespace tutti::world {
 
-void report_stray_write(Rank rank) {
-  throw RunFailure(fmt::format("rank {} overwrote the memory of its MPI library; look for a stray write in it", rank));
-}
-
-void report_stray_write() {
-  throw RunFailure("a rank overwrote the memory of its MPI library; look for a stray write");
+void report_stray_write(protocol::ProcessId process) {
+  const std::string who = process == protocol::any_source ? "a rank" : fmt::format("rank {}", world_rank_of(process));
+  throw RunFailure(who + " overwrote the memory of its MPI library; look for a stray write in it");
 }
 
 std::string name_ranks(const std::vector<Rank>& ranks) {
@@ -22,6 +19,28 @@ std::string name_ranks(const std::vector<Rank>& ranks) {
     first = last + 1;
   }
   return first < ranks.size() ? fmt::format("{} and {} more", text, ranks.size() - first) : text;
+}
+
+void Warnings::add(Rank rank, const std::string& text) {
+  constexpr std::size_t most_texts = 12;
+  if (ranks_by_text_.size() < most_texts || ranks_by_text_.contains(text)) {
+    ranks_by_text_[text].insert(rank);
+  } else {
+    ++left_out_;
+  }
+}
+
+void Warnings::announce(Rank rank, const std::string& text) {
+  if (announced_.insert(text).second) fmt::print(stderr, "tutti: note: rank {}: {}\n", rank, text);
+}
+
+std::vector<std::string> Warnings::lines() const {
+  std::vector<std::string> lines;
+  lines.reserve(ranks_by_text_.size() + 1);
+  for (const auto& [text, ranks] : ranks_by_text_)
+    lines.push_back(fmt::format("{}: {}", name_ranks({ranks.begin(), ranks.end()}), text));
+  if (left_out_ > 0) lines.push_back(fmt::format("and {} more", left_out_));
+  return lines;
 }
 
 }  // namespace tutti::world

@@ -1,27 +1,48 @@
 #pragma once
 
-#include <string_view>
-
+#include "collective/plan.hpp"
 #include "sim/simulation.hpp"
-#include "world/agreement.hpp"
+#include "world/call_check.hpp"
 
 namespace tutti::world {
+
+// One collective call, as all its ranks share it.
+struct CollectiveRun {
+  std::uint64_t number;           // unique over the run
+  std::span<const Rank> members;  // world ranks
+  std::string_view algorithm;
+  const Plan& plan;
+};
 
 // Watches a run, in the order of simulated time. What the arguments point to lasts only for the call.
 class RunObserver : public MessageObserver {
  public:
   virtual ~RunObserver() = default;
 
-  // A rank's command is about to take effect. It has not been checked yet.
-  virtual void on_command(Rank /*rank*/, const protocol::Command& /*command*/) {}
-  // A rank's wait has ended.
-  virtual void on_resume(Rank /*rank*/, Seconds /*now*/) {}
-  // A rank has entered a collective call on a communicator of these world ranks.
-  virtual void on_entry(const CallArguments& /*call*/, std::span<const Rank> /*members*/,
-                        std::string_view /*algorithm*/) {}
-  // It has done its part.
-  virtual void on_exit(const CallArguments& /*call*/, std::string_view /*algorithm*/, Seconds /*now*/) {}
+  // Whether threads should report when the program sees each operation complete, as Kind::collect.
+  virtual bool needs_collects() const { return false; }
+  // Whether on_message() should be called, which is for every message inside collectives too.
+  virtual bool needs_messages() const { return false; }
+
+  // A command is about to take effect, and to post its operation if it has one. It has not been checked yet.
+  virtual void on_command(const Posted& /*command*/) {}
+  // A receive or probe has found its message.
+  virtual void on_match(const Posted& /*receive*/, OperationId /*send*/, Seconds /*now*/) {}
+  // An operation has completed. A send that does so at once is reported here too.
+  virtual void on_complete(const Posted& /*command*/, const protocol::Result& /*result*/, Seconds /*now*/) {}
+  // A wait has ended, and its thread goes on at `clock`.
+  virtual void on_resume(const Posted& /*wait*/, Seconds /*clock*/) {}
+  // A rank has entered a collective call, and has done its part.
+  virtual void on_entry(const CallArguments& /*own*/, const CollectiveRun& /*call*/) {}
+  virtual void on_exit(const CallArguments& /*own*/, const CollectiveRun& /*call*/, Seconds /*now*/) {}
   void on_message(Rank /*from*/, Rank /*to*/, Bytes /*payload*/, Seconds /*sent*/, Seconds /*arrived*/) override {}
+};
+
+class Observers : public std::vector<RunObserver*> {
+ public:
+  void tell(auto event, const auto&... arguments) const {
+    for (RunObserver* observer : *this) (observer->*event)(arguments...);
+  }
 };
 
 }  // namespace tutti::world

@@ -5,6 +5,9 @@
 namespace tutti::world {
 namespace {
 
+using protocol::any_source;
+using protocol::any_tag;
+
 // The earliest entry of a map or set that is filed under the key's pattern.
 template <typename Entries>
 auto earliest(Entries& entries, typename Entries::key_type key) {
@@ -21,156 +24,157 @@ auto earliest(Entries& entries, typename Entries::key_type key) {
 
 }  // namespace
 
-PointToPoint::PointToPoint(Simulation& simulation, Ledger& ledger) : simulation_(simulation), ledger_(ledger) {
-  inboxes_.reserve(to_size(ledger.ranks()));
-  for (Rank rank = 0; rank < ledger.ranks(); ++rank) inboxes_.emplace_back(&nodes_);
+PointToPoint::PointToPoint(Simulation& simulation, RequestTable& requests, FlowControl& flow_control,
+                           const Observers& observers)
+    : simulation_(simulation), requests_(requests), flow_control_(flow_control), observers_(observers) {
+  queues_.reserve(to_size(requests.processes()));
+  for (Rank rank = 0; rank < requests.processes(); ++rank) queues_.emplace_back(&nodes_);
 }
 
-void PointToPoint::send(Rank rank, const protocol::Command& command, Piece data) {
+void PointToPoint::send(const Posted& command, Piece data) {
   const protocol::MessageFields& fields = command.message;
   const Bytes bytes = command.payload_bytes;
-  const SendMode mode = fields.synchronous ? SendMode::synchronous
-                        : fields.buffered  ? SendMode::buffered
-                                           : SendMode::standard;
-  const bool at_once = simulation_.platform().model.calls.completes_at_once(bytes, mode);
-  require_sane(fields.peer >= 0 && fields.peer < ledger_.ranks() && fields.tag != protocol::any_tag &&
-                   at_once == (command.ticket == protocol::no_ticket),
-               rank);
-  if (!at_once) ledger_.begin(rank, command);
-  const CostModel& model = simulation_.platform().model;
-  const Seconds overhead = at_once || model.calls.overheads_on_rendezvous ? model.calls.receive_overhead.at(bytes) : 0;
-  const MessageId id = simulation_.send(rank, fields.peer, bytes, mode, ledger_.finisher(rank, command.ticket));
-  offer(fields.peer,
-        {id, command.context, rank, fields.sender_rank, fields.tag, fields.letter, bytes, overhead, std::move(data)});
+  const SendCost cost = simulation_.platform().model.calls.send_cost(bytes, fields.mode);
+  require_sane(queues_.has(fields.peer) && fields.tag != any_tag &&
+                   cost.completes_at_once == (command.request == protocol::no_request),
+               command.process);
+  RequestTable::Request* const request = cost.completes_at_once ? nullptr : &requests_.begin(command);
+  if (!request) observers_.tell(&RunObserver::on_complete, command, protocol::Result(), simulation_.now());
+  const MessageId id =
+      simulation_.send(command.rank(), world_rank_of(fields.peer), bytes, fields.mode, requests_.completer(command));
+  const protocol::Result result{.sender_rank = fields.sender_rank,
+                                .tag = fields.tag,
+                                .bytes = bytes,
+                                .matched = command.operation,
+                                .overhead = cost.receive_overhead,
+                                .signature = fields.signature};
+  const std::uint64_t place =
+      offer(fields.peer, {id, command.context, command.process, result, cost.completes_at_once, std::move(data)});
+  if (request) request->place = place;
 }
 
-void PointToPoint::receive(Rank rank, const protocol::Command& command) {
-  Ledger::Operation& operation = ledger_.begin(rank, command);
-  const std::optional<std::uint64_t> place = find_message(rank, command);
-  if (!place) return await_message(rank, operation);
-  Message message = remove(inboxes_[to_size(rank)], *place);
-  match(rank, command, message);
+void PointToPoint::receive(const Posted& command) {
+  RequestTable::Request& request = requests_.begin(command);
+  const std::optional<std::uint64_t> place = find_message(command);
+  if (!place) return await_message(request);
+  match(command, remove(queues_[command.process], *place));
 }
 
-void PointToPoint::probe(Rank rank, const protocol::Command& command) {
-  Ledger::Operation& operation = ledger_.begin(rank, command);
-  Inbox& inbox = inboxes_[to_size(rank)];
-  if (const std::optional<std::uint64_t> place = find_message(rank, command)) {
-    if (match(rank, command, inbox.messages.at(*place))) remove(inbox, *place);
-  } else if (command.message.blocking) {
-    await_message(rank, operation);
+void PointToPoint::probe(const Posted& command) {
+  RequestTable::Request& request = requests_.begin(command);
+  MatchQueues& queues = queues_[command.process];
+  if (const std::optional<std::uint64_t> place = find_message(command)) {
+    if (match(command, queues.unexpected.at(*place))) remove(queues, *place);
+  } else if (command.message.is_blocking) {
+    await_message(request);
   } else {
-    ledger_.finish(rank, {.ticket = command.ticket, .cancelled = 1});
+    requests_.of(command.process).failed_probe = command;
+    requests_.complete(command.process, {command.request, protocol::Ending::nothing_found});
   }
 }
 
-void PointToPoint::receive_claimed(Rank rank, const protocol::Command& command) {
-  ledger_.begin(rank, command);
-  auto claimed = claimed_.extract({rank, command.message.claim});
-  require_sane(!claimed.empty(), rank);
-  match(rank, command, claimed.mapped());
+void PointToPoint::receive_claimed(const Posted& command) {
+  requests_.begin(command);
+  const auto claimed = claimed_.extract({command.process, command.message.claim});
+  require_sane(!claimed.empty(), command.process);
+  match(command, claimed.mapped());
 }
 
-void PointToPoint::cancel(Rank rank, const protocol::Command& command) {
-  const std::vector<Ledger::Operation>& operations = ledger_.account(rank).operations;
-  require_sane(command.ticket < operations.size(), rank);
-  const Ledger::Operation& operation = operations[command.ticket];
-  const protocol::Command& posted = operation.command;
-  if (posted.kind != protocol::Kind::receive) return;
-  if (inboxes_[to_size(rank)].receives.erase(
-          {posted.context, posted.message.peer, posted.message.tag, operation.place}) > 0) {
-    ledger_.finish(rank, {.ticket = command.ticket, .cancelled = 1});
+void PointToPoint::cancel(const Posted& command) {
+  const auto& requests = requests_.of(command.process).requests;
+  require_sane(requests.has(command.request), command.process);
+  const RequestTable::Request& request = requests[command.request];
+  const protocol::MessageFields& fields = request.command.message;
+  if (request.command.kind == Kind::send && queues_[fields.peer].unexpected.contains(request.place)) {
+    remove(queues_[fields.peer], request.place);
+  } else if (request.command.kind != Kind::receive ||
+             queues_[command.process].posted.erase({request.command.context, fields.peer, fields.tag, request.place}) ==
+                 0) {
+    return;
   }
+  requests_.complete(command.process, {command.request, protocol::Ending::cancelled});
 }
 
-const PointToPoint::Message* PointToPoint::first_unmatched(Rank rank) const {
-  const auto& messages = inboxes_[to_size(rank)].messages;
-  return messages.empty() ? nullptr : &messages.begin()->second;
-}
-
-auto PointToPoint::patterns_of(const Inbox& inbox, const Message& message, std::uint64_t place)
-    -> absl::InlinedVector<Key, 4> {
-  absl::InlinedVector<Key, 4> keys = {{message.context, message.sender, message.tag, place}};
-  if (!inbox.uses_wildcards) return keys;
-  keys.push_back({message.context, protocol::any_source, message.tag, place});
-  if (message.tag < 0) return keys;  // the library's own
-  keys.push_back({message.context, message.sender, protocol::any_tag, place});
-  keys.push_back({message.context, protocol::any_source, protocol::any_tag, place});
+auto PointToPoint::patterns_of(const MatchQueues& queues, const Message& message, std::uint64_t place)
+    -> absl::InlinedVector<MatchKey, 4> {
+  const int tag = message.result.tag;
+  absl::InlinedVector<MatchKey, 4> keys = {{message.context, message.sender, tag, place}};
+  if (!queues.uses_wildcards) return keys;
+  keys.push_back({message.context, any_source, tag, place});
+  if (tag < 0) return keys;  // the library's own
+  keys.push_back({message.context, message.sender, any_tag, place});
+  keys.push_back({message.context, any_source, any_tag, place});
   return keys;
 }
 
-void PointToPoint::file(Inbox& inbox, const Message& message, std::uint64_t place) {
-  for (const Key& key : patterns_of(inbox, message, place)) inbox.patterns.insert(key);
+void PointToPoint::file(MatchQueues& queues, const Message& message, std::uint64_t place) {
+  for (const MatchKey& key : patterns_of(queues, message, place)) queues.patterns.insert(key);
 }
 
-PointToPoint::Message PointToPoint::remove(Inbox& inbox, std::uint64_t place) {
-  Message message = std::move(inbox.messages.extract(place).mapped());
-  for (const Key& key : patterns_of(inbox, message, place)) inbox.patterns.erase(key);
+PointToPoint::Message PointToPoint::remove(MatchQueues& queues, std::uint64_t place) {
+  Message message = std::move(queues.unexpected.extract(place).mapped());
+  for (const MatchKey& key : patterns_of(queues, message, place)) queues.patterns.erase(key);
+  if (message.is_buffered) flow_control_.remove(message.sender, message.result.bytes);
   return message;
 }
 
-std::optional<std::uint64_t> PointToPoint::find_message(Rank rank, const protocol::Command& command) {
+std::optional<std::uint64_t> PointToPoint::find_message(const Posted& command) {
   const protocol::MessageFields& fields = command.message;
-  require_sane(fields.peer >= protocol::any_source && fields.peer < ledger_.ranks(), rank);
-  Inbox& inbox = inboxes_[to_size(rank)];
-  if ((fields.peer == protocol::any_source || fields.tag == protocol::any_tag) &&
-      !std::exchange(inbox.uses_wildcards, true)) {
-    for (auto& [place, message] : inbox.messages) file(inbox, message, place);
+  require_sane(fields.peer == any_source || queues_.has(fields.peer), command.process);
+  MatchQueues& queues = queues_[command.process];
+  if ((fields.peer == any_source || fields.tag == any_tag) && !std::exchange(queues.uses_wildcards, true)) {
+    for (auto& [place, message] : queues.unexpected) file(queues, message, place);
   }
-  const auto found = earliest(inbox.patterns, {command.context, fields.peer, fields.tag});
-  return found == inbox.patterns.end() ? std::nullopt : std::optional(found->place);
+  const auto found = earliest(queues.patterns, {command.context, fields.peer, fields.tag});
+  return found == queues.patterns.end() ? std::nullopt : std::optional(found->place);
 }
 
-void PointToPoint::await_message(Rank rank, Ledger::Operation& operation) {
-  const protocol::Command& command = operation.command;
-  operation.place = next_place_++;
-  inboxes_[to_size(rank)].receives.emplace(
-      Key{command.context, command.message.peer, command.message.tag, operation.place}, command.ticket);
+void PointToPoint::await_message(RequestTable::Request& request) {
+  const Posted& command = request.command;
+  request.place = next_place_++;
+  queues_[command.process].posted.emplace(
+      MatchKey{command.context, command.message.peer, command.message.tag, request.place}, command.request);
 }
 
-void PointToPoint::offer(Rank receiver, Message message) {
-  Inbox& inbox = inboxes_[to_size(receiver)];
-  auto first = inbox.receives.end();
-  for (const Key& pattern : patterns_of(inbox, message, 0)) {
-    const auto found = earliest(inbox.receives, pattern);
-    if (found != inbox.receives.end() && (first == inbox.receives.end() || found->first.place < first->first.place))
+std::uint64_t PointToPoint::offer(ProcessId receiver, Message message) {
+  MatchQueues& queues = queues_[receiver];
+  auto first = queues.posted.end();
+  for (const MatchKey& pattern : patterns_of(queues, message, 0)) {
+    const auto found = earliest(queues.posted, pattern);
+    if (found != queues.posted.end() && (first == queues.posted.end() || found->first.place < first->first.place))
       first = found;
   }
-  if (first != inbox.receives.end()) {
-    const protocol::Ticket ticket = inbox.receives.extract(first).mapped();
-    if (match(receiver, ledger_.account(receiver).operations[ticket].command, message)) return;
+  if (first != queues.posted.end()) {
+    const RequestId request = queues.posted.extract(first).mapped();
+    if (match(requests_.of(receiver).requests[request].command, message)) return 0;
   }
+  if (message.is_buffered) flow_control_.add(message.sender, message.result.bytes);
   const std::uint64_t place = next_place_++;
-  file(inbox, inbox.messages.emplace_hint(inbox.messages.end(), place, std::move(message))->second, place);
+  file(queues, queues.unexpected.emplace_hint(queues.unexpected.end(), place, std::move(message))->second, place);
+  requests_.note_arrival(receiver);
+  return place;
 }
 
-bool PointToPoint::match(Rank receiver, const protocol::Command& command, Message& message) {
-  if (command.kind != protocol::Kind::probe) {
-    require_sane(command.message.room >= 0, receiver);
-    const MessageId id = message.id;
-    const std::uint32_t delivery =
-        deliveries_.put({receiver, command.ticket, command.message.room, std::move(message)});
-    simulation_.receive(id, Callback::to<&PointToPoint::on_arrival>(this, delivery));
+bool PointToPoint::match(const Posted& command, const Message& message) {
+  observers_.tell(&RunObserver::on_match, command, message.result.matched, simulation_.now());
+  protocol::Result result = message.result;
+  result.request = command.request;
+  if (command.kind != Kind::probe) {
+    require_sane(command.message.room >= 0, command.process);
+    const Piece kept = message.data.part(0, std::min(command.message.room, message.data.size()));
+    const std::uint32_t delivery = deliveries_.put({command.process, result, kept});
+    simulation_.receive(message.id, Callback::to<&PointToPoint::on_arrival>(this, delivery));
     return true;
   }
-  const std::uint64_t claim = command.message.claiming ? next_place_++ : 0;
-  const protocol::LetterId letter = claim != 0 ? message.letter : protocol::no_letter;
-  ledger_.finish(receiver, {command.ticket, message.sender_rank, message.tag, 0, letter, message.bytes, claim});
-  if (claim != 0) claimed_.emplace(std::pair(receiver, claim), std::move(message));
-  return claim != 0;
+  result.overhead = 0;
+  requests_.complete(command.process, result);
+  if (command.message.claims) claimed_.emplace(std::pair(command.process, result.matched), message);
+  return command.message.claims;
 }
 
 void PointToPoint::on_arrival(std::uint64_t delivery) {
-  const auto [receiver, ticket, room, message] = deliveries_.take(delivery);
-  const Bytes kept = std::min(room, message.data.size());
-  ledger_.finish(receiver,
-                 {.ticket = ticket,
-                  .sender_rank = message.sender_rank,
-                  .tag = message.tag,
-                  .letter = message.letter,
-                  .bytes = message.bytes,
-                  .overhead = message.receive_overhead},
-                 kept > 0 ? Rope{message.data.part(0, kept)} : Rope());
+  const auto [receiver, result, data] = deliveries_.take(static_cast<std::uint32_t>(delivery));
+  requests_.complete(receiver, result, data.size() > 0 ? Rope{data} : Rope());
 }
 
 }  // namespace tutti::world

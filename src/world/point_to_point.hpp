@@ -1,12 +1,10 @@
 #pragma once
 
-#include <map>
 #include <memory_resource>
-#include <optional>
-#include <set>
 
-#include "world/ledger.hpp"
-#include "world/numbered.hpp"
+#include "support/slot_table.hpp"
+#include "world/flow_control.hpp"
+#include "world/request_table.hpp"
 
 namespace tutti::world {
 
@@ -15,67 +13,68 @@ class PointToPoint {
  public:
   struct Message {
     MessageId id;
-    protocol::Context context;
-    Rank sender;
-    Rank sender_rank;  // in the communicator
-    int tag;
-    protocol::LetterId letter;
-    Bytes bytes;
-    Seconds receive_overhead;
-    Piece data;  // empty in a run without payloads
+    Context context;
+    ProcessId sender;
+    protocol::Result result;  // for whichever request finds it
+    bool is_buffered;         // its send has completed
+    Piece data;               // empty in a run without payloads
   };
 
-  PointToPoint(Simulation& simulation, Ledger& ledger);
+  PointToPoint(Simulation& simulation, RequestTable& requests, FlowControl& flow_control, const Observers& observers);
 
-  void send(Rank rank, const protocol::Command& command, Piece data);
-  void receive(Rank rank, const protocol::Command& command);
-  void probe(Rank rank, const protocol::Command& command);
-  void receive_claimed(Rank rank, const protocol::Command& command);
-  void cancel(Rank rank, const protocol::Command& command);
+  void send(const Posted& command, Piece data);
+  void receive(const Posted& command);
+  void probe(const Posted& command);
+  void receive_claimed(const Posted& command);
+  // Ends a send or receive that has not been matched yet. Anything else goes on.
+  void cancel(const Posted& command);
 
-  // The first message to `rank` that no receive has taken, or null.
-  const Message* first_unmatched(Rank rank) const;
+  // The messages to a process that no receive has taken, by their place in the order of matching.
+  const auto& unexpected(ProcessId receiver) const { return queues_[receiver].unexpected; }
 
  private:
   // A receive's pattern or a message's envelope, and its place in the order of posting.
-  struct Key {
-    protocol::Context context;
-    Rank sender;
+  struct MatchKey {
+    Context context;
+    ProcessId sender;
     int tag;
     std::uint64_t place;
-    auto operator<=>(const Key&) const = default;
+    auto operator<=>(const MatchKey&) const = default;
   };
-  // A message is filed under each of the patterns that match it, once the rank has shown that it uses wildcards.
-  struct Inbox {
-    explicit Inbox(std::pmr::memory_resource* nodes) : receives(nodes), patterns(nodes), messages(nodes) {}
-    std::pmr::map<Key, protocol::Ticket> receives;  // and blocking probes
-    std::pmr::set<Key> patterns;
-    std::pmr::map<std::uint64_t, Message> messages;  // by place
+  // A message is filed under each of the patterns that match it, once the process has shown that it uses wildcards.
+  struct MatchQueues {
+    explicit MatchQueues(std::pmr::memory_resource* nodes) : posted(nodes), unexpected(nodes), patterns(nodes) {}
+    std::pmr::map<MatchKey, RequestId> posted;  // receives and blocking probes
+    std::pmr::map<std::uint64_t, Message> unexpected;
+    std::pmr::set<MatchKey> patterns;
     bool uses_wildcards = false;
   };
   struct Delivery {
-    Rank receiver;
-    protocol::Ticket ticket;
-    Bytes room;
-    Message message;
+    ProcessId receiver;
+    protocol::Result result;
+    Piece data;
   };
 
-  static absl::InlinedVector<Key, 4> patterns_of(const Inbox& inbox, const Message& message, std::uint64_t place);
-  static void file(Inbox& inbox, const Message& message, std::uint64_t place);
-  static Message remove(Inbox& inbox, std::uint64_t place);
-  std::optional<std::uint64_t> find_message(Rank rank, const protocol::Command& command);
-  void await_message(Rank rank, Ledger::Operation& operation);
-  void offer(Rank receiver, Message message);
+  static absl::InlinedVector<MatchKey, 4> patterns_of(const MatchQueues& queues, const Message& message,
+                                                      std::uint64_t place);
+  static void file(MatchQueues& queues, const Message& message, std::uint64_t place);
+  Message remove(MatchQueues& queues, std::uint64_t place);
+  std::optional<std::uint64_t> find_message(const Posted& command);
+  void await_message(RequestTable::Request& request);
+  // Returns its place if it has to wait.
+  std::uint64_t offer(ProcessId receiver, Message message);
   // Returns whether the receive or probe took the message.
-  bool match(Rank receiver, const protocol::Command& command, Message& message);
+  bool match(const Posted& command, const Message& message);
   void on_arrival(std::uint64_t delivery);
 
   Simulation& simulation_;
-  Ledger& ledger_;
+  RequestTable& requests_;
+  FlowControl& flow_control_;
+  const Observers& observers_;
   std::pmr::unsynchronized_pool_resource nodes_;
-  std::vector<Inbox> inboxes_;
-  std::map<std::pair<Rank, std::uint64_t>, Message> claimed_;
-  Numbered<Delivery> deliveries_;
+  IdVector<ProcessId, MatchQueues> queues_;
+  std::map<std::pair<ProcessId, OperationId>, Message> claimed_;
+  SlotTable<Delivery> deliveries_;
   std::uint64_t next_place_ = 1;
 };
 

@@ -3,119 +3,196 @@
 #include <cmath>
 
 #include "support/quantity.hpp"
-#include "world/deadlock.hpp"
-#include "world/failure.hpp"
 
 namespace tutti::world {
+namespace {
 
-World::World(Simulation& simulation, const Selector& selector, Heap& heap, UserOperations* user_operations,
-             std::vector<RunObserver*> observers)
+std::string_view text_of(const Piece& payload) { return {payload.as<char>().data(), to_size(payload.size())}; }
+
+}  // namespace
+
+World::World(Simulation& simulation, const Selector& selector, Observers observers, std::int64_t poll_limit)
     : simulation_(simulation),
       observers_(std::move(observers)),
-      store_(user_operations ? std::optional(PayloadStore{heap, *user_operations}) : std::nullopt),
-      ledger_(simulation),
-      communicators_(simulation.placement(), ledger_, heap),
-      messages_(simulation, ledger_),
-      collectives_(simulation, ledger_, communicators_, selector, store_ ? &*store_ : nullptr, observers_),
-      queues_(simulation.placement().size()) {
-  if (!observers_.empty()) simulation.observe(this);
+      poll_limit_(poll_limit),
+      requests_(simulation, observers_),
+      flow_control_(simulation),
+      communicators_(simulation.placement(), requests_, arena_),
+      messages_(simulation, requests_, flow_control_, observers_),
+      collectives_(simulation, selector, requests_, communicators_, flow_control_, warnings_, observers_),
+      queues_(simulation.placement().size()),
+      numberings_(simulation.placement().size()) {
+  if (std::ranges::any_of(observers_, &RunObserver::needs_messages)) simulation.observe(this);
 }
 
 World::~World() { simulation_.observe(nullptr); }
 
 void World::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {
-  for (RunObserver* observer : observers_) observer->on_message(from, to, payload, sent, arrived);
+  observers_.tell(&RunObserver::on_message, from, to, payload, sent, arrived);
 }
 
-void World::submit(Rank rank, const protocol::Command& command, Piece payload) {
-  require_sane(std::isfinite(command.time), rank);
-  Queue& queue = queues_[to_size(rank)];
-  if (queue.entries.empty()) simulation_.at(command.time, Callback::to<&World::run_due_commands>(this, to_size(rank)));
-  queue.entries.push_back({command, std::move(payload)});
-}
+void World::submit(ThreadId thread, const protocol::Command& command, Piece payload) {
+  Posted posted{command, thread, process_of(thread)};
+  Numbering& numbering = numberings_[posted.process];
+  if (command.kind == Kind::name_call)
+    return numbering.call_names.push_back(*call_names_.emplace(text_of(payload)).first);
+  require_sane(std::isfinite(command.time) && numbering.call_names.has(command.call), posted.process);
+  posted.call_name = numbering.call_names[command.call];
+  if (starts_operation(command.kind)) posted.operation = operation_id(posted.process, ++numbering.operations);
+  if (command.kind == Kind::collect) posted.operation = operation_id(posted.process, command.serial);
 
-void World::run_due_commands(std::uint64_t rank) {
-  Queue& queue = queues_[rank];
-  do {
-    // Moved out, because a user's operation lets the rank submit more.
-    Queue::Entry entry = std::move(queue.entries[queue.next++]);
-    execute(static_cast<Rank>(rank), entry.command, std::move(entry.payload));
-  } while (queue.next < queue.entries.size() && queue.entries[queue.next].command.time <= simulation_.now());
-
-  if (queue.next < queue.entries.size()) {
-    simulation_.at(queue.entries[queue.next].command.time, Callback::to<&World::run_due_commands>(this, rank));
-  } else {
-    queue.entries.clear();
-    queue.next = 0;
+  CommandQueue& queue = queues_[thread];
+  if (queue.entries.empty()) {
+    simulation_.at(command.time + queue.delay,
+                   Callback::to<&World::run_due_commands>(this, static_cast<std::uint64_t>(thread)));
   }
+  queue.entries.push_back({posted, std::move(payload)});
 }
 
-void World::execute(Rank rank, const protocol::Command& command, Piece payload) {
-  using enum protocol::Kind;
-  require_sane(!ledger_.account(rank).finalized, rank);
-  for (RunObserver* observer : observers_) observer->on_command(rank, command);
-  if (command.kind == wait && command.wait.futile_poll) {
-    ++ledger_.futile_polls;
-  } else if (command.kind != probe) {
-    ledger_.futile_polls = 0;
+void World::run_due_commands(std::uint64_t thread) {
+  CommandQueue& queue = queues_[static_cast<ThreadId>(thread)];
+  const Callback again = Callback::to<&World::run_due_commands>(this, thread);
+  for (bool is_first = true; queue.next < queue.entries.size(); is_first = false) {
+    const Posted& next = queue.entries[queue.next].command;
+    if (!is_first && next.time + queue.delay > simulation_.now()) return simulation_.at(next.time + queue.delay, again);
+    if (std::exchange(queue.is_held, false)) queue.delay = std::max(queue.delay, simulation_.now() - next.time);
+    const bool sends = next.kind == Kind::send || next.kind == Kind::collective;
+    if ((queue.is_held = sends && flow_control_.holds(next.process, again))) return;
+
+    // Moved out, because an upcall lets the thread submit more.
+    CommandQueue::Entry entry = std::move(queue.entries[queue.next++]);
+    entry.command.time += blocks(entry.command.kind) ? std::exchange(queue.delay, 0) : queue.delay;
+    execute(entry.command, std::move(entry.payload));
   }
+  queue.entries.clear();
+  queue.next = 0;
+}
+
+void World::execute(Posted& command, Piece payload) {
+  using enum Kind;
+  require_sane(!requests_.of(command.thread).is_waiting, command.process);
+  if (command.kind != make_room) observers_.tell(&RunObserver::on_command, command);
+  note_activity(command);
+  requests_.of(command.process).computed += command.before.computed;
   switch (command.kind) {
     case send:
-      return messages_.send(rank, command, std::move(payload));
+      return messages_.send(command, std::move(payload));
     case receive:
-      return messages_.receive(rank, command);
+      return messages_.receive(command);
     case receive_claimed:
-      return messages_.receive_claimed(rank, command);
+      return messages_.receive_claimed(command);
     case probe:
-      return messages_.probe(rank, command);
+      return messages_.probe(command);
     case cancel:
-      return messages_.cancel(rank, command);
+      return messages_.cancel(command);
     case counts:
-      return collectives_.add_counts(rank, std::move(payload));
+      return collectives_.add_counts(command, std::move(payload));
     case collective:
-      return collectives_.enter(rank, command, std::move(payload));
+      return collectives_.enter(command, std::move(payload));
     case declare:
-      return communicators_.declare(rank, command.context, payload.as<Rank>());
+      return communicators_.declare(command, payload.as<ProcessId>());
     case duplicate:
-      return communicators_.duplicate(rank, command.context, command.original);
+      return communicators_.duplicate(command);
     case release:
       return communicators_.release(command.context);
     case split:
-      return communicators_.split(rank, command);
+      return communicators_.split(command);
     case compute:
-      require_sane(std::isfinite(command.work) && command.work >= 0, rank);
-      ledger_.begin(rank, command);
-      return simulation_.compute(rank, command.work, ledger_.finisher(rank, command.ticket));
+      require_sane(std::isfinite(command.work) && command.work >= 0, command.process);
+      requests_.begin(command);
+      return simulation_.compute(command.rank(), command.work, requests_.completer(command));
+    case warn:
+      if (command.is_urgent != 0) return warnings_.announce(command.rank(), std::string(text_of(payload)));
+      return warnings_.add(command.rank(), std::string(text_of(payload)));
+    case finalize:
+      ++finalized_;
+      [[fallthrough]];
     case wait:
-      return ledger_.wait(rank, command, payload.as<protocol::Ticket>());
+    case make_room:
+      return requests_.wait(command, payload.as<RequestId>());
+    case direct:
     case collect:
       return;
-    case finalize:
-      ledger_.account(rank).finalized = true;
-      ++finalized_;
-      last_finalize_ = std::max(last_finalize_, command.time);
-      return;
+    case name_call:
+    case acknowledge:
+      break;
   }
-  require_sane(false, rank);
+  report_stray_write(command.process);
 }
 
-void World::note_resumed(Rank rank) {
-  ledger_.account(rank).completions.clear();
-  for (RunObserver* observer : observers_) observer->on_resume(rank, simulation_.now());
+void World::note_activity(Posted& command) {
+  requests_.end_waits_for_news(command.time);
+  if (idle_.activity != activity()) idle_ = {activity()};
+  if (command.kind == Kind::wait && command.wait.is_idle) {
+    idle_.polls += command.wait.polls;
+    // A rank that polls may be waiting for a message that is held back.
+    constexpr std::uint64_t waits_between_raises = 4096;
+    if (++idle_.waits % waits_between_raises == 0) flow_control_.raise_limits();
+    if (command.wait.polls > 0 && is_past_poll_limit() && command.wait.until != protocol::Until::all) {
+      command.wait.until = protocol::Until::news;
+      command.wait.patience = std::numeric_limits<Seconds>::max();
+    }
+  } else if (command.kind != Kind::probe && command.kind != Kind::compute && !blocks(command.kind)) {
+    ++active_commands_;
+    requests_.of(command.process).failed_probe.reset();
+  }
 }
 
-std::string World::describe_waits() const {
-  return world::describe_waits({ledger_, communicators_, messages_, collectives_});
+bool World::advance(Seconds horizon) {
+  if (simulation_.advance(ready().empty() ? horizon : simulation_.now())) return true;
+  if (horizon != never || !ready().empty()) return false;
+  if (flow_control_.raise_limits()) return true;
+  if (is_past_poll_limit() && idle_.activity == activity()) {
+    throw RunFailure(
+        fmt::format("deadlock: {} polls in a row found nothing (--poll-limit):{}", poll_limit_, describe_waits()));
+  }
+  return requests_.end_waits_for_news(never);
 }
 
-report::Profile World::finish() {
-  if (!all_finalized()) {
+World::Resumed World::resume(ThreadId thread) {
+  const Posted& wait = requests_.of(thread).wait;
+  RequestTable::ProcessState& process = requests_.of(wait.process);
+  const Seconds clock = requests_.settle(thread);
+  if (wait.kind == Kind::make_room) return {{clock, process.arrivals_told}, {}, wait.room};
+  observers_.tell(&RunObserver::on_resume, wait, clock);
+  told_.clear();
+  told_.swap(process.completions);
+  return {{clock, process.arrivals_told = process.arrivals}, told_, 0};
+}
+
+bool World::only_polls() const {
+  bool some_poll = false;
+  for (Rank rank = 0; rank < processes(); ++rank) {
+    const RequestTable::ThreadState& thread = requests_.of(main_thread_of(protocol::process_of(rank)));
+    const bool polls = thread.wait.kind == Kind::wait && thread.wait.wait.is_idle && thread.wait.wait.has_polled;
+    if (!polls && !thread.is_waiting) return false;
+    some_poll = some_poll || polls;
+  }
+  return some_poll;
+}
+
+void World::warn_of_unreceived_messages() {
+  for (Rank rank = 0; rank < processes(); ++rank) {
+    const auto& unexpected = messages_.unexpected(protocol::process_of(rank));
+    if (unexpected.empty()) continue;
+    const PointToPoint::Message& first = unexpected.begin()->second;
+    const std::string more = unexpected.size() > 1 ? fmt::format(", nor were {} more", unexpected.size() - 1) : "";
+    warnings_.add(rank,
+                  fmt::format("a message from rank {} (tag {}, {}) was never received{}", world_rank_of(first.sender),
+                              first.result.tag, communicators_.name_of(first.context), more));
+  }
+}
+
+void World::finish() {
+  if (const auto crossed = collectives_.find_crossed_calls()) throw RunFailure(*crossed + describe_waits());
+  if (finalized_ < processes()) {
     throw RunFailure(
         fmt::format("deadlock after {} of simulated time:{}", readable_seconds(simulation_.now()), describe_waits()));
   }
   collectives_.check_all_complete();
-  collectives_.profile().simulated_seconds = last_finalize_;
-  return collectives_.profile();
+  warn_of_unreceived_messages();
+  has_finished_ = true;
+  for (Rank rank = 0; rank < processes(); ++rank) ready().push_back(main_thread_of(protocol::process_of(rank)));
 }
 
 }  // namespace tutti::world

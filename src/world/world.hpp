@@ -5,52 +5,95 @@
 
 namespace tutti::world {
 
-// The engine's side of an MPI program, whatever produces its ranks' commands. The driver submits commands, advances
-// the simulation, and resumes the ranks in ledger().ready.
+// The engine's side of an MPI program, whatever produces its commands. A driver submits commands, advances, and resumes
+// the threads that are ready.
 class World final : MessageObserver {
  public:
-  // With no user_operations there are no payloads either: commands give only sizes, and completions carry no data.
-  World(Simulation& simulation, const Selector& selector, Heap& heap, UserOperations* user_operations,
-        std::vector<RunObserver*> observers = {});
+  // With a `poll_limit`, so many polls in a row that find nothing count as a deadlock.
+  World(Simulation& simulation, const Selector& selector, Observers observers = {}, std::int64_t poll_limit = 0);
   ~World();
 
-  // The command takes effect at its time, after the rank's earlier ones.
-  void submit(Rank rank, const protocol::Command& command, Piece payload = {});
-  // Call it as each ready rank goes on.
-  void note_resumed(Rank rank);
+  // Until then commands give only sizes, and completions carry no data.
+  void carry_payloads(UserOperations& operations) { collectives_.carry_payloads(arena_, operations); }
 
-  Ledger& ledger() { return ledger_; }
-  bool all_finalized() const { return finalized_ == ledger_.ranks(); }
+  // The command takes effect at its time, after the thread's earlier ones.
+  void submit(ThreadId thread, const protocol::Command& command, Piece payload = {});
+  // Handles the next instant unless that is after `horizon`, or after now if a thread is ready, and says whether it
+  // did. The horizon is `never` exactly when no thread is running.
+  bool advance(Seconds horizon);
+  // The threads whose waits are over, in that order. Whoever resumes them clears it.
+  std::vector<ThreadId>& ready() { return requests_.ready; }
 
-  // Who waits in which call for whom, a line for each group of ranks.
+  struct Resumed {
+    protocol::Resumption resumption;
+    std::span<Completion> completions;  // until the next call
+    Bytes room;                         // that the thread asks for in the arena
+  };
+  Resumed resume(ThreadId thread);
+
+  // Once nothing is left to happen. Throws a RunFailure for a deadlock, or makes every thread ready to leave MPI.
+  void finish();
+  bool has_finished() const { return has_finished_; }
+
+  // Changes whenever a rank does more than poll or sleep.
+  std::uint64_t activity() const { return requests_.completed + active_commands_; }
+  // Whether each thread waits or polls, and some poll.
+  bool only_polls() const;
+  // Who waits in which call for whom. Each group of ranks gets an indented line, with the line break before it.
   std::string describe_waits() const;
-  // Once nothing is left to happen. Throws a RunFailure for a deadlock or an unmatched collective call.
-  report::Profile finish();
+
+  Simulation& simulation() { return simulation_; }
+  PayloadArena& arena() { return arena_; }
+  Rank processes() const { return requests_.processes(); }
+  bool needs_collects() const { return std::ranges::any_of(observers_, &RunObserver::needs_collects); }
+  const Warnings& warnings() const { return warnings_; }
 
  private:
-  struct Queue {
+  friend class WaitDescriber;
+
+  struct CommandQueue {
     struct Entry {
-      protocol::Command command;
+      Posted command;
       Piece payload;
     };
     std::vector<Entry> entries;
     std::size_t next = 0;
+    bool is_held = false;  // by flow control
+    Seconds delay = 0;     // by which that has put the thread behind its own clock
+  };
+  struct Numbering {
+    IdVector<protocol::CallId, std::string_view> call_names;
+    std::uint64_t operations = 0;
   };
 
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
-  void run_due_commands(std::uint64_t rank);
-  void execute(Rank rank, const protocol::Command& command, Piece payload);
+  void run_due_commands(std::uint64_t thread);
+  void execute(Posted& command, Piece payload);
+  void note_activity(Posted& command);
+  bool is_past_poll_limit() const { return poll_limit_ > 0 && idle_.polls > poll_limit_; }
+  void warn_of_unreceived_messages();
 
   Simulation& simulation_;
-  std::vector<RunObserver*> observers_;
-  std::optional<PayloadStore> store_;
-  Ledger ledger_;
+  Observers observers_;
+  std::int64_t poll_limit_;
+  PayloadArena arena_;
+  Warnings warnings_;
+  RequestTable requests_;
+  FlowControl flow_control_;
   Communicators communicators_;
   PointToPoint messages_;
   CollectiveCalls collectives_;
-  std::vector<Queue> queues_;
+  IdVector<ThreadId, CommandQueue> queues_;
+  IdVector<ProcessId, Numbering> numberings_;
+  std::set<std::string, std::less<>> call_names_;
+  std::vector<Completion> told_;
+  std::uint64_t active_commands_ = 0;
+  struct {
+    std::uint64_t activity, waits;
+    std::int64_t polls;
+  } idle_{};  // since `activity` last changed
   Rank finalized_ = 0;
-  Seconds last_finalize_ = 0;
+  bool has_finished_ = false;
 };
 
 }  // namespace tutti::world

@@ -153,8 +153,9 @@ struct Numbers final : Payloads {
   Parcel pack(Slice data) override { return Parcel{buffers[data.buffer]}; }
   void unpack(Parcel parcel, Slice into) override { buffers[into.buffer] = static_cast<std::uint32_t>(parcel); }
   void copy(Slice from, Slice to) override { buffers[to.buffer] = buffers[from.buffer]; }
-  void reduce(Slice left, Slice right, Slice into) override {
+  Seconds reduce(Slice left, Slice right, Slice into) override {
     buffers[into.buffer] = buffers[left.buffer] + buffers[right.buffer];
+    return 0;
   }
   void finish(std::uint64_t /*unused*/) { result = buffers[Buffer::output]; }
 

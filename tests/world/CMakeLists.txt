@@ -2,10 +2,8 @@ tutti_mpi_program(scenarios scenarios.c)
 # It crashes and scribbles on purpose.
 target_compile_options(scenarios PRIVATE -fno-sanitize=all)
 
-tutti_mpi_program(own_malloc own_malloc.c)
-
 tutti_test(world Tutti::trace Tutti::platform nlohmann_json::nlohmann_json)
-add_dependencies(world_test tutti tutti_rank tutti_rank_aliases scenarios own_malloc conjugate_gradient)
+add_dependencies(world_test tutti tutti_rank tutti_rank_aliases scenarios conjugate_gradient)
 
 if(TARGET Tutti::openmpi)
   add_executable(scenarios_on_open_mpi scenarios.c)

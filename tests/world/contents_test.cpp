@@ -1,9 +1,9 @@
-#include "world/contents.hpp"
+#include "world/payloads/contents.hpp"
 
 #include <random>
 
 #include "harness/harness.hpp"
-#include "world/joiner.hpp"
+#include "world/payloads/coalescer.hpp"
 
 namespace tutti::testing {
 namespace {
@@ -16,19 +16,19 @@ std::vector<std::byte> bytes_of(const world::Rope& rope) {
 
 // Against a plain array. Long writes keep the contents as views, and short ones turn them into plain memory.
 TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
-  world::Heap heap;
+  world::PayloadArena arena;
   for (unsigned seed = 0; seed < 40; ++seed) {
     std::mt19937 random(seed);
     const auto between = [&](Bytes least, Bytes most) {
       return std::uniform_int_distribution<Bytes>(least, most)(random);
     };
     const auto noise = [&](Bytes length) {
-      world::Piece piece = heap.allocate(length);
+      world::Piece piece = arena.allocate(length);
       std::generate_n(piece.data(), length, [&] { return static_cast<std::byte>(random()); });
       return world::Rope{piece};
     };
     constexpr Bytes size = 8000;
-    world::Contents contents(heap);
+    world::Contents contents(arena);
     const world::Rope first = noise(size);
     std::vector<std::byte> expected = bytes_of(first);
     contents.write(0, first);
@@ -40,7 +40,7 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
     for (int step = 0; step < 60; ++step) {
       const Bytes length = between(seed % 2 == 0 ? 600 : 1, 1500);
       world::Rope data = step % 3 == 0 ? noise(length) : contents.read(between(0, size - length), length);
-      if (step % 2 == 0) data = world::Joiner(heap).join(data);
+      if (step % 2 == 0) data = world::Coalescer(arena).coalesce(data);
       const std::array places = {between(0, size - length), last_end, last_offset - length, last_offset};
       const Bytes offset = std::clamp<Bytes>(places[to_size(between(0, 3))], 0, size - length);
       last_offset = offset;
@@ -58,25 +58,25 @@ TEST(Contents, BehaveLikeAnArrayAndNeverChangeWhatWasRead) {
   }
 }
 
-TEST(Joiner, SharesOneCopyOfTheSamePieces) {
-  world::Heap heap;
-  world::Joiner joiner(heap);
-  const world::Rope rope = {heap.allocate(100), heap.allocate(200)};
-  const world::Rope joined = joiner.join(rope);
-  ASSERT_EQ(joined.size(), 1);
-  EXPECT_EQ(joiner.join(rope).front().data(), joined.front().data());
-  EXPECT_NE(joiner.join({rope[1], rope[0]}).front().data(), joined.front().data());
+TEST(Coalescer, SharesOneCopyOfTheSamePieces) {
+  world::PayloadArena arena;
+  world::Coalescer coalescer(arena);
+  const world::Rope rope = {arena.allocate(100), arena.allocate(200)};
+  const world::Rope coalesced = coalescer.coalesce(rope);
+  ASSERT_EQ(coalesced.size(), 1);
+  EXPECT_EQ(coalescer.coalesce(rope).front().data(), coalesced.front().data());
+  EXPECT_NE(coalescer.coalesce({rope[1], rope[0]}).front().data(), coalesced.front().data());
 }
 
-TEST(Heap, ReusesAChunkOnlyOnceItsLastViewIsGone) {
-  world::Heap heap;
-  world::Piece whole = heap.allocate(1000);
+TEST(PayloadArena, ReusesAChunkOnlyOnceItsLastViewIsGone) {
+  world::PayloadArena arena;
+  world::Piece whole = arena.allocate(1000);
   const std::byte* address = whole.data();
   world::Piece part = whole.part(10, 20);
   whole = {};
-  EXPECT_NE(heap.allocate(1000).data(), address);
+  EXPECT_NE(arena.allocate(1000).data(), address);
   part = {};
-  EXPECT_EQ(heap.allocate(1000).data(), address);
+  EXPECT_EQ(arena.allocate(1000).data(), address);
 }
 
 }  // namespace

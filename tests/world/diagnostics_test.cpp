@@ -63,12 +63,6 @@ TEST(Failure, EndsTheRunWithTheRanksStatus) {
   EXPECT_THAT(failure_of(4, {"fail_at_the_end"}, 3), HasSubstr("rank 1 exited with status 3 after MPI_Finalize"));
 }
 
-TEST(Failure, OfARankThatRanAheadHidesNoEarlierOne) {
-  for (const char* signal : {"0", "11"}) EXPECT_THAT(failure_of(3, {"two_faults", signal}, 5), HasSubstr("rank 2: "));
-  EXPECT_THAT(failure_of(4, {"two_faults", "0"}, 7), HasSubstr("rank 1: "));
-  EXPECT_THAT(failure_of(4, {"two_faults", "11"}, 128 + 11), HasSubstr("rank 1 was killed by signal 11"));
-}
-
 TEST(Failure, ClosingTuttisFilesIsNamed) {
   EXPECT_THAT(failure_of(2, {"close_files"}), HasSubstr("rank 0: the program closed a file"));
 }
@@ -81,10 +75,15 @@ TEST(Failure, AScribblingRankIsReported) {
   }
 }
 
-TEST(Failure, LeavesAnEarlierReportWhole) {
+TEST(Failure, LeavesTheReportAndTimelineSoFarMarkedAsPartial) {
   const TemporaryFolder folder;
-  failure_of(4, {"crash"}, 128 + 11, {"--report", folder.write("report.json", "earlier")});
-  EXPECT_EQ(read_text_file(folder.path("report.json"), "report"), "earlier");
+  const Words outputs = {"--report", folder.write("report.json", "earlier"), "--trace", folder.path("trace.json")};
+  failure_of(4, {"crash"}, 128 + 11, outputs);
+  EXPECT_EQ(json_file(folder.path("report.json"))["partial"], true);
+  EXPECT_EQ(json_file(folder.path("trace.json"))["partial"], true);
+  failure_of(4, {"fail_at_the_end"}, 3, outputs);
+  EXPECT_EQ(json_file(folder.path("report.json"))["partial"], false);
+  EXPECT_EQ(json_file(folder.path("trace.json"))["partial"], false);
 }
 
 TEST(Failure, LeavesNoProcessBehind) {

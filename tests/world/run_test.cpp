@@ -1,4 +1,4 @@
-#include <regex>
+#include <sched.h>
 
 #include "world/scenario.hpp"
 
@@ -50,22 +50,17 @@ TEST(Run, RepeatsExactlyWithComputationOff) {
   for (int again = 0; again < 3; ++again) EXPECT_EQ(run_scenario(24, {"wildcards"}, {"--ppn", "5"}).out, first.out);
 }
 
-// A rank with lines to print never runs ahead.
-TEST(Run, RunningAheadChangesNoResultAndNoTime) {
-  for (const int ranks : {1, 2, 3, 4, 9, 40, 67}) {
-    const Words program = {"shuffle", std::to_string(ranks)};
-    const Outcome in_step = run_scenario(ranks, program, {"--ppn", "3", "--wrapper", "env TALKATIVE=1"});
-    ASSERT_EQ(in_step.status, 0) << in_step.err;
-    const std::string digests = std::regex_replace(in_step.out, std::regex("^\n+|(\n)\n+"), "$1");
-    ASSERT_EQ(std::ranges::count(digests, '\n'), ranks);
-    for (int again = 0; again < 2; ++again) EXPECT_EQ(run_scenario(ranks, program, {"--ppn", "3"}).out, digests);
+// With many ranks for each core they sleep and are forked by several launchers; with few they spin.
+TEST(Run, GivesTheSameResultsAndTimesOnAnyNumberOfCores) {
+  for (const int ranks : {1, 3, 4, 40}) {
+    const Words run = {"run",       "-np", std::to_string(ranks), "--ppn",   "3",
+                       "--compute", "off", scenarios(),           "shuffle", "7"};
+    const Outcome on_all = run_tutti(run);
+    ASSERT_EQ(on_all.status, 0) << on_all.err;
+    ASSERT_EQ(std::ranges::count(on_all.out, '\n'), ranks);
+    EXPECT_EQ(run_command(Words{"taskset", "-c", std::to_string(sched_getcpu()), build_path("bin/tutti")} + run).out,
+              on_all.out);
   }
-}
-
-TEST(Run, LongBlocksKeepTheirBytes) { EXPECT_EQ(run_scenario(2, {"long_blocks"}).status, 0); }
-
-TEST(Run, AProgramsOwnMallocSeesOnlyItsOwnCalls) {
-  EXPECT_EQ(run_tutti({"run", "-np", "2", build_path("tests/world/own_malloc")}).status, 0);
 }
 
 TEST(Run, RepliesInSeveralPartsLetNoOtherRankGoOnEarly) {
@@ -90,13 +85,6 @@ TEST(Run, OrdersMessagesBySimulatedTime) {
 }
 
 TEST(Run, CarriesMoreThanAMailboxHolds) { EXPECT_EQ(run_scenario(2, {"flood", "30000"}).out, "intact\n"); }
-
-TEST(Run, PollingCrossesALongWaitInFewSteps) {
-  const TemporaryFolder folder;
-  const Outcome outcome = run_scenario(2, {"poll_for_a_second"}, {"--report", folder.path("report.json")});
-  EXPECT_LT(std::stoi(outcome.out), 20000);
-  EXPECT_NEAR(json_file(folder.path("report.json"))["simulated_seconds"], 1.0, 1e-3);
-}
 
 TEST(Run, PollingForWhatWillComeIsNoDeadlock) {
   EXPECT_NEAR(scenario_report(2, {"poll_for_a_second"}, {"--poll-limit", "100"})["simulated_seconds"], 1.0, 1e-3);

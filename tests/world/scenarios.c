@@ -71,7 +71,6 @@ static void wildcards(void) {
 
 /* Rounds of random shifts, in every style of call. Each rank prints a digest of the times that it saw. */
 static void shuffle(void) {
-  const int is_talkative = getenv("TALKATIVE") != NULL;
   unsigned shared = (unsigned)number, own = (unsigned)(number + rank);
   double digest = 0;
   for (int round = 0; round < 300; round++) {
@@ -96,7 +95,6 @@ static void shuffle(void) {
       if (style > 0) MPI_Irecv(more + m * 5000, counts[m], MPI_INT, sources[m], tag, WORLD, &requests[m]);
     }
     if (style == 2) MPI_Wait(&requests[messages - 1], MPI_STATUS_IGNORE);
-    if (is_talkative) puts("");
     MPI_Waitall(2 * messages, requests, statuses);
     for (int m = 0; m < messages; m++) {
       for (int i = 0; i < counts[m]; i++) {
@@ -247,19 +245,6 @@ static void give_up(void) {
   for (;;) burn(1);
 }
 
-/* Rank 2 fails first in simulated time, but ranks 0 and 1 can run ahead to a later fault. */
-static void two_faults(void) {
-  for (int round = 0; rank < 2 && round < 100; round++) {
-    if (rank == 1) receive(1, 0, 0);
-    MPI_Send(data, 1, MPI_INT, 1 - rank, 0, WORLD);
-    if (rank == 0) receive(1, 1, 0);
-  }
-  if (rank == 1) number ? raise(number) : MPI_Abort(WORLD, 7);
-  for (int nap = 0; rank == 2 && nap < 3; nap++) usleep(1);
-  if (rank == 2 && size == 3) MPI_Abort(WORLD, 5);
-  MPI_Barrier(WORLD);
-}
-
 static void close_files(void) {
   closefrom(3);
   MPI_Bcast(data, 1 << 19, MPI_INT, 0, WORLD);
@@ -281,26 +266,6 @@ static void crowded_replies(void) {
     MPI_Status statuses[400];
     if (is_crowded) MPI_Waitall(400, requests, statuses);
   }
-}
-
-/* Blocks around the sizes for which a rank rearranges its heap. */
-static void long_blocks(void) {
-  unsigned seed = (unsigned)rank;
-  char* blocks[8] = {0};
-  size_t sizes[8] = {0};
-  for (int step = 0; step < 40; step++) {
-    const int slot = rand_r(&seed) % 8;
-    if (sizes[slot] > 0 &&
-        (blocks[slot][0] != slot + 1 || memcmp(blocks[slot], blocks[slot] + 1, sizes[slot] - 1) != 0))
-      MPI_Abort(WORLD, 3);
-    free(blocks[slot]);
-    sizes[slot] = 2 + (size_t)rand_r(&seed) % 3000000;
-    blocks[slot] = step % 2 == rank % 2 ? malloc(sizes[slot]) : calloc(sizes[slot], 1);
-    if (step % 2 != rank % 2 && (blocks[slot][0] != 0 || memcmp(blocks[slot], blocks[slot] + 1, sizes[slot] - 1) != 0))
-      MPI_Abort(WORLD, 4);
-    memset(blocks[slot], slot + 1, sizes[slot]);
-  }
-  for (int slot = 0; slot < 8; slot++) free(blocks[slot]);
 }
 
 /* Fills every shared mapping with seeded noise. */
@@ -357,10 +322,8 @@ static const struct {
                  SCENARIO(crash),
                  SCENARIO(leave),
                  SCENARIO(give_up),
-                 SCENARIO(two_faults),
                  SCENARIO(close_files),
                  SCENARIO(crowded_replies),
-                 SCENARIO(long_blocks),
                  SCENARIO(scribble),
                  SCENARIO(fail_at_the_end)};
 

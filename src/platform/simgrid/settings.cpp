@@ -43,7 +43,6 @@ CostModel smpi_cost_model() {
   model.weight_bytes = 8775;
   model.cross_traffic = 0.05;
   model.calls.buffered_below = 65536;
-  model.calls.test_seconds = model.calls.iprobe_seconds = 1e-4;
   model.shortest_burst = 1e-6;
   return model;
 }
@@ -269,7 +268,10 @@ class Configurer {
         {"smpi/wtime", set(model.calls.wtime_seconds, seconds_in)},
         {"smpi/test", set(model.calls.test_seconds, seconds_in)},
         {"smpi/iprobe", set(model.calls.iprobe_seconds, seconds_in)},
-        {"smpi/grow-injected-times", set(model.calls.polls_grow, parse_yes_no)},
+        {"smpi/grow-injected-times",
+         [this](const std::string& text) {
+           if (parse_yes_no(text)) note(*current_, "in Tutti every poll costs the same");
+         }},
         {"smpi/host-speed",
          set(model.flops_per_cpu_second,
              [](auto& text) { return text == "auto" ? 0 : parse_speed(text, BareNumber::accepted); })},

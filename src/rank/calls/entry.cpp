@@ -16,7 +16,7 @@ constinit std::array<char, MPI_MAX_ERROR_STRING> latest_message{};
 
 // An error that belongs to no communicator goes to MPI_COMM_SELF's handler since MPI 4.0, and before to the world's.
 Communicator* default_communicator() {
-  if (phase() != Phase::running) return nullptr;
+  if (init_state() != InitState::running) return nullptr;
   const Communicator* self = Communicator::self_if_used();
   return find<Communicator>(self && self->error_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
 }
@@ -28,7 +28,7 @@ bool is_fatal_on(const ErrorContext* context) {
 Error current_error(Subject subject) {
   try {
     // Of several faults, MPICH reports that of the subject.
-    if (subject.kind && phase() == Phase::running && !find_object(subject.handle, *subject.kind)) {
+    if (subject.kind && init_state() == InitState::running && !find_object(subject.handle, *subject.kind)) {
       reject_handle(subject.handle, *subject.kind);
     }
     throw;
@@ -75,8 +75,8 @@ int class_of(Fault fault) {
 std::string_view latest_cause(int error_class) { return error_class == latest_class ? latest_message.data() : ""; }
 
 void end_run(int status, const std::string& message) {
-  if (phase() == Phase::running) {
-    const LinkUse use("MPI_Abort");
+  if (init_state() == InitState::running) {
+    const ClientUse use("MPI_Abort");
     client::abort(status, message);
   }
   std::fprintf(stderr, "tutti: %s\n", message.c_str());
@@ -85,7 +85,7 @@ void end_run(int status, const std::string& message) {
 }
 
 void reject_phase() {
-  if (phase() == Phase::not_started) fail(Fault::other, "called before MPI_Init");
+  if (init_state() == InitState::not_started) fail(Fault::other, "called before MPI_Init");
   fail(Fault::other, "called after MPI_Finalize, or in a child of a rank");
 }
 

@@ -6,7 +6,7 @@
 // What every entry point does around its body. The namespace that a body is in says how it is entered:
 //   anytime        also before MPI_Init and after MPI_Finalize
 //   local          never reaches the engine, and so costs no system call
-//   communicating  holds the link
+//   communicating  holds the client
 //   described      returns a request, which the entry point runs as MPI_Name, MPI_Iname or MPI_Name_init
 namespace tutti::rank {
 
@@ -38,9 +38,9 @@ bool errors_are_fatal_by_default();
 template <EntryKind kind, class Body>
 int enter(const char* call, Subject subject, Body body) {
   try {
-    if (kind != EntryKind::anytime && phase() != Phase::running) reject_phase();
+    if (kind != EntryKind::anytime && init_state() != InitState::running) reject_phase();
     if constexpr (kind == EntryKind::communicating) {
-      const LinkUse use(call);
+      const ClientUse use(call);
       body();
     } else if constexpr (std::is_void_v<decltype(body())>) {
       body();

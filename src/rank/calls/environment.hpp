@@ -11,15 +11,15 @@ inline constinit int thread_level = MPI_THREAD_SINGLE;
 namespace anytime {
 
 inline void Init_thread(Pointer<int> /*argc*/, char*** /*argv*/, int required, int& provided) {
-  if (phase() != Phase::not_started) fail(Fault::other, "MPI has been initialised before");
+  if (init_state() != InitState::not_started) fail(Fault::other, "MPI has been initialised before");
   if (!client::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
   provided = thread_level = std::clamp<int>(required, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
-  start_rank();
+  start_rank(required == MPI_THREAD_MULTIPLE);
 }
 
 inline void Init(Pointer<int> argc, char*** argv) { Init_thread(argc, argv, MPI_THREAD_SINGLE, thread_level); }
-inline void Initialized(int& flag) { flag = phase() != Phase::not_started; }
-inline void Finalized(int& flag) { flag = phase() == Phase::finished; }
+inline void Initialized(int& flag) { flag = init_state() != InitState::not_started; }
+inline void Finalized(int& flag) { flag = init_state() == InitState::finished; }
 
 inline void Abort(Communicator* /*communicator*/, int code) {
   // A status of 0 would pass for success.
@@ -56,6 +56,7 @@ namespace local {
 inline void Finalize() {
   if (Communicator* self = Communicator::self_if_used()) self->erase_attributes();
   resolve<Communicator>(MPI_COMM_WORLD).erase_attributes();
+  Request::warn_of_uncompleted();
   finish_rank();
 }
 

@@ -4,7 +4,7 @@
 
 namespace tutti::rank {
 
-// The link copies every message as it is posted, so the buffer for buffered sends only sets a limit.
+// The client copies every message as it is posted, so the buffer for buffered sends only sets a limit.
 struct AttachedBuffer {
   void* address;
   Bytes size;
@@ -13,12 +13,12 @@ inline constinit std::optional<AttachedBuffer> attached_buffer;
 
 inline int tag_or_wildcard(int tag) { return tag == MPI_ANY_TAG ? client::any_tag : checked_tag(tag); }
 
-template <client::Mode mode>
+template <SendMode mode>
 Ref<Request> send_in_mode(const void* address, Count count, Datatype* type, int destination, int tag,
                           Communicator& communicator) {
   const Buffer buffer(address, count, type);
   const Bytes room = attached_buffer ? attached_buffer->size : 0;
-  if (mode == client::Mode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
+  if (mode == SendMode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
     fail(Fault::buffer, "the message has {} bytes, but MPI_Buffer_attach has provided {}", buffer.bytes, room);
   }
   const auto exchange = Exchange::on(communicator);
@@ -41,10 +41,10 @@ inline bool probe_for(int source, int tag, Communicator& communicator, Request::
 
 namespace described {
 
-inline constexpr auto& Send = send_in_mode<client::Mode::standard>;
-inline constexpr auto& Rsend = send_in_mode<client::Mode::standard>;
-inline constexpr auto& Ssend = send_in_mode<client::Mode::synchronous>;
-inline constexpr auto& Bsend = send_in_mode<client::Mode::buffered>;
+inline constexpr auto& Send = send_in_mode<SendMode::standard>;
+inline constexpr auto& Rsend = send_in_mode<SendMode::standard>;
+inline constexpr auto& Ssend = send_in_mode<SendMode::synchronous>;
+inline constexpr auto& Bsend = send_in_mode<SendMode::buffered>;
 
 inline Ref<Request> Recv(void* address, Count count, Datatype* type, int source, int tag, Communicator& communicator) {
   const auto exchange = Exchange::on(communicator);

@@ -11,29 +11,24 @@ class Completion {
   using Patience = Request::Patience;
 
   Completion(int count, Handles<Request> handles, Pointer<MPI_Status> statuses)
-      : count_(static_cast<int>(non_negative(count, "count"))), handles_(handles), statuses_(statuses) {
-    active_.clear();
-    for (int i = 0; i < count; ++i) {
-      if (Request* request = active_at(i)) active_.push_back(request);
-    }
-  }
+      : count_(static_cast<int>(non_negative(count, "count"))), handles_(handles), statuses_(statuses) {}
 
   // Each returns whether it completed what it was asked to.
 
   bool complete_any(Patience patience, int& index) {
-    index = MPI_UNDEFINED;
-    if (active_.empty()) {
-      write_empty_status(0);
-      return true;
+    index = first_done();
+    client::pay_for_scan(to_size(index == MPI_UNDEFINED ? count_ : index));
+    if (index == MPI_UNDEFINED) {
+      if (!find_active()) return write_empty_status(0), true;
+      if (!Request::await(active_, any, patience)) return false;
+      index = first_done();
     }
-    if (!Request::await(active_, any, patience)) return false;
-    for (index = 0; !done_at(index);) ++index;
     if (const auto error = finish(index, 0)) throw Error(*error);
     return true;
   }
 
   bool complete_all(Patience patience) {
-    if (!Request::await(active_, all, patience)) return false;
+    if (find_active() && !Request::await(active_, all, patience)) return false;
     for (int i = 0; i < count_; ++i) {
       if (active_at(i)) {
         finish_one_of_many(i, i);
@@ -46,7 +41,8 @@ class Completion {
   }
 
   void complete_some(Patience patience, int& completed, Pointer<int> indices) {
-    completed = active_.empty() ? MPI_UNDEFINED : 0;
+    client::pay_for_scan(to_size(count_));
+    completed = find_active() ? 0 : MPI_UNDEFINED;
     if (active_.empty() || !Request::await(active_, any, patience)) return;
     for (int i = 0; i < count_; ++i) {
       if (!done_at(i)) continue;
@@ -59,6 +55,22 @@ class Completion {
  private:
   Request* active_at(int i) const { return !handles_.is_null(i) && handles_[i].active() ? &handles_[i] : nullptr; }
   bool done_at(int i) const { return active_at(i) && handles_[i].done(); }
+
+  int first_done() const {
+    for (int i = 0; i < count_; ++i) {
+      if (done_at(i)) return i;
+    }
+    return MPI_UNDEFINED;
+  }
+
+  // Says whether there are any.
+  bool find_active() const {
+    active_.clear();
+    for (int i = 0; i < count_; ++i) {
+      if (Request* request = active_at(i)) active_.push_back(request);
+    }
+    return !active_.empty();
+  }
 
   void set_error(int slot, int code) const {
     if (statuses_.get() != MPI_STATUSES_IGNORE) statuses_[slot].MPI_ERROR = code;

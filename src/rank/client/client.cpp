@@ -1,305 +1,272 @@
 #include "rank/client/client.hpp"
 
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 
-#include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <memory>
-#include <utility>
+#include <set>
 
-#include "protocol/futex.hpp"
-#include "protocol/send_terms.hpp"
-#include "rank/client/channel.hpp"
 #include "rank/client/launch.hpp"
-#include "rank/client/shared_files.hpp"
-#include "rank/client/stopwatch.hpp"
+#include "rank/client/poller.hpp"
+#include "rank/compute/stopwatch.hpp"
+#include "rank/compute/threads.hpp"
 
 namespace tutti::client {
 namespace {
 
+using protocol::Interval;
 using protocol::Kind;
+using protocol::Until;
 
-// The growing cost of polls that keep failing, which lets a polling loop cross a long wait in few steps.
-struct PollStreak {
-  static constexpr int steepest = 1000;
-  static constexpr Seconds real_work = 10e-6;  // a burst this long between polls is no mere loop
+constexpr std::string_view closed_file_message = "the program closed a file that joins it to `tutti run`";
 
-  int length = 0;
-  bool futile = false;  // not even the clock has been read since the last poll
-};
+// All that a process has from MPI_Init on.
+struct Attachment final : protocol::ConnectionHost {
+  Attachment(protocol::Header& header, protocol::Mailbox& mailbox, bool wants_threads)
+      : mailbox(mailbox),
+        costs(header.config.costs),
+        connection(header, mailbox, *this),
+        stopwatch(header.config, mailbox),
+        poller(connection, header.config.measures_computation),
+        wants_threads(wants_threads) {}
 
-struct Connection {
-  protocol::Mailbox* mailbox = nullptr;
-  Channel channel;
-  Stopwatch stopwatch;
-  CostModel costs;
-  bool measuring = false;
-  bool open = false;
-  bool reports_collects = false;
-  std::uint64_t transfers_posted = 0;
-  int call_depth = 0;
-  PollStreak polls;
-};
-
-// Never destroyed: programs call MPI_Finalize from exit handlers.
-union Immortal {
-  constexpr Immortal() : connection() {}
-  ~Immortal() {}
-  Connection connection;
-};
-constinit Immortal immortal;
-constinit Connection& self = immortal.connection;
-
-struct LocalTransfer final : Transfer {};
-
-protocol::ProcessRecord& record_of(Rank rank) { return protocol::process_records(*launch().header)[rank]; }
-protocol::Context raw(Context context) { return static_cast<protocol::Context>(context); }
-
-void wait_for(Transfer& transfer) {
-  Transfer* const one = &transfer;
-  wait({&one, 1}, 1);
-}
-
-void post_active(const protocol::Command& command, std::span<const std::byte> payload = {}) {
-  self.polls = {};
-  self.channel.post(command, payload);
-}
-
-void post_transfer(Transfer& transfer, const protocol::Command& command, std::span<const std::byte> payload = {}) {
-  transfer.serial = self.reports_collects ? ++self.transfers_posted : 0;
-  post_active(command, payload);
-}
-
-void charge_burst() {
-  const Seconds work = self.stopwatch.stop();
-  if (work >= PollStreak::real_work) self.polls = {};
-  if (self.mailbox->cores >= 1 || work == 0) {
-    self.channel.elapsed += work;
-    self.channel.computed += work;
-    return;
+  void on_arena_error(int error) override {
+    if (error == EFAULT) abort(1, "passed a buffer that is shorter than its count");
+    abort(1, error == 0 || error == EBADF ? closed_file_message : std::strerror(error));
   }
-  LocalTransfer computed;  // only the engine knows who else wants the core
-  self.channel.post({.kind = Kind::compute, .ticket = self.channel.track(computed), .work = work});
-  wait_for(computed);
+
+  Seconds apply(Transfer& transfer, const std::byte* left, std::byte* right, Count elements) override {
+    return stopwatch.time([&] { transfer.apply(left, right, elements); });
+  }
+
+  protocol::Mailbox& mailbox;
+  const CallCosts costs;
+  protocol::Connection connection;
+  protocol::Client& client = connection.client();
+  compute::Stopwatch stopwatch;
+  Poller poller;
+  std::set<Envelope> failed_probes;  // would fail again while no more messages have come than `arrivals`
+  std::uint64_t arrivals = 0;
+  bool wants_threads;
+  bool has_finalized = false;
+};
+
+// Never destroyed, since programs call MPI_Finalize from exit handlers; and not on the heap, which the poller compares.
+alignas(Attachment) constinit std::array<std::byte, sizeof(Attachment)> attachment_memory{};
+constinit Attachment* self = nullptr;
+constinit int call_depth = 0;
+
+protocol::ProcessRecord& own_record() { return record_of(*launch().header, launch().process); }
+
+// For a command that ends any loop of polls.
+protocol::Client& active_client() {
+  self->poller.reset();
+  return self->client;
 }
 
-// Returns whether the poll is futile.
-bool begin_poll(Seconds cost) {
-  self.polls.length = std::min(self.polls.length + 1, self.costs.calls.polls_grow ? PollStreak::steepest : 1);
-  self.channel.elapsed += cost * self.polls.length;
-  return std::exchange(self.polls.futile, true);
+protocol::WaitFields wait_until(Until until) {
+  return {.until = until, .has_siblings = self->wants_threads && __libc_single_threaded == 0};
 }
 
-bool end_poll(bool succeeded) {
-  if (succeeded) self.polls = {};
-  return succeeded;
+void wait_for(Transfer& transfer, protocol::WaitFields how = wait_until(Until::all)) {
+  Transfer* const one = &transfer;
+  self->client.wait(how, {&one, 1});
+  self->connection.block();
 }
 
-std::size_t count_done(std::span<Transfer* const> transfers) {
-  return to_size(std::ranges::count_if(transfers, &Transfer::done));
+void charge(Seconds work) {
+  self->poller.note_work(work);
+  if (self->mailbox.cores >= 1 || work == 0) return self->client.spend(&Interval::computed, work);
+  Transfer computed;  // only the engine knows who else wants the core
+  self->client.start(computed, {.kind = Kind::compute, .work = work});
+  wait_for(computed, {.until = Until::all, .is_idle = true, .has_polled = self->poller.has_polled()});
 }
 
-void adopt_costs(const protocol::LocalCosts& costs) {
-  self.costs.calls = costs.calls;
-  self.measuring = costs.measure_computation != 0;
-  self.channel.elapsed = costs.calls.init_seconds;
+bool is_known_to_fail(const Envelope& envelope) {
+  constexpr std::size_t most_remembered = 1 << 16;
+  if (std::exchange(self->arrivals, self->client.arrivals()) != self->arrivals ||
+      self->failed_probes.size() > most_remembered) {
+    self->failed_probes.clear();
+  }
+  return self->failed_probes.contains(envelope);
 }
 
 }  // namespace
 
-bool launched() { return launch().header != nullptr && launch().rank >= 0 && launch().rank < launch().header->ranks; }
+bool launched() { return launch().header != nullptr && world_rank() >= 0 && world_rank() < world_size(); }
 
-void attach() {
+void attach(bool wants_threads) {
   if (!launched()) abort(1, "this MPI library works only under `tutti run`");
-  refuse_open_mpi();
+  refuse_foreign_mpi();
   tie_to_engine();
-  protocol::Header& header = *launch().header;
-  if (record_of(world_rank()).attached.exchange(1) != 0) abort(1, "a second process of this rank called MPI_Init");
+  unbuffer_output();
+  if (own_record().pid.exchange(getpid()) != 0) abort(1, "a second process of this rank called MPI_Init");
   void* memory = mmap(nullptr, sizeof(protocol::Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, launch().control_file,
-                      protocol::mailbox_offset(header.ranks, world_rank()));
+                      mailbox_offset(world_size(), main_thread_of(launch().process)));
   if (memory == MAP_FAILED) abort(1, closed_file_message);
-  self.mailbox = static_cast<protocol::Mailbox*>(memory);
-  record_of(world_rank()).pid = getpid();
-  self.channel.open(header, *self.mailbox, world_rank());
-  self.stopwatch.open(*self.mailbox, header.costs);
-  adopt_costs(header.costs);
-  self.reports_collects = header.reports_collects != 0;
-  self.open = true;
-  if (self.measuring && self.call_depth == 0) self.stopwatch.start(self.channel.clock());
+  self = new (attachment_memory.data())
+      Attachment(*launch().header, *static_cast<protocol::Mailbox*>(memory), wants_threads);
+  if (call_depth == 0) self->stopwatch.start(self->client.clock());
 }
 
 void finalize() {
-  if (self.channel.has_unfinished() || has_buffered_lines()) self.channel.await({}, 0);
-  self.open = self.measuring = false;
-  record_of(world_rank()).finalized = 1;
-  protocol::Header& header = *launch().header;
-  if (++header.finalized == header.ranks) protocol::ring(header.reapers_bell, header.line_count);
-  self.channel.close();
+  active_client().post({.kind = Kind::finalize});
+  self->connection.block();
+  self->has_finalized = true;
+  own_record().has_finalized = 1;
 }
 
 void abort(int status, std::string_view message) {
   std::fflush(nullptr);
-  if (!self.open) {
+  if (self == nullptr || self->has_finalized) {
     std::fprintf(stderr, "tutti: %.*s\n", static_cast<int>(message.size()), message.data());
     _exit(status % 256 == 0 ? 1 : status);
   }
-  protocol::Mailbox& mailbox = *self.mailbox;
+  protocol::Mailbox& mailbox = self->mailbox;
   mailbox.abort_status = status;
   mailbox.abort_message[message.copy(mailbox.abort_message.data(), mailbox.abort_message.size() - 1)] = '\0';
-  record_of(world_rank()).aborted = 1;
-  protocol::raise_alarm(*launch().header);
+  own_record().has_aborted = 1;
+  raise_alarm(launch().header->engine);
   _exit(status);
 }
 
-Rank world_rank() { return launch().rank; }
-Rank world_size() { return launch().header->ranks; }
-std::int32_t host_of(Rank world_rank) { return record_of(world_rank).host; }
-std::string_view host_name() { return self.mailbox->host_name.data(); }
+void warn(std::string_view text, bool is_urgent) {
+  self->client.post({.kind = Kind::warn, .is_urgent = is_urgent}, std::as_bytes(std::span(text)));
+  if (!is_urgent) return;
+  self->client.wait(wait_until(Until::now));
+  self->connection.block();
+}
+
+Rank world_rank() { return world_rank_of(launch().process); }
+Rank world_size() { return launch().header->config.processes; }
+std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, protocol::process_of(world_rank)).host; }
+std::string_view host_name() { return self->mailbox.host_name.data(); }
 
 InCall::InCall(const char* name) {
-  if (self.call_depth++ > 0) return;
-  self.channel.call = name;
-  if (self.measuring) charge_burst();
+  if (call_depth++ > 0 || self == nullptr) return;
+  self->client.enter(name);
+  charge(self->stopwatch.stop(self->client.clock()));
 }
 
 InCall::~InCall() {
-  if (--self.call_depth == 0 && self.measuring) self.stopwatch.start(self.channel.clock());
+  if (--call_depth > 0 || self == nullptr || self->has_finalized) return;
+  charge(self->stopwatch.work_beside_call(self->client.clock()));
+  self->stopwatch.start(self->client.clock());
 }
 
+const char* current_call() { return self->client.call_name(); }
+
 Seconds read_clock() {
-  self.polls.futile = false;
-  const Seconds now = self.channel.clock();
-  self.channel.elapsed += self.costs.calls.wtime_seconds;
+  const Seconds now = self->client.clock();
+  self->client.spend(&Interval::polled, self->costs.wtime_seconds);
+  if (self->poller.read_clock())
+    warn("the program watches the clock, which computation does not advance under --compute off", true);
   return now;
 }
 
-Seconds final_clock() { return self.channel.clock(); }
+Seconds final_clock() { return self->client.clock(); }
 
 void sleep(Seconds duration) {
-  self.channel.elapsed += duration;
-  self.channel.slept += duration;
-  self.channel.await({}, 0, self.polls.futile);  // it may be sleeping until another rank has done something
+  self->client.spend(&Interval::slept, duration);
+  self->poller.sleep(duration);
 }
 
-Context derive_context(Context parent, std::uint64_t salt) {
-  return Context{protocol::derive_context(raw(parent), salt)};
+void join_thread(pthread_t thread, Seconds waited) {
+  const Seconds now = self->client.clock();
+  const Seconds end = compute::take_joined_thread(thread, now, waited);
+  if (end > now && launch().header->config.measures_computation) self->client.spend(&Interval::computed, end - now);
 }
 
 void declare_communicator(Context context, std::span<const Rank> world_ranks) {
-  post_active({.kind = Kind::declare, .context = raw(context)}, std::as_bytes(world_ranks));
+  std::vector<protocol::ProcessId> members(world_ranks.size());
+  std::ranges::transform(world_ranks, members.begin(), [](Rank rank) { return protocol::process_of(rank); });
+  active_client().post({.kind = Kind::declare, .context = context}, std::as_bytes(std::span(members)));
 }
 
 void declare_duplicate(Context context, Context original) {
-  post_active({.kind = Kind::duplicate, .context = raw(context), .original = raw(original)});
+  active_client().post({.kind = Kind::duplicate, .context = context, .original = original});
 }
 
-void release_communicator(Context context) { post_active({.kind = Kind::release, .context = raw(context)}); }
+void release_communicator(Context context) { active_client().post({.kind = Kind::release, .context = context}); }
 
 Split split_communicator(Context parent, Rank rank, int colour, int key) {
   const auto members = std::make_unique_for_overwrite<Rank[]>(to_size(world_size()));
-  LocalTransfer transfer;
-  const auto room = std::as_writable_bytes(std::span(members.get(), to_size(world_size())));
-  post_active({.kind = Kind::split,
-               .ticket = self.channel.track(transfer, room),
-               .context = raw(parent),
-               .split = {rank, colour, key}});
+  Transfer transfer;
+  active_client().start(transfer, {.kind = Kind::split, .context = parent, .split = {rank, colour, key}}, {},
+                        std::as_writable_bytes(std::span(members.get(), to_size(world_size()))));
   wait_for(transfer);
-  Split split{Context{self.channel.last_handle},
-              {members.get(), members.get() + to_size(transfer.outcome.bytes) / sizeof(Rank)}};
-  post_collective(transfer, {.collective = Collective::barrier, .context = parent, .rank = rank, .internal = true});
+  Split split{transfer.result.context, {members.get(), members.get() + to_size(transfer.result.bytes) / sizeof(Rank)}};
+  post_collective(transfer, {parent, {.parameters = {.rank = rank}, .is_blocking = true, .is_internal = true}});
   wait_for(transfer);
   return split;
 }
 
-void post_send(Transfer& transfer, const Envelope& envelope, std::span<const std::byte> data, Mode mode,
-               bool blocking) {
-  protocol::MessageFields send{envelope.peer,          envelope.tag, envelope.sender_rank, mode == Mode::synchronous,
-                               mode == Mode::buffered, blocking};
-  const auto [at_once, overhead] = protocol::terms_of_send(self.costs, send, std::ssize(data));
-  self.channel.elapsed += overhead;
-  send.letter = self.channel.put_letter(envelope.peer, {raw(envelope.context), world_rank(), envelope.tag},
-                                        envelope.sender_rank, data);
-  post_transfer(transfer,
-                {.kind = Kind::send,
-                 .ticket = at_once ? protocol::no_ticket : self.channel.track(transfer),
-                 .context = raw(envelope.context),
-                 .message = send},
-                data);
-  if (!at_once) return;
-  transfer.done = true;
-  transfer.outcome = {};
-  transfer.unpaid_overhead = 0;
-  transfer.on_done();
+void post_send(Transfer& transfer, Context context, const protocol::MessageFields& message,
+               std::span<const std::byte> data) {
+  active_client().send(transfer, context, message, data);
 }
 
 void post_receive(Transfer& transfer, const Envelope& envelope, std::span<std::byte> into) {
-  post_transfer(transfer, {.kind = Kind::receive,
-                           .ticket = self.channel.track(transfer, into),
-                           .context = raw(envelope.context),
-                           .message = {.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)}});
-  if (envelope.peer == any_source || envelope.tag == any_tag) return;
-  self.channel.expect(transfer.ticket, {{raw(envelope.context), envelope.peer, envelope.tag}});
+  const protocol::MessageFields message{.peer = envelope.peer, .tag = envelope.tag, .room = std::ssize(into)};
+  active_client().start(transfer, {.kind = Kind::receive, .context = envelope.context, .message = message}, {}, into);
 }
 
-void post_claimed_receive(Transfer& transfer, std::uint64_t claim, std::span<std::byte> into) {
-  post_transfer(transfer, {.kind = Kind::receive_claimed,
-                           .ticket = self.channel.track(transfer, into),
-                           .message = {.room = std::ssize(into), .claim = claim}});
-}
-
-void cancel(Transfer& transfer) {
-  if (transfer.done) return;
-  self.channel.expect(transfer.ticket, std::nullopt);
-  post_active({.kind = Kind::cancel, .ticket = transfer.ticket});
-}
-
-void wait(std::span<Transfer* const> transfers, std::size_t needed) {
-  const std::size_t done = count_done(transfers);
-  if (needed == transfers.size()) {
-    for (Transfer* transfer : transfers) collect(*transfer);
-  }
-  if (done < needed) self.channel.await(transfers, needed - done);
-}
-
-bool test(std::span<Transfer* const> transfers, std::size_t needed) {
-  const bool futile = begin_poll(self.costs.calls.test_seconds);
-  // The engine needs the tickets only to explain a deadlock, and a few do for that.
-  constexpr std::size_t most_named = 8;
-  if (count_done(transfers) < needed)
-    self.channel.await(transfers.first(std::min(transfers.size(), most_named)), 0, futile);
-  return end_poll(count_done(transfers) >= needed);
-}
-
-void collect(Transfer& transfer) {
-  if (!transfer.done) return;
-  self.channel.elapsed += std::exchange(transfer.unpaid_overhead, 0);
-  if (transfer.serial != 0) self.channel.post({.kind = Kind::collect, .serial = std::exchange(transfer.serial, 0)});
-}
-
-std::optional<Probed> probe(const Envelope& envelope, bool block, bool claim) {
-  const bool futile = !block && begin_poll(self.costs.calls.iprobe_seconds);
-  LocalTransfer transfer;
-  self.channel.post({.kind = Kind::probe,
-                     .ticket = self.channel.track(transfer),
-                     .context = raw(envelope.context),
-                     .message = {.peer = envelope.peer, .tag = envelope.tag, .blocking = block, .claiming = claim}});
-  Transfer* const one = &transfer;
-  if (!transfer.done) self.channel.await({&one, 1}, 1, futile);
-  if (!end_poll(!transfer.outcome.cancelled)) return std::nullopt;
-  return Probed{transfer.outcome, self.channel.last_handle};
+void post_claimed_receive(Transfer& transfer, protocol::OperationId claim, std::span<std::byte> into) {
+  const protocol::MessageFields message{.room = std::ssize(into), .claim = claim};
+  active_client().start(transfer, {.kind = Kind::receive_claimed, .message = message}, {}, into);
 }
 
 void post_collective(Transfer& transfer, const CollectiveCall& call) {
-  for (const std::span<const Count> counts : {call.send_counts, call.receive_counts}) {
-    if (!counts.empty()) self.channel.post({.kind = Kind::counts}, std::as_bytes(counts));
-  }
-  post_active({.kind = Kind::collective,
-               .ticket = self.channel.track(transfer, call.output, call.user_operation),
-               .context = raw(call.context),
-               .collective = {call.collective, call.op, call.scalar, call.in_place, call.commutative, call.internal,
-                              call.rank, call.root, call.count, call.element_bytes, std::ssize(call.output)}},
-              call.input);
+  active_client().start_collective(transfer, call);
+}
+
+void announce_direct_collective(Context context, const protocol::DirectFields& call) {
+  active_client().post({.kind = Kind::direct, .context = context, .direct = call});
+}
+
+void cancel(Transfer& transfer) {
+  if (!transfer.done) active_client().post({.kind = Kind::cancel, .request = transfer.result.request});
+}
+
+void wait_all(protocol::Transfers transfers) {
+  if (active_client().wait_all(transfers, wait_until(Until::all))) self->connection.block();
+}
+
+void wait_any(protocol::Transfers transfers) {
+  active_client().wait(wait_until(Until::any), transfers);
+  self->connection.block();
+}
+
+void poll(protocol::Transfers transfers) {
+  self->client.spend(&Interval::polled, self->costs.test_seconds);
+  self->poller.poll(transfers);
+}
+
+// The time of a call covers a short array.
+void pay_for_scan(std::size_t requests) {
+  constexpr std::size_t short_array = 64;
+  constexpr Seconds each = 4e-9;
+  if (requests > short_array) self->client.spend(&Interval::polled, each * static_cast<double>(requests - short_array));
+}
+
+void pay_for_packing(Count runs, Bytes bytes) { self->client.pay(self->costs.packing_cost(runs, bytes)); }
+
+void collect(Transfer& transfer) { active_client().collect(transfer); }
+
+std::optional<protocol::Result> probe(const Envelope& envelope, bool block, bool claim) {
+  if (!block) self->client.spend(&Interval::polled, self->costs.iprobe_seconds);
+  if (!block && is_known_to_fail(envelope)) self->poller.poll({});
+  if (!block && is_known_to_fail(envelope)) return std::nullopt;
+  Transfer transfer;
+  const protocol::MessageFields message{
+      .peer = envelope.peer, .tag = envelope.tag, .is_blocking = block, .claims = claim};
+  self->client.start(transfer, {.kind = Kind::probe, .context = envelope.context, .message = message});
+  wait_for(transfer, block ? wait_until(Until::all)
+                           : protocol::WaitFields{.until = Until::all, .is_idle = true, .has_polled = true});
+  if (transfer.result.ending == protocol::Ending::done) return collect(transfer), transfer.result;
+  if (!is_known_to_fail(envelope)) self->failed_probes.insert(envelope);
+  return std::nullopt;
 }
 
 }  // namespace tutti::client

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "protocol/shared_memory.hpp"
+#include "protocol/control_file.hpp"
 
 namespace tutti::client {
 
@@ -8,16 +8,19 @@ namespace tutti::client {
 struct Launch {
   protocol::Header* header = nullptr;
   int control_file = -1;
-  Rank rank = -1;
-  pid_t forked_pid = 0;  // of the process that the supervisor made, if this is still that program
+  protocol::ProcessId process{-1};
+  pid_t forked_pid = 0;  // of the process that the launcher made, if this is still that program
 };
 
 const Launch& launch();
 
-// Raises the alarm and exits if the process has loaded Open MPI, whose handles would mean nothing here.
-void refuse_open_mpi();
+// Raises the alarm and exits if the process has loaded an MPI whose handles would mean nothing here.
+void refuse_foreign_mpi();
 
 // Has the kernel kill this process when the engine dies, however many wrappers lie between them.
 void tie_to_engine();
+
+// As MPICH does, so that nothing printed dies with the process.
+void unbuffer_output();
 
 }  // namespace tutti::client

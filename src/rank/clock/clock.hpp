@@ -6,22 +6,22 @@
 
 #include "rank/client/client.hpp"
 
-// The life of a rank, which thread may use the link, and what time the program sees.
+// The life of a rank, which thread may use the client, and what time the program sees.
 namespace tutti::rank {
 
 // A child that a rank forks counts as finished: it has the rank's memory, but is not the rank.
-enum class Phase : std::uint8_t { not_started, running, finished };
+enum class InitState : std::uint8_t { not_started, running, finished };
 
-Phase phase();
-void start_rank();
+InitState init_state();
+void start_rank(bool wants_threads);
 void finish_rank();
 // Whether this is the thread that started the rank.
 bool in_main_thread();
 
-// Gives this thread the link for the length of an MPI call. It may nest.
-class LinkUse {
+// Gives this thread the client for the length of an MPI call. It may nest.
+class ClientUse {
  public:
-  explicit LinkUse(const char* call) : in_call_(call) {}
+  explicit ClientUse(const char* call) : in_call_(call) {}
 
  private:
   struct Lock {
@@ -33,7 +33,7 @@ class LinkUse {
   client::InCall in_call_;
 };
 
-// Since the start of the run, for any thread. While the link is in use, it stands at the last reading.
+// Since the start of the run, for any thread. While the client is in use, it stands at the last reading.
 Seconds simulated_time();
 
 using Nanoseconds = std::chrono::nanoseconds;
@@ -47,6 +47,8 @@ constexpr Nanoseconds to_duration(const timespec& time) {
          Nanoseconds(time.tv_nsec);
 }
 
+constexpr Seconds to_seconds(Nanoseconds duration) { return std::chrono::duration<Seconds>(duration).count(); }
+
 constexpr timespec to_timespec(Nanoseconds time) {
   return {time.count() / std::nano::den, time.count() % std::nano::den};
 }
@@ -56,6 +58,9 @@ constexpr timespec to_timespec(Nanoseconds time) {
 std::optional<Nanoseconds> shown_time(clockid_t clock);
 // False if this thread has to sleep in reality.
 bool sleep_in_simulation(Nanoseconds duration);
+// Each brings the clocks of the caller and of the other thread together.
+void note_new_thread();
+void note_joined_thread(pthread_t thread, Nanoseconds waited);
 
 // The C library's own clock_gettime.
 int read_real_clock(clockid_t clock, timespec* time);

@@ -12,8 +12,9 @@
 #include <cerrno>
 #include <cstdarg>
 
-#include "rank/client/interposing.hpp"
 #include "rank/clock/clock.hpp"
+#include "rank/compute/threads.hpp"
+#include "rank/interposing.hpp"
 
 namespace tutti::rank {
 namespace {
@@ -46,6 +47,12 @@ int timed(Function* wait, clockid_t clock, const timespec* deadline, Arguments..
 // A condition variable does not tell its clock, but the two that it can have are decades apart.
 clockid_t clock_of(const timespec* deadline) {
   return to_duration(*deadline) > real_time(CLOCK_REALTIME) / 2 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+}
+
+auto sleep_for(Nanoseconds duration, const auto& sleep_really) -> decltype(sleep_really()) {
+  if (sleep_in_simulation(duration)) return 0;
+  const compute::RealSleep sleep(to_seconds(duration));
+  return sleep_really();
 }
 
 }  // namespace
@@ -88,24 +95,42 @@ time_t time(time_t* copy) noexcept {
 }
 
 unsigned sleep(unsigned seconds) {
-  return sleep_in_simulation(std::chrono::seconds(seconds)) ? 0 : TUTTI_REAL(sleep)(seconds);
+  return sleep_for(std::chrono::seconds(seconds), [&] { return TUTTI_REAL(sleep)(seconds); });
 }
 
 int usleep(useconds_t microseconds) {
-  return sleep_in_simulation(std::chrono::microseconds(microseconds)) ? 0 : TUTTI_REAL(usleep)(microseconds);
+  return sleep_for(std::chrono::microseconds(microseconds), [&] { return TUTTI_REAL(usleep)(microseconds); });
 }
 
 int nanosleep(const timespec* duration, timespec* left) {
-  return is_valid(duration) && sleep_in_simulation(to_duration(*duration)) ? 0 : TUTTI_REAL(nanosleep)(duration, left);
+  const auto really = [&] { return TUTTI_REAL(nanosleep)(duration, left); };
+  return is_valid(duration) ? sleep_for(to_duration(*duration), really) : really();
 }
 
 int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
   const auto now = is_valid(time) ? shown_time(clock) : std::nullopt;
-  if (!now) return TUTTI_REAL(clock_nanosleep)(clock, flags, time, left);
+  if (!now) {
+    const Nanoseconds from = (flags & TIMER_ABSTIME) != 0 ? real_time(clock) : Nanoseconds(0);
+    const tutti::compute::RealSleep sleep(is_valid(time) ? to_seconds(to_duration(*time) - from) : 0);
+    return TUTTI_REAL(clock_nanosleep)(clock, flags, time, left);
+  }
   const Nanoseconds duration =
       std::max(to_duration(*time) - (flags & TIMER_ABSTIME ? *now : Nanoseconds(0)), Nanoseconds(0));
   const timespec relative = to_timespec(duration);
   return sleep_in_simulation(duration) ? 0 : TUTTI_REAL(clock_nanosleep)(clock, 0, &relative, left);
+}
+
+int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*start)(void*),
+                   void* argument) noexcept {
+  note_new_thread();
+  return tutti::compute::create_thread(thread, attributes, start, argument);
+}
+
+int pthread_join(pthread_t thread, void** result) {
+  const Nanoseconds before = real_time(CLOCK_MONOTONIC);
+  const int error = TUTTI_REAL(pthread_join)(thread, result);
+  if (error == 0) note_joined_thread(thread, real_time(CLOCK_MONOTONIC) - before);
+  return error;
 }
 
 int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex, const timespec* deadline) {

@@ -20,10 +20,17 @@ class EngineCollective final : public Request, client::Transfer {
   static void check_own_block(const Buffer& sent, const Buffer& received);
 
   void post(client::Context context, bool blocking) override;
-  void on_done() override { output_.deliver(output_.bytes()); }
+  void on_done() override {
+    if (result.ending == protocol::Ending::done) output_.deliver(output_.bytes());
+  }
+  void apply(const std::byte* left, std::byte* right, Count elements) override {
+    reduction_.apply(left, right, elements);
+  }
+  std::optional<Error> conclude() override;
   void dispose() override;
 
-  client::CollectiveCall call_{};
+  protocol::CollectiveFields fields_{};
+  CallParameters& call_ = fields_.parameters;
   Region input_, output_;
   std::vector<Count> send_counts_, receive_counts_;
   Reduction reduction_;
@@ -32,7 +39,8 @@ class EngineCollective final : public Request, client::Transfer {
 void EngineCollective::describe(const CollectiveArguments& arguments) {
   const auto& [collective, communicator, send, receive, root, operation, internal] = arguments;
   open(communicator, true);
-  call_ = {.collective = collective, .rank = communicator.rank_in_context(), .root = root, .internal = internal};
+  fields_ = {.parameters = {.collective = collective, .rank = communicator.rank_in_context(), .root = root},
+             .is_internal = internal};
   if (has_root(collective)) {
     if (is_symbolic(root)) fail(Fault::root, "the root must be a rank of the communicator");
     rank_below(communicator.size(), root, "root", Fault::root);
@@ -58,7 +66,7 @@ void EngineCollective::describe(const CollectiveArguments& arguments) {
 void EngineCollective::describe_reduction(const CollectiveArguments& arguments, bool at_root) {
   const Blocks& receive = arguments.receive;
   reduction_ = Reduction(*arguments.operation, receive.type);
-  reduction_.describe(call_);
+  reduction_.describe(fields_);
   call_.in_place = arguments.send.in_place && at_root;
 
   const Share share = share_of(arguments);
@@ -129,14 +137,22 @@ void EngineCollective::check_own_block(const Buffer& sent, const Buffer& receive
        received.bytes);
 }
 
-void EngineCollective::post(client::Context context, bool /*blocking*/) {
-  call_.context = context;
-  call_.input = input_.packed();
-  call_.output = output_.landing();
-  call_.send_counts = send_counts_;
-  call_.receive_counts = receive_counts_;
+void EngineCollective::post(client::Context context, bool blocking) {
+  fields_.is_blocking = blocking;
+  fields_.returns_errors = communicator().error_handler && !communicator().error_handler->fatal;
+  fields_.output_bytes = output_.bytes();
+  if (reduces(call_.collective) && input_.bytes() > 0) fields_.signature = input_.signature(input_.bytes());
   transfers_.push_back(this);
-  client::post_collective(*this, call_);
+  client::pay_for_packing(input_.runs(), input_.bytes());
+  client::post_collective(*this,
+                          {context, fields_, {input_.packed()}, output_.landing(), send_counts_, receive_counts_});
+}
+
+std::optional<Error> EngineCollective::conclude() {
+  if (result.ending == protocol::Ending::mismatched)
+    return Error{Fault::truncation, "mismatched sizes: the ranks' counts and datatypes do not agree", &communicator()};
+  client::pay_for_packing(output_.runs(), output_.bytes());
+  return std::nullopt;
 }
 
 void EngineCollective::dispose() {

@@ -16,7 +16,7 @@ constinit Communicator* self_communicator = nullptr;
 enum class Lineage : std::uint64_t { self = 0x5e1f'0000'0000, child, subset };
 
 client::Context descendant(client::Context parent, Lineage lineage, std::uint64_t salt) {
-  return client::derive_context(client::derive_context(parent, static_cast<std::uint64_t>(lineage)), salt);
+  return derive_context(derive_context(parent, static_cast<std::uint64_t>(lineage)), salt);
 }
 
 Communicator* named(const char* name, client::Context context, Rank first, Rank size) {
@@ -43,7 +43,7 @@ Communicator& Communicator::self() {
   if (!self_communicator) {
     const Rank own = client::world_rank();
     const client::Context context = descendant(client::Context::world, Lineage::self, to_size(own));
-    const LinkUse use("MPI_COMM_SELF");
+    const ClientUse use("MPI_COMM_SELF");
     client::declare_communicator(context, {&own, 1});
     self_communicator = named("MPI_COMM_SELF", context, own, 1);
   }
@@ -59,8 +59,8 @@ Communicator::Communicator(Membership membership, Ref<Group> group, Ref<Group> r
       rank_(is_inter() ? *group_->rank_of(client::world_rank()) : membership.rank) {}
 
 Communicator::~Communicator() {
-  if (phase() != Phase::running) return;
-  const LinkUse use("MPI_Comm_free");
+  if (init_state() != InitState::running) return;
+  const ClientUse use("MPI_Comm_free");
   client::release_communicator(context());
 }
 
@@ -109,7 +109,7 @@ Ref<Communicator> Communicator::subset_among(Group& members, int tag) {
   if (!own) return {};
   const std::vector<Rank> world_ranks = members.world_ranks();
   client::Context digest = descendant(context(), Lineage::subset, to_size(tag));
-  for (const Rank member : world_ranks) digest = client::derive_context(digest, to_size(member));
+  for (const Rank member : world_ranks) digest = derive_context(digest, to_size(member));
   const client::Context fresh = descendant(digest, Lineage::child, subsets_made_[digest]++);
   client::declare_communicator(fresh, world_ranks);
   auto made = child({fresh, *own}, &members);
@@ -148,7 +148,7 @@ Ref<Communicator> Communicator::connect(Rank leader, Communicator* bridge, Rank 
   const auto everyone = we_come_first ? group_->united_with(*remote) : remote->united_with(*group_);
   if (everyone->size() != size() + remote->size()) fail(Fault::communicator, "the two groups overlap");
   const auto [low, high] = std::minmax(ours.context, theirs.context);
-  const client::Context joint = client::derive_context(low, static_cast<std::uint64_t>(high));
+  const client::Context joint = derive_context(low, static_cast<std::uint64_t>(high));
   client::declare_communicator(joint, everyone->world_ranks());
   return child({joint, we_come_first ? rank_ : remote->size() + rank_}, group_, remote);
 }

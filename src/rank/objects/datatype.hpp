@@ -4,10 +4,10 @@
 #include <optional>
 #include <span>
 
-#include "protocol/operation.hpp"
 #include "rank/objects/attributes.hpp"
 #include "rank/objects/error.hpp"
 #include "rank/objects/type_sequence.hpp"
+#include "reduction/kernels.hpp"
 
 namespace tutti::rank {
 

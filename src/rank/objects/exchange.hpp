@@ -11,15 +11,15 @@ constexpr int leaders_tag(int programs_tag) { return -(1 << 20) - programs_tag; 
 
 // A message that a matched probe has taken out of matching.
 struct Message final : Object {
-  Message(Communicator* communicator, std::uint64_t claim) : communicator(communicator), claim(claim) {}
+  Message(Communicator* communicator, protocol::OperationId claim) : communicator(communicator), claim(claim) {}
 
   Ref<Communicator> communicator;  // none if it comes from no_process
-  std::uint64_t claim;
+  protocol::OperationId claim;
 };
 
 struct Sighting {
   Status status;
-  std::uint64_t claim = 0;
+  protocol::OperationId claim{};
 };
 std::optional<Sighting> probe(Communicator& communicator, Rank source, int tag, Request::Patience patience, bool claim);
 
@@ -29,7 +29,7 @@ class Exchange final : public Request {
  public:
   static Ref<Exchange> on(Communicator& communicator, bool collective = false);
 
-  void add_send(const Buffer& buffer, Rank destination, int tag, client::Mode mode = client::Mode::standard);
+  void add_send(const Buffer& buffer, Rank destination, int tag, SendMode mode = SendMode::standard);
   void add_receive(const Buffer& buffer, Rank source, int tag);
   void add_receive(const Buffer& buffer, const Message& message);
 
@@ -37,18 +37,19 @@ class Exchange final : public Request {
   // That of the last receive.
   Status status() const override;
 
-  std::function<void()> epilogue;  // runs as the last message arrives, and must not use the link
+  std::function<void()> epilogue;  // runs as the last message arrives, and must not use the client
 
  private:
   struct Leg final : client::Transfer {
     void on_done() override;
+    bool has_received() const { return !send_mode && peer != no_process && result.ending == protocol::Ending::done; }
 
     Exchange* exchange = nullptr;
     Region region;
-    Rank peer = no_process;  // as a world rank
+    Rank peer = no_process;  // as a world rank, or any_process
     int tag = 0;
-    std::optional<client::Mode> send_mode;  // none for a receive
-    std::optional<std::uint64_t> claim;
+    std::optional<SendMode> send_mode;  // none for a receive
+    std::optional<protocol::OperationId> claim;
   };
 
   std::span<Leg> legs() { return std::span(legs_).first(used_); }
@@ -56,6 +57,7 @@ class Exchange final : public Request {
   Leg& add_leg(const Buffer& buffer, Rank world_peer, int tag);
   void post(client::Context context, bool blocking) override;
   std::optional<Error> conclude() override;
+  std::optional<Error> check_received(const Leg& leg);
   void dispose() override;
 
   std::vector<Leg> legs_;

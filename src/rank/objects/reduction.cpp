@@ -29,12 +29,12 @@ Reduction::Reduction(Operation& operation, Datatype* type) : operation_(&operati
   element_bytes_ = size_of(scalar_);
 }
 
-void Reduction::describe(client::CollectiveCall& call) {
-  call.element_bytes = element_bytes_;
+void Reduction::describe(protocol::CollectiveFields& call) const {
+  call.parameters.element_bytes = element_bytes_;
   call.op = operation_->op;
   call.scalar = scalar_;
-  call.commutative = operation_->commutative;
-  call.user_operation = operation_->function ? this : nullptr;
+  call.parameters.commutative = operation_->commutative;
+  call.parameters.builtin_operation = !operation_->function;
 }
 
 void Reduction::apply(const std::byte* left, std::byte* right, Count elements) {

@@ -19,15 +19,15 @@ struct Operation final : Object {
 };
 
 // An operation on the packed elements of one datatype. An element is a scalar if the operation is predefined.
-class Reduction final : public client::UserOperation {
+class Reduction {
  public:
   Reduction() = default;
   // Checks that the two go together.
   Reduction(Operation& operation, Datatype* type);
 
   Count elements_in(Bytes bytes) const { return bytes / element_bytes_; }
-  void describe(client::CollectiveCall& call);
-  void apply(const std::byte* left, std::byte* right, Count elements) override;
+  void describe(protocol::CollectiveFields& call) const;
+  void apply(const std::byte* left, std::byte* right, Count elements);
 
  private:
   void apply_unpacked(const std::byte* left, std::byte* right, Count elements) const;

@@ -2,7 +2,36 @@
 
 #include <algorithm>
 
+#include "rank/clock/clock.hpp"
+
 namespace tutti::rank {
+namespace {
+
+// How many active requests the program holds, by the call that started them.
+constinit std::vector<std::pair<const char*, Count>>* uncompleted = nullptr;
+
+Count& uncompleted_of(const char* call) {
+  if (uncompleted == nullptr) uncompleted = new std::vector<std::pair<const char*, Count>>;
+  const auto known = std::ranges::find(*uncompleted, call, &std::pair<const char*, Count>::first);
+  return known != uncompleted->end() ? known->second : uncompleted->emplace_back(call, 0).second;
+}
+
+}  // namespace
+
+void Request::stop_counting() {
+  if (counted_call_ != nullptr) --uncompleted_of(std::exchange(counted_call_, nullptr));
+}
+
+void Request::warn_of_uncompleted() {
+  if (uncompleted == nullptr) return;
+  const ClientUse use("MPI_Finalize");
+  for (const auto& [call, count] : *uncompleted) {
+    if (count > 0)
+      client::warn(fmt::format("{} of {} never completed by a wait or test",
+                               count == 1 ? "a request" : fmt::format("{} requests", count),
+                               call + std::string(count == 1 ? " was" : " were")));
+  }
+}
 
 void Request::open(Communicator& communicator, bool collective) {
   communicator_ = &communicator;
@@ -10,24 +39,27 @@ void Request::open(Communicator& communicator, bool collective) {
 }
 
 void Request::close() {
+  stop_counting();
   transfers_.clear();
-  communicator_ = channel_ = nullptr;
+  communicator_ = duplicate_ = nullptr;
   persistent_ = active_ = false;
 }
 
 void Request::make_persistent() {
   persistent_ = true;
-  if (collective_) channel_ = communicator_->duplicate();
+  if (collective_) duplicate_ = communicator_->duplicate();
 }
 
 void Request::start(bool blocking) {
   transfers_.clear();
-  post((channel_ ? channel_ : communicator_)->context(), blocking);
+  post((duplicate_ ? duplicate_ : communicator_)->context(), blocking);
   active_ = true;
+  if (!blocking) ++uncompleted_of(counted_call_ = client::current_call());
 }
 
 std::optional<Error> Request::finish() {
   active_ = false;
+  stop_counting();
   for (client::Transfer* transfer : transfers_) client::collect(*transfer);
   return conclude();
 }
@@ -46,6 +78,7 @@ void Request::run() {
 void Request::abandon() {
   static constinit std::vector<Request*> abandoned;
   static constinit std::size_t next_sweep = 0;
+  stop_counting();
   retain();
   abandoned.push_back(this);
   if (abandoned.size() < next_sweep) return;
@@ -77,9 +110,12 @@ bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience 
         std::ranges::remove_copy_if(request->transfers_, std::back_inserter(pending), &client::Transfer::done);
       }
     }
-    const std::size_t needed = quorum == Quorum::any ? 1 : pending.size();
-    if (patience == Patience::poll) return client::test(pending, needed) && reached();
-    client::wait(pending, needed);
+    if (patience == Patience::poll) return client::poll(pending), reached();
+    if (quorum == Quorum::all || pending.size() == 1) {
+      client::wait_all(pending);
+    } else {
+      client::wait_any(pending);
+    }
   }
   return true;
 }

@@ -33,6 +33,8 @@ class Request : public Object {
   void run();
   // Keeps an active request alive until it is done, though the program has let go of it.
   void abandon();
+  // At MPI_Finalize.
+  static void warn_of_uncompleted();
 
   enum class Quorum : std::uint8_t { any, all };
   enum class Patience : std::uint8_t { poll, block };
@@ -52,9 +54,11 @@ class Request : public Object {
 
  private:
   client::Transfer* pending_transfer() const;
+  void stop_counting();
 
   Ref<Communicator> communicator_;
-  Ref<Communicator> channel_;  // a persistent collective's own, as ranks may start several in different orders
+  Ref<Communicator> duplicate_;         // a persistent collective's own, as ranks may start several in different orders
+  const char* counted_call_ = nullptr;  // that started it, while the program has yet to complete it
   bool collective_ = false;
   bool persistent_ = false;
   bool active_ = false;

@@ -67,15 +67,15 @@ Object* predefined_object(int handle) {
   static constinit std::array<ErrorHandler*, 4> handlers{};
   switch (handle) {
     case MPI_COMM_WORLD:
-      return phase() == Phase::running ? with_handle(&Communicator::world(), handle) : nullptr;
+      return init_state() == InitState::running ? with_handle(&Communicator::world(), handle) : nullptr;
     case MPI_COMM_SELF:
-      return phase() == Phase::running ? with_handle(&Communicator::self(), handle) : nullptr;
+      return init_state() == InitState::running ? with_handle(&Communicator::self(), handle) : nullptr;
     case MPI_GROUP_EMPTY:
       return once(empty_group, handle, 0, 0);
     case MPI_INFO_ENV:
       return once(environment, handle);
     case MPI_MESSAGE_NO_PROC:
-      return once(no_message, handle, nullptr, 0U);
+      return once(no_message, handle, nullptr, protocol::OperationId{});
     case MPI_ERRORS_ARE_FATAL:
     case MPI_ERRORS_ABORT:
       return once(handlers[handle & 3], handle, true);

@@ -1,0 +1,61 @@
+#include "cli/run_outputs.hpp"
+
+#include <fmt/core.h>
+
+#include "report/profile_json.hpp"
+#include "support/files.hpp"
+#include "support/quantity.hpp"
+#include "trace/replay.hpp"
+
+namespace tutti::cli {
+
+RunOutputs::RunOutputs(const RunOptions& options, const Cluster& cluster)
+    : reports_(options.reports),
+      timeline_path_(options.timeline),
+      profiler_(static_cast<Rank>(cluster.placement.size())) {
+  const std::string named = options.trace_file.empty() ? cluster.trace_file : options.trace_file;
+  if (options.wants_timeline)
+    timeline_path_ = named.empty() || options.wants_recording ? "smpi_simgrid.trace.json" : named;
+  if (options.wants_recording) recording_path_ = named.empty() ? "smpi_simgrid.txt" : named;
+
+  // The program's arguments may name its own inputs and outputs.
+  std::vector<std::string> named_files = options.replay.empty() ? options.program.words : std::vector<std::string>();
+  if (!named_files.empty()) named_files[0] = world::locate_program(named_files[0]);
+  std::vector<std::string> outputs = reports_;
+  outputs.insert(outputs.end(), {timeline_path_, recording_path_});
+  for (const std::string& output : outputs) {
+    for (const std::string& file : named_files) refuse_to_overwrite(file, output);
+    claim_output(output);
+  }
+
+  observers_.push_back(&profiler_);
+  if (options.wants_recording) observers_.push_back(&recorder_.emplace(*cluster.platform, cluster.placement));
+  if (!timeline_path_.empty())
+    observers_.push_back(&timeline_.emplace(*cluster.platform, cluster.placement, options.timeline_has_messages));
+  if (std::ranges::any_of(reports_, report::names_a_page))
+    observers_.push_back(&accountant_.emplace(*cluster.platform, cluster.placement));
+}
+
+void RunOutputs::write_recording(const Simulation& simulation, const Selector& selector) const {
+  if (!recorder_) return;
+  trace::check_replay(recorder_->trace(), simulation, selector, *profile().simulated_seconds);
+  recorder_->save(recording_path_);
+}
+
+void RunOutputs::write_reports(const std::string& subtitle, const report::Profile& profile, Seconds now) {
+  if (timeline_) {
+    if (timeline_->is_cut_short())
+      fmt::print(stderr, "tutti: note: the timeline ends early, at its limit of {}\n",
+                 exact_bytes(trace::Timeline::largest));
+    write_file(timeline_path_, timeline_->finish(now, profile.is_partial));
+  }
+  if (accountant_) accountant_->close_spans(now);
+  const report::RunAccount account = accountant_ ? accountant_->finish() : report::RunAccount();
+  for (const std::string& path : reports_)
+    write_file(path, report::names_a_page(path) ? report::run_page(subtitle, profile, &account)
+                                                : report::profile_json(profile));
+  if (profile.is_partial && (timeline_ || !reports_.empty()))
+    fmt::print(stderr, "tutti: note: the files that it wrote cover the run so far, and are marked as partial\n");
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,92 @@
+#include "protocol/client.hpp"
+
+#include <algorithm>
+
+namespace tutti::protocol {
+
+Client::Client(Transport& transport, const CallCosts& costs, bool reports_collects)
+    : transport_(transport), costs_(costs), reports_collects_(reports_collects), clock_(costs.init_seconds) {}
+
+CallId Client::current_call() {
+  const auto known = std::ranges::find(call_names_, call_name_);
+  const auto id = static_cast<CallId>(known - call_names_.begin());
+  if (known != call_names_.end()) return id;
+  const auto name = std::as_bytes(std::span(std::string_view(call_names_.emplace_back(call_name_))));
+  transport_.post({.kind = Kind::name_call, .time = clock_, .payload_bytes = std::ssize(name)}, name);
+  return id;
+}
+
+void Client::post(Command command, const Payload& payload) {
+  command.call = current_call();
+  command.time = clock_;
+  command.before = std::exchange(interval_, {});
+  command.payload_bytes = payload.bytes;
+  transport_.post(command, payload.data);
+}
+
+void Client::start(Transfer& transfer, Command command, const Payload& payload, std::span<std::byte> into) {
+  transfer.done = false;
+  transfer.serial = ++operations_;
+  transfer.result = {.request = command.request = requests_.put({&transfer, into})};
+  post(command, payload);
+}
+
+void Client::send(Transfer& transfer, Context context, const MessageFields& message, const Payload& payload) {
+  const SendCost cost = costs_.send_cost(payload.bytes, message.mode);
+  pay(message.is_blocking ? cost.blocking_overhead : cost.nonblocking_overhead);
+  const Command command{.kind = Kind::send, .context = context, .message = message};
+  if (!cost.completes_at_once) return start(transfer, command, payload);
+  post(command, payload);
+  transfer.done = true;
+  transfer.serial = ++operations_;
+  transfer.result = {};
+  transfer.on_done();
+}
+
+void Client::start_collective(Transfer& transfer, const CollectiveCall& call) {
+  for (const std::span<const Count> counts : {call.send_counts, call.receive_counts}) {
+    if (!counts.empty()) post({.kind = Kind::counts}, std::as_bytes(counts));
+  }
+  start(transfer, {.kind = Kind::collective, .context = call.context, .collective = call.fields}, call.input,
+        call.output);
+}
+
+bool Client::wait_all(Transfers transfers, WaitFields how) {
+  for (Transfer* transfer : transfers) collect(*transfer);
+  if (std::ranges::all_of(transfers, &Transfer::done)) return false;
+  how.until = Until::all;
+  wait(how, transfers);
+  return true;
+}
+
+void Client::wait(WaitFields how, Transfers transfers) {
+  constexpr std::size_t most_reported = 8;
+  awaited_.clear();
+  for (const Transfer* transfer : transfers) {
+    if (how.until != Until::all && awaited_.size() == most_reported) break;
+    if (!transfer->done) awaited_.push_back(transfer->result.request);
+  }
+  post({.kind = Kind::wait, .wait = how}, std::as_bytes(std::span(awaited_)));
+}
+
+void Client::collect(Transfer& transfer) {
+  if (!transfer.done || transfer.serial == 0) return;
+  pay(std::exchange(transfer.result.overhead, 0));
+  const std::uint64_t serial = std::exchange(transfer.serial, 0);
+  if (reports_collects_) post({.kind = Kind::collect, .serial = serial});
+}
+
+void Client::complete(const Result& result) {
+  Transfer& transfer = *requests_.take(result.request).transfer;
+  if (result.ending != Ending::nothing_found) ++completions_;
+  transfer.result = result;
+  transfer.done = true;
+  transfer.on_done();
+}
+
+void Client::resume(const Resumption& resumption) {
+  clock_ = resumption.clock;
+  arrivals_ = resumption.arrivals;
+}
+
+}  // namespace tutti::protocol

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "protocol/messages.hpp"
+#include "support/slot_table.hpp"
+
+namespace tutti::protocol {
+
+// An operation in progress, as its process sees it. It and the bytes that it fills must stay in place until it is done,
+// and then it may be posted again.
+class Transfer {
+ public:
+  bool done = true;
+  Result result;
+  std::uint64_t serial = 0;  // until it is collected
+
+  // Called inside whichever function of the client learns that it is done, the posting one included. The client does
+  // not touch the transfer afterwards. It must not call the client.
+  virtual void on_done() {}
+  // For a user's operation over packed elements: right = left (op) right. It runs while the thread is blocked.
+  virtual void apply(const std::byte* /*left*/, std::byte* /*right*/, Count /*elements*/) {}
+
+  Transfer() = default;
+  Transfer(const Transfer&) = default;
+  Transfer& operator=(const Transfer&) = default;
+  virtual ~Transfer() = default;
+};
+
+using Transfers = std::span<Transfer* const>;
+
+// Data to send, which is copied as it is posted. A replay has only its size.
+struct Payload {
+  Payload(std::span<const std::byte> data = {}) : data(data), bytes(std::ssize(data)) {}
+  explicit Payload(Bytes bytes) : bytes(bytes) {}
+
+  std::span<const std::byte> data;
+  Bytes bytes;
+};
+
+struct CollectiveCall {
+  Context context = Context::world;
+  // Counts are in bytes, but in elements for a reduction. For a predefined operation an element is one scalar.
+  CollectiveFields fields{};
+
+  // What this rank contributes and where its result goes, blocks packed in rank order; they may overlap. Empty where
+  // there is none: bcast's input off the root and output at it, exscan's output on rank 0, a scatter's output at a
+  // root that is in place. In place, a gather's input is the rank's own block of the output.
+  Payload input;
+  std::span<std::byte> output;
+  std::span<const Count> send_counts;     // alltoallv, alltoallw, reduce_scatter; scatterv at the root
+  std::span<const Count> receive_counts;  // alltoallv, alltoallw, allgatherv; gatherv at the root
+};
+
+// Takes commands to the engine: through a mailbox, or directly in a replay.
+class Transport {
+ public:
+  virtual void post(const Command& command, std::span<const std::byte> payload) = 0;
+
+ protected:
+  ~Transport() = default;
+};
+
+// A process's side of the protocol: its clock and its requests. It never blocks. After a wait its owner must, until the
+// engine's replies have been passed in.
+class Client {
+ public:
+  Client(Transport& transport, const CallCosts& costs, bool reports_collects);
+
+  Seconds clock() const { return clock_; }
+  void spend(Seconds Interval::*activity, Seconds duration) {
+    clock_ += duration;
+    interval_.*activity += duration;
+  }
+  // CPU time inside the present call.
+  void pay(Seconds overhead) { clock_ += overhead; }
+  // Names the MPI function that the next commands belong to. The text must stay in place.
+  void enter(const char* call) { call_name_ = call; }
+  const char* call_name() const { return call_name_; }
+
+  // For a command that starts no operation.
+  void post(Command command, const Payload& payload = {});
+  // The operation's data will go `into`.
+  void start(Transfer& transfer, Command command, const Payload& payload = {}, std::span<std::byte> into = {});
+  void send(Transfer& transfer, Context context, const MessageFields& message, const Payload& payload);
+  void start_collective(Transfer& transfer, const CollectiveCall& call);
+
+  // Pays for those that are done, and waits for the others if there are any. Returns whether there were.
+  bool wait_all(Transfers transfers, WaitFields how = {});
+  void wait(WaitFields how, Transfers transfers = {});
+  // Pays for a transfer that is done. Call it when the program is told so.
+  void collect(Transfer& transfer);
+
+  // For the engine's replies
+  Transfer& transfer_of(RequestId request) { return *requests_[request].transfer; }
+  std::span<std::byte>& unfilled(RequestId request) { return requests_[request].unfilled; }
+  void complete(const Result& result);
+  void resume(const Resumption& resumption);
+
+  std::uint64_t arrivals() const { return arrivals_; }
+  std::uint64_t completions() const { return completions_; }
+
+ private:
+  struct Request {
+    Transfer* transfer;
+    std::span<std::byte> unfilled;
+  };
+
+  CallId current_call();
+
+  Transport& transport_;
+  const CallCosts& costs_;
+  bool reports_collects_;
+  Seconds clock_;
+  Interval interval_;
+  const char* call_name_ = "MPI_Init";
+  std::vector<const char*> call_names_;  // by CallId
+  SlotTable<Request, RequestId> requests_;
+  std::vector<RequestId> awaited_;
+  std::uint64_t operations_ = 0;
+  std::uint64_t arrivals_ = 0;
+  std::uint64_t completions_ = 0;
+};
+
+}  // namespace tutti::protocol

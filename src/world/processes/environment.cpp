@@ -1,0 +1,56 @@
+#include "world/processes/environment.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "abi/abi.hpp"
+#include "support/error.hpp"
+#include "support/files.hpp"
+
+namespace tutti::world {
+
+std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first, std::optional<Rank> end) {
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
+  const auto value_of = [&](std::string_view prefix) -> std::string& {
+    const auto found =
+        std::ranges::find_if(variables, [&](const std::string& entry) { return entry.starts_with(prefix); });
+    return found != variables.end() ? *found : variables.emplace_back(prefix);
+  };
+  const auto set_default = [&](std::string_view prefix, const std::string& value) {
+    if (value_of(prefix) == prefix) value_of(prefix) += value;
+  };
+
+  // Empty libraries under the vendors' names keep the loader from bringing in the real ones.
+  std::vector<const char*> libraries = {abi::mpich.simulated_library};
+  libraries.insert(libraries.end(), abi::mpich.sonames.begin(), abi::mpich.sonames.end());
+  for (const char* library : libraries) {
+    const std::string path = installed_library(library);
+    if (path.find_first_of(": ") != std::string::npos) {
+      throw InputError(
+          fmt::format("the loader cannot preload '{}'; move Tutti to a path with no space or colon", path));
+    }
+    value_of("LD_PRELOAD=") += ":" + path;
+  }
+  const auto set = [&](std::string_view prefix, const auto& value) {
+    value_of(prefix) = fmt::format("{}{}", prefix, value);
+  };
+  set(protocol::control_variable, mailboxes.descriptor());
+  set(protocol::process_variable, end ? fmt::format("{}-{}", first, *end) : std::to_string(first));
+  set(protocol::rank_variable, end.value_or(first));
+  set("PMI_SIZE=", mailboxes.processes());
+
+  // As C's standard output is from MPI_Init on, so that no line dies with its rank.
+  set_default("GFORTRAN_UNBUFFERED_PRECONNECTED=", "y");
+  set_default("PYTHONUNBUFFERED=", "1");
+
+  // OpenMP should see the simulated node's cores, and idle threads must not spin, since CPU time is what is charged.
+  set_default("OMP_NUM_THREADS=", std::to_string(std::max(1, static_cast<int>(mailboxes.mailbox(ThreadId{}).cores))));
+  set_default("OMP_WAIT_POLICY=", "passive");
+  value_of("ASAN_OPTIONS=") += ":verify_asan_link_order=0";
+  return variables;
+}
+
+}  // namespace tutti::world

@@ -1,0 +1,73 @@
+#include "world/processes/program.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "support/error.hpp"
+#include "support/executable.hpp"
+
+namespace tutti::world {
+namespace {
+
+// 0 if the file is absent or says "max".
+std::int64_t number_in_file(const std::string& path) {
+  std::int64_t number = 0;
+  std::ifstream(path) >> number;
+  return number;
+}
+
+// The folders of this process's cgroup and of those above it.
+std::vector<std::filesystem::path> own_cgroups() {
+  std::vector<std::filesystem::path> folders;
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::")) continue;
+    for (std::filesystem::path group = "/sys/fs/cgroup" + line.substr(3); group != "/sys/fs";
+         group = group.parent_path())
+      folders.push_back(group);
+  }
+  return folders;
+}
+
+}  // namespace
+
+std::string locate_program(const std::string& name) {
+  std::string path = find_executable(name);
+  if (is_elf_without_loader(path)) {
+    throw InputError(
+        fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc.mpich", name));
+  }
+  return path;
+}
+
+void check_process_limits(Rank ranks) {
+  const auto check = [&](std::int64_t limit, std::int64_t in_use, std::string_view setting) {
+    if (limit <= 0 || ranks + in_use < limit) return;
+    throw InputError(
+        fmt::format("{} ranks need as many processes, but {} allows only {} more; use fewer ranks, or `tutti bench`, "
+                    "which needs none",
+                    ranks, setting, std::max<std::int64_t>(0, limit - in_use - 1)));
+  };
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  check(number_in_file("/proc/sys/kernel/pid_max"), machine.procs, "kernel.pid_max");
+  check(number_in_file("/proc/sys/kernel/threads-max"), machine.procs, "kernel.threads-max");
+  rlimit processes{};
+  getrlimit(RLIMIT_NPROC, &processes);
+  if (getuid() != 0) check(static_cast<std::int64_t>(processes.rlim_cur), 1, "ulimit -u");
+  auto memory = static_cast<Bytes>(machine.totalram * machine.mem_unit);
+  for (const std::filesystem::path& group : own_cgroups()) {
+    check(number_in_file(group / "pids.max"), number_in_file(group / "pids.current"), "the cgroup's pids.max");
+    if (const Bytes limit = number_in_file(group / "memory.max"); limit > 0) memory = std::min(memory, limit);
+  }
+  constexpr Bytes least_per_rank = 200 * KiB;  // with the kernel's own share
+  const auto swap = static_cast<Bytes>(machine.totalswap * machine.mem_unit);
+  check((memory + swap) / least_per_rank, 0, "this machine's memory");
+}
+
+}  // namespace tutti::world
