@@ -227,6 +227,11 @@ def check(tutti: str, name: str, library: Library, folder: Path, quick: bool) ->
         verdict(with_rules == without != "", "keeps its default on 8 ranks", (with_rules, without))
         check_untuned_calls(tutti, name, library, folder, verdict)
 
+    # MPICH 5.0.2's reductions in shared memory corrupt the heap in the conformance program, with no rules too.
+    if name == "mpich5":
+        avoiding = {f"MPIR_CVAR_{collective}_POSIX_INTRA_ALGORITHM": "mpir" for collective in ("REDUCE", "ALLREDUCE")}
+        library = replace(library, environment=library.environment | avoiding)
+
     def conforms(usage: list[str], ranks: int, sections: list[str], what: str, where: Library = library) -> None:
         result = launch(where, usage, ranks, folder / "conformance", *sections)
         verdict(result.returncode == 0 and result.stdout.count("passed") == len(sections),
@@ -238,7 +243,7 @@ def check(tutti: str, name: str, library: Library, folder: Path, quick: bool) ->
     for ranks in (4,) if quick else (4, 2, 3, 5):
         conforms(usage, ranks, SECTIONS, "tuned for 4")
 
-    # Rules for one rank per node also meet the phases of split calls. Some libraries fail on two nodes with no rules.
+    # Rules for one rank per node also meet the phases of split calls. Open MPI 5's han fails with no rules too.
     spread = on_two_nodes(name, library, folder)
     for job in ("4/2", "2/1") if library.target != "intel" else ():
         usage = tuned(tutti, library, folder, "-np", job, "--platform", "ethernet")
