@@ -12,6 +12,9 @@ void RunOptions::add_to(CLI::App& command) {
   command.add_option("--compute", compute, "Charge the ranks' CPU time (default), or leave it out so that runs repeat")
       ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""))
       ->type_name("measured|off");
+  command.add_option("--cpu-speed", cluster.cpu_speed, "A simulated core is this many times as fast as this machine's")
+      ->type_name("FACTOR")
+      ->check(CLI::Range(1e-6, 1e6).description(""));
   command.add_option("--report", reports, "Write the summary as F.json, or a page as F.html; repeatable")
       ->type_name("F")
       ->allow_extra_args(false);

@@ -137,6 +137,7 @@ Cluster load_cluster(ClusterRequest request) {
     cluster.platform->model = std::move(configuration.model);
     wishes = std::move(configuration.wishes);
   }
+  cluster.platform->model.cpu_speed = request.cpu_speed;
   if (!cluster.grows)
     cluster.placement = hostfile_slots(request, std::bind_front(host_named, std::cref(*cluster.platform)));
   if (cluster.placement.empty()) cluster.placement = place_in_blocks(*cluster.platform, request, cluster.notes);

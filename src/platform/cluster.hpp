@@ -23,6 +23,7 @@ struct ClusterRequest {
   std::vector<std::string> cfg;
   std::vector<std::string> named_hosts;  // that a platform which grows must have
   Rank default_ranks = 0;                // for a platform that grows, if nothing else gives a number
+  double cpu_speed = 1;
 };
 
 // Throws InputError.

@@ -129,6 +129,7 @@ struct CostModel {
   // Computation
   double flops_per_cpu_second = 0;  // the speed of this machine; 0 counts one CPU second as one simulated second
   Seconds shortest_burst = 0;       // shorter computation is ignored
+  double cpu_speed = 1;             // all computation is this many times as fast
 };
 
 }  // namespace tutti::inline platform

@@ -74,7 +74,8 @@ std::string movement_line(const world::CallArguments& call) {
 }  // namespace
 
 TraceRecorder::TraceRecorder(const Platform& platform, const Placement& placement) {
-  for (const HostId host : placement) scripts_.push_back({platform.host(host).flops_per_second, {"init"}});
+  for (const HostId host : placement)
+    scripts_.push_back({platform.host(host).flops_per_second * platform.model.cpu_speed, {"init"}});
 }
 
 // Time that has passed becomes a line only now, so that the rounds of a loop share one.

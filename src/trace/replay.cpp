@@ -34,7 +34,8 @@ class Player final : protocol::Transport {
   Player(Rank rank, world::World& world, bool with_computation)
       : rank_(rank), world_(world), client_(*this, platform().model.calls, world.needs_collects()) {
     if (with_computation)
-      seconds_per_flop_ = 1 / platform().host(world.simulation().placement()[to_size(rank)]).flops_per_second;
+      seconds_per_flop_ = 1 / platform().model.cpu_speed /
+                          platform().host(world.simulation().placement()[to_size(rank)]).flops_per_second;
   }
 
   void start(const std::vector<Action>& actions) { (steps_ = play(actions)).begin(); }

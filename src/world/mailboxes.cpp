@@ -25,6 +25,9 @@ Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
   header().engine.running = processes();
   header().engine.wake_at = -1;
 
+  // Unless its speed is given, this machine stands for the platform's first host.
+  const double own_speed =
+      model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second : platform.host(0).flops_per_second;
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];
   for (Rank rank = 0; rank < processes(); ++rank) {
@@ -33,8 +36,7 @@ Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
     const Host host = platform.host(id);
     protocol::Mailbox& box = mailbox(main_thread_of(process));
     platform.host_name(id).copy(box.host_name.data(), box.host_name.size() - 1);
-    box.seconds_per_cpu_second =
-        model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second / host.flops_per_second : 1;
+    box.seconds_per_cpu_second = own_speed / host.flops_per_second / model.cpu_speed;
     box.cores = static_cast<double>(host.cores) / ranks_on[id];
     box.state = protocol::RunState::running;
     box.burst.cpu_nanoseconds = -1;

@@ -36,11 +36,11 @@ void call_error_handler(ErrorContext* context, int code, const std::string& mess
 bool errors_are_fatal_by_default();
 
 template <EntryKind kind, class Body>
-int enter(const char* call, Subject subject, Body body) {
+[[gnu::always_inline]] inline int enter(const char* call, Subject subject, Body body) {
   try {
     if (kind != EntryKind::anytime && init_state() != InitState::running) reject_phase();
     if constexpr (kind == EntryKind::communicating) {
-      const ClientUse use(call);
+      const ClientUse use(call, __builtin_return_address(0));
       body();
     } else if constexpr (std::is_void_v<decltype(body())>) {
       body();

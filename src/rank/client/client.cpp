@@ -143,7 +143,7 @@ Rank world_size() { return launch().header->config.processes; }
 std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, protocol::process_of(world_rank)).host; }
 std::string_view host_name() { return self->mailbox.host_name.data(); }
 
-InCall::InCall(const char* name) {
+InCall::InCall(const char* name, [[maybe_unused]] const void* site) {
   if (call_depth++ > 0 || self == nullptr) return;
   self->client.enter(name);
   charge(self->stopwatch.stop(self->client.clock()));

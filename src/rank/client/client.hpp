@@ -41,7 +41,8 @@ std::string_view host_name();
 // time inside is not. Needed around everything below. Nested ones do nothing.
 class InCall {
  public:
-  explicit InCall(const char* name);
+  // `site` is the address that the call returns to, or null if that is not known.
+  InCall(const char* name, const void* site);
   InCall(const InCall&) = delete;
   InCall& operator=(const InCall&) = delete;
   ~InCall();

@@ -37,7 +37,7 @@ bool try_client(const char* call, Use use) {
   if (!lock || init_state() != InitState::running) return false;
   ++client_depth;
   {
-    const client::InCall in_call(call);
+    const client::InCall in_call(call, nullptr);
     use();
   }
   --client_depth;

@@ -21,7 +21,7 @@ bool in_main_thread();
 // Gives this thread the client for the length of an MPI call. It may nest.
 class ClientUse {
  public:
-  explicit ClientUse(const char* call) : in_call_(call) {}
+  explicit ClientUse(const char* call, const void* site = nullptr) : in_call_(call, site) {}
 
  private:
   struct Lock {
