@@ -14,6 +14,8 @@ Command::Action define_exec(CLI::App& command) {
                   "Write the profile of the collectives as JSON, or as a page if FILE ends in .html")
       ->type_name("FILE");
   command.add_flag("--quiet", settings->quiet, "Print no summary");
+  command.add_flag("--host-buffers", settings->host_buffers,
+                   "Use Tutti's algorithms though a GPU runtime is loaded: no collective's buffer is in device memory");
   command.add_option("program", settings->command, "The MPI program and its arguments")->required();
   command.positionals_at_end();
   return [=]() -> int {

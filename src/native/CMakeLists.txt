@@ -2,7 +2,7 @@
 add_subdirectory(driver)
 
 # In C, so that it brings no C++ runtime into processes that carry their own.
-add_library(tutti_exec MODULE preload/preload.c preload/took_part.c)
+add_library(tutti_exec MODULE preload/preload.c preload/exit_status.c)
 target_link_libraries(tutti_exec PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(tutti_exec PROPERTIES TUTTI_PRELOADED ON)
 add_dependencies(tutti_native tutti_exec)

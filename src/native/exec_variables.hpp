@@ -8,7 +8,8 @@ inline constexpr const char* exec_forced_variable = "TUTTI_EXEC_ALGORITHMS";  //
 inline constexpr const char* exec_mca_variable = "TUTTI_EXEC_MCA";            // NAME=VALUE
 inline constexpr const char* exec_report_variable = "TUTTI_EXEC_REPORT";
 inline constexpr const char* exec_quiet_variable = "TUTTI_EXEC_QUIET";
-// The process that `tutti exec` became, until it calls MPI. preload/took_part.c spells it too.
+inline constexpr const char* exec_host_buffers_variable = "TUTTI_EXEC_HOST_BUFFERS";
+// The process that `tutti exec` became, until it calls MPI. preload/exit_status.c spells it too.
 inline constexpr const char* exec_process_variable = "TUTTI_EXEC_PROCESS";
 
 }  // namespace tutti::native

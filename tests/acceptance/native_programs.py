@@ -127,12 +127,12 @@ class Checks:
             self.exec("openmpi", 5, forced, program)
 
     def same_bits(self, algorithms: list[str]) -> None:
-        scenes, digests = self.build / "tests/native/scenes", set()
+        scenarios, digests = self.build / "tests/native/scenarios", set()
         for name in algorithms:
             options = ["--selector", "mpich", f"--algorithm=allreduce={name}"]
-            simulated = subprocess.run([self.tutti, "run", "-np", "6", "--ppn", "6", *options, f"{scenes}_mpich", "bits"],
+            simulated = subprocess.run([self.tutti, "run", "-np", "6", "--ppn", "6", *options, f"{scenarios}_mpich", "bits"],
                                        capture_output=True, text=True, check=True).stdout
-            assert self.exec("openmpi", 6, options, f"{scenes}_openmpi", "bits") == simulated, name
+            assert self.exec("openmpi", 6, options, f"{scenarios}_openmpi", "bits") == simulated, name
             digests.add(simulated)
         assert len(digests) > 2, "the data do not tell orders of summation apart"
 

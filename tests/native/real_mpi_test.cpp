@@ -2,9 +2,11 @@
 #include <filesystem>
 
 #include "calibrate/measurements.hpp"
+#include "collective/catalogue.hpp"
 #include "harness/harness.hpp"
 #include "platform/machine.hpp"
 #include "report/profile_json.hpp"
+#include "select/load.hpp"
 #include "support/files.hpp"
 
 namespace tutti::testing {
@@ -25,7 +27,7 @@ Words operator+(Words first, const Words& second) {
 class OnRealMpi : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    if (!std::filesystem::exists(program("scenes"))) GTEST_SKIP() << "built without " << GetParam();
+    if (!std::filesystem::exists(program("scenarios"))) GTEST_SKIP() << "built without " << GetParam();
   }
 
   static bool is_openmpi() { return GetParam() == "openmpi"; }
@@ -54,8 +56,30 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
 
   static Outcome launch(const Words& words) { return run_command(Words{"timeout", "200"} + launcher() + words); }
 
-  // MPICH's waiting ranks never yield, so more of them than cores are very slow.
-  static int some_ranks() { return is_openmpi() ? 5 : 2; }
+  // Five ranks, which Tutti takes for nodes of two, two and one.
+  static Words cluster(const Words& options, const Words& command) {
+    return ranks(5) + Words{"exec"} + options + Words{"env", "RANKS_PER_NODE=2"} + command;
+  }
+
+  // Each rank's results must be what the library alone gives. Returns the first rank's.
+  std::string expect_same_transcripts(const Words& arguments, const std::vector<Words>& option_sets) {
+    constexpr int size = 4;
+    const auto transcripts = [&](const Words& start, const std::string& name) {
+      const Outcome outcome = launch(start + Words{program("transcript"), folder_.path(name)} + arguments);
+      EXPECT_EQ(outcome.status, 0) << outcome.err;
+      Words texts;
+      for (int rank = 0; rank < size; ++rank) {
+        texts.push_back(read_text_file(folder_.path(name + std::to_string(rank)), "transcript"));
+      }
+      return texts;
+    };
+    const Words expected = transcripts({"-n", std::to_string(size)}, "alone");
+    for (const Words& options : option_sets) {
+      const Words got = transcripts(ranks(size) + Words{"exec"} + options, "exec");
+      for (std::size_t rank = 0; rank < got.size(); ++rank) EXPECT_EQ(got[rank], expected[rank]) << "rank " << rank;
+    }
+    return expected[0];
+  }
 
   TemporaryFolder folder_;
 };
@@ -63,16 +87,87 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Library, OnRealMpi, ::testing::Values("mpich", "openmpi"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(OnRealMpi, ExecAgreesWithTheLibraryOnEveryCollective) {
-  const std::string report = folder_.path("profile.json");
-  const Outcome outcome = launch(ranks(some_ranks()) +
-                                 Words{"exec", "--selector", "mpich", "--report", report, program("against_library")});
-  ASSERT_EQ(outcome.out, "all agree\n") << outcome.err;
-  const report::Profile profile = report::read_profile(report);
-  EXPECT_THAT(profile.groups, ::testing::Each(Field(&report::CallGroup::algorithm, ::testing::Ne("native"))));
-  for (const Collective collective : all_collectives) {
-    EXPECT_THAT(profile.groups, Contains(Field(&report::CallGroup::collective, collective))) << name_of(collective);
+std::int64_t calls_of(const report::Profile& profile, Collective collective, const std::string& algorithm) {
+  std::int64_t calls = 0;
+  for (const report::CallGroup& group : profile.groups) {
+    if (group.collective == collective && group.algorithm.substr(0, group.algorithm.find('(')) == algorithm) {
+      calls += group.calls;
+    }
   }
+  return calls;
+}
+
+// Each launch forces the next algorithm of every collective.
+TEST_P(OnRealMpi, EveryAlgorithmAgreesWithTheLibraryAcrossNodes) {
+  const std::string report = folder_.path("profile.json");
+  std::size_t launches = 0;
+  for (const Collective collective : all_collectives) launches = std::max(launches, algorithms_of(collective).size());
+  for (std::size_t position = 0; position < launches; ++position) {
+    const auto forced = [&](Collective collective) {
+      return std::string(algorithms_of(collective)[position % algorithms_of(collective).size()].name);
+    };
+    Words options = {"--selector", "tutti", "--report", report};
+    for (const Collective collective : all_collectives) {
+      options.push_back("--algorithm=" + std::string(name_of(collective)) + "=" + forced(collective));
+    }
+    const Outcome outcome = launch(cluster(options, {program("against_library")}));
+    ASSERT_EQ(outcome.out, "all agree\n") << outcome.err;
+    const report::Profile profile = report::read_profile(report);
+    EXPECT_THAT(profile.groups, ::testing::Each(Field(&report::CallGroup::algorithm, ::testing::Ne("native"))));
+    EXPECT_THAT(profile.groups,
+                Contains(AllOf(Field(&report::CallGroup::ranks, 5), Field(&report::CallGroup::ranks_per_node, 2))));
+    for (const Collective collective : all_collectives) {
+      EXPECT_GT(calls_of(profile, collective, forced(collective)), 0)
+          << name_of(collective) << ' ' << forced(collective);
+    }
+  }
+}
+
+TEST_P(OnRealMpi, RandomProgramsDoWhatTheyDoWithoutExec) {
+  for (const auto& [seed, selector] : {std::pair{"1", "tutti"}, {"2", "openmpi"}}) {
+    EXPECT_THAT(expect_same_transcripts({seed, "400"}, {{"--selector", selector}}),
+                AllOf(HasSubstr("copy:"), HasSubstr("delete:"), HasSubstr("handler of"), HasSubstr("finalized")));
+  }
+}
+
+TEST_P(OnRealMpi, FaultyCallsGetTheLibrarysOwnErrors) {
+  EXPECT_THAT(expect_same_transcripts({"faults"}, {{}, {"--selector", "tutti"}}),
+              AllOf(HasSubstr("handler of another"), HasSubstr("finalized")));
+}
+
+TEST_P(OnRealMpi, AProfilingToolSeesTheProgramsCallsAndNoOthers) {
+  const std::string tool = build_path("tests/native/libcounting_tool_" + GetParam() + ".so");
+  Words preloading = ranks(2);
+  preloading[3] += " " + tool;
+  const Words exec = {"exec", "--algorithm", "allreduce=ring"};
+  for (const Words& words :
+       {ranks(2) + exec + Words{program("with_tool")}, preloading + exec + Words{program("scenarios")}}) {
+    const Outcome outcome = launch(words + Words{"known"});
+    EXPECT_EQ(outcome.out, "tool saw 5 allreduces, 1 frees, 0 messages\n");
+    EXPECT_THAT(outcome.err, HasSubstr("ring"));
+  }
+}
+
+TEST_P(OnRealMpi, AGpuRuntimeOnOneRankKeepsTheLibrarysCollectives) {
+  const std::string report = folder_.path("profile.json");
+  const auto calls_left_to_the_library = [&](const std::string& loading_round, const Words& options) {
+    const Outcome outcome =
+        launch(cluster(Words{"--selector", "tutti", "--quiet", "--report", report} + options,
+                       {program("scenarios"), "load", build_path("tests/native/libamdhip64.so"), loading_round}));
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    const std::int64_t calls = calls_of(report::read_profile(report), Collective::allreduce, "native");
+    EXPECT_EQ(outcome.err.find("GPU runtime") != std::string::npos, calls > 0) << outcome.err;
+    return calls;
+  };
+  EXPECT_EQ(calls_left_to_the_library("0", {}), 40);
+  EXPECT_EQ(calls_left_to_the_library("10", {}), 25);  // from the 16th on
+  EXPECT_EQ(calls_left_to_the_library("0", {"--host-buffers"}), 0);
+}
+
+TEST_P(OnRealMpi, ALostReportFailsTheJob) {
+  const Outcome outcome = launch(ranks(2) + Words{"exec", "--report", "/dev/full", program("scenarios"), "known"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("cannot write '/dev/full'"));
 }
 
 TEST_P(OnRealMpi, ExecServesThreadsAtOnce) {
@@ -84,7 +179,7 @@ TEST_P(OnRealMpi, ExecServesThreadsAtOnce) {
 TEST_P(OnRealMpi, ExecWithoutASelectorCountsEachCallOnce) {
   const std::string report = folder_.path("profile.json");
   const Outcome outcome =
-      launch(ranks(3) + Words{"exec", "--report", report, "sh", "-c", program("scenes") + " known"});
+      launch(ranks(3) + Words{"exec", "--report", report, "sh", "-c", program("scenarios") + " known"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   const auto group = [](Collective collective, Rank size, std::int64_t calls, Bytes each) {
     return AllOf(Field(&report::CallGroup::collective, collective), Field(&report::CallGroup::algorithm, "native"),
@@ -99,20 +194,20 @@ TEST_P(OnRealMpi, ExecWithoutASelectorCountsEachCallOnce) {
 }
 
 TEST_P(OnRealMpi, RanksWithDifferentRulesStop) {
-  const Words scene = {program("scenes"), "bits"};
-  const Outcome outcome = launch(ranks(1) + Words{"exec"} + scene + Words{":"} + ranks(1) +
-                                 Words{"exec", "--algorithm", "allreduce=ring"} + scene);
+  const Words scenario = {program("scenarios"), "bits"};
+  const Outcome outcome = launch(ranks(1) + Words{"exec"} + scenario + Words{":"} + ranks(1) +
+                                 Words{"exec", "--algorithm", "allreduce=ring"} + scenario);
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("ranks 0 and 1 have different rules"));
 }
 
 TEST_P(OnRealMpi, ExecSaysThatItNeedsMpiInit) {
-  EXPECT_THAT(launch(ranks(1) + Words{"exec", program("scenes"), "early"}).err, HasSubstr("without MPI_Init"));
+  EXPECT_THAT(launch(ranks(1) + Words{"exec", program("scenarios"), "early"}).err, HasSubstr("without MPI_Init"));
 }
 
 TEST_P(OnRealMpi, ExecFailsAProgramThatUsesOnlySessions) {
   if (is_openmpi()) GTEST_SKIP() << "Open MPI 4.1 has no sessions";
-  const Outcome outcome = launch(ranks(1) + Words{"exec", "sh", "-c", program("scenes") + " session || exit"});
+  const Outcome outcome = launch(ranks(1) + Words{"exec", "sh", "-c", program("scenarios") + " session || exit"});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.out, HasSubstr("session ended"));
   EXPECT_THAT(outcome.err, HasSubstr("MPI sessions are not supported"));
@@ -121,7 +216,7 @@ TEST_P(OnRealMpi, ExecFailsAProgramThatUsesOnlySessions) {
 TEST_P(OnRealMpi, ExecReachesAProgramThroughWrappers) {
   for (const Words& wrapper : {Words{"env", build_path("tests/native/static_wrapper")}, Words{"timeout", "100"},
                                Words{"bash", "-c", R"("$@"; true)", "bash"}}) {
-    const Outcome outcome = launch(ranks(1) + Words{"exec"} + wrapper + Words{program("scenes"), "become", "true"});
+    const Outcome outcome = launch(ranks(1) + Words{"exec"} + wrapper + Words{program("scenarios"), "become", "true"});
     EXPECT_EQ(outcome.status, 0) << outcome.err;
     EXPECT_THAT(outcome.err, HasSubstr("1 ranks, selector native"));
   }
@@ -129,18 +224,20 @@ TEST_P(OnRealMpi, ExecReachesAProgramThroughWrappers) {
 
 TEST_P(OnRealMpi, RepeatedCallsAllocateNothing) {
   if (!std::string(TUTTI_SANITIZER_RUNTIME).empty()) GTEST_SKIP() << "frames are not pooled under the sanitizer";
-  const Outcome outcome = launch(ranks(2) + Words{"exec", "--selector", "mvapich2", program("scenes"), "allocations"});
+  const Outcome outcome =
+      launch(ranks(2) + Words{"exec", "--selector", "mvapich2", program("scenarios"), "allocations"});
   EXPECT_EQ(outcome.out, "allocations: some at first, 0 later\nallocations: some at first, 0 later\n") << outcome.err;
 }
 
 TEST_P(OnRealMpi, TheProgramDoesNotRunOutOfCommunicators) {
-  const Outcome outcome = launch(ranks(2) + Words{"exec", "--selector", "mpich", program("scenes"), "communicators"});
-  EXPECT_EQ(outcome.out, "total 2400\n") << outcome.err;
-  EXPECT_THAT(outcome.err, HasSubstr("at most 128 communicators"));
+  const Outcome outcome =
+      launch(ranks(2) + Words{"exec", "--selector", "mpich", program("scenarios"), "communicators"});
+  EXPECT_EQ(outcome.out, "total 4088\n") << outcome.err;
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("allreduce"), ::testing::Not(HasSubstr("native"))));
 }
 
 TEST_P(OnRealMpi, LargeCountFormsWorkEvenIfTheLibraryLacksThem) {
-  EXPECT_EQ(launch(ranks(2) + Words{"exec", program("scenes"), "wide"}).out, "11 10\n");
+  EXPECT_EQ(launch(ranks(2) + Words{"exec", program("scenarios"), "wide"}).out, "11 10\n");
 }
 
 TEST_P(OnRealMpi, MeasureTimesTuttiAndTheLibrary) {
@@ -203,6 +300,11 @@ TEST(RealMpiCommands, RefuseBadInputBeforeStartingMpi) {
   const TemporaryFolder folder;
   const std::string kept = folder.path("timings.csv");
   const std::string same = folder.path("./timings.csv");
+  const std::string rules = folder.path("rules.toml");
+  write_file(rules, built_in_text("mpich"));
+  EXPECT_THAT(refusal({"exec", "--selector", rules, "--report", rules, "true"}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"exec", "--report", rules, "env", "cat", rules}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"measure", "--mpi-library", rules, "-o", rules}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"measure", "--like", kept, "-o", same}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"calibrate", "--measurements", kept, "-o", same}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"calibrate", "--mpi-library", folder.path("none.so"), "--save", kept, "-o", same}),

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
 #include <bit>
 
 #include "report/fallback_note.hpp"
@@ -11,26 +10,30 @@ namespace tutti::native {
 namespace {
 
 constexpr std::size_t most_choices = 1024;
-
-// A library has only so many communicators (MPICH about 2,000), and the program must not run out because of ours.
-constexpr int most_channels = 128;
-std::atomic<int> open_channels = 0;
+constexpr std::uint64_t most_calls_between_agreements = 256;
 
 }  // namespace
 
-Communicator::Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector)
-    : comm_(comm), rank_(rank_in(comm)), nodes_(host_of_rank), selector_(selector) {}
+Communicator::Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector,
+                           ShadowWorld& world, DryRun& dry_run)
+    : comm_(comm),
+      rank_(rank_in(comm)),
+      size_(size_of(comm)),
+      nodes_(host_of_rank),
+      selector_(selector),
+      world_(&world),
+      check_(dry_run, datatypes_, rank_, size_) {}
 
 Communicator::~Communicator() {
-  if (channel_) --open_channels;
+  if (shadow_) world_->close_route(shadow_->route());
 }
 
 template <typename Work>
-int Communicator::reporting_errors(Work work) noexcept {
+int Communicator::catching_errors(Work work) noexcept {
+  const InCall guard(*this);
   int code = MPI_SUCCESS;
   try {
     work();
-    return code;
   } catch (const MpiError& error) {
     PMPI_Error_class(error.code, &code);  // MPICH's error handlers refuse its own detailed codes
   } catch (const std::bad_alloc&) {
@@ -39,32 +42,60 @@ int Communicator::reporting_errors(Work work) noexcept {
     fmt::print(stderr, "tutti: {}\n", error.what());
     code = MPI_ERR_INTERN;
   }
-  PMPI_Comm_call_errhandler(comm_, code);
   return code;
 }
 
-int Communicator::run_routine(Routine& routine, const UserCall& call) noexcept {
-  return reporting_errors([&] { channel_->run(routine, call, datatypes_); });
+// This and the library's handling of a faulty call come last, since the error handler may make collective calls, free
+// the communicator, or never return.
+int Communicator::raise(int code) const {
+  if (code != MPI_SUCCESS) PMPI_Comm_call_errhandler(comm_, code);
+  return code;
 }
 
-int Communicator::choose(const UserCall& call) noexcept {
-  Recent& recent = recent_[index_of(call.collective)];
-  recent = {};
-  return reporting_errors([&] {
-    const std::optional<CallSize> size = size_up(call, nodes_.layout(), rank_, datatypes_);
-    if (!size) return;
+int Communicator::examine_and_run(UserCall call, Library library) {
+  using Verdict = ArgumentCheck::Verdict;
+  Recent now{signature_of(call)};
+  ArgumentCheck::Finding finding;
+  const int code = catching_errors([&] {
+    finding = check_.examine(call);
+    if (finding.verdict == Verdict::faulty) return;
+    const CallSize size = size_up(call, nodes_.layout(), rank_, datatypes_);
     const std::int64_t start = ticks_now();
-    const Choice& choice = choice_for(size->shape, size->bytes);
-    choice.tally->ticks += ticks_now() - start;  // opening the channel waits for the other ranks
-    const Signature signature = signature_of(call);
-    // Only some ranks would find out, and the others would wait for them.
-    const bool checks_operation = choice.routine && reduces(call.collective) && size->shape.count > 0;
-    if (checks_operation && size->shape.builtin_operation) {
-      std::array<std::byte, 2> unused{};
-      if (PMPI_Reduce_local(&unused[0], &unused[1], 0, signature.type, call.op) != MPI_SUCCESS) return;
+    now.choice = &choice_for(size.shape, size.bytes);
+    if (now.choice->cached && is_time_to_agree(call.collective)) {
+      agree_on_gpu();
+      now.choice = &choice_for(size.shape, size.bytes);
     }
-    const bool predefined = signature.count == 0 || datatypes_(signature.type).predefined;
-    recent = {signature, signature.single_count && predefined && size->shape.builtin_operation, &choice, size->bytes};
+    now.choice->tally->ticks += ticks_now() - start;  // it may have waited for the other ranks
+    now.footprint = finding.footprint;
+    now.bytes = size.bytes;
+    if (finding.is_plain && size.shape.builtin_operation) recent_[index_of(call.collective)] = now;
+  });
+  if (code != MPI_SUCCESS) return raise(code);
+  if (finding.verdict == Verdict::faulty_result && now.choice->cached) run_plan(*now.choice, now.bytes, call);
+  if (finding.verdict != Verdict::sound) return library();
+  if (now.choice->cached) return raise(run_plan(*now.choice, now.bytes, call));
+  const InCall guard(*this);
+  return now.choice->tally->count(now.bytes, library);
+}
+
+int Communicator::repeat(const Recent& recent, UserCall call, Library library) {
+  if (is_time_to_agree(call.collective)) [[unlikely]] {
+    const std::int64_t start = ticks_now();
+    Tally* tally = recent.choice->tally;
+    if (const int code = catching_errors([&] { agree_on_gpu(); }); code != MPI_SUCCESS) return raise(code);
+    tally->ticks += ticks_now() - start;
+    if (!refusal_.empty()) return examine_and_run(call, library);
+  }
+  return raise(run_plan(*recent.choice, recent.bytes, call));
+}
+
+int Communicator::run_plan(const Choice& choice, Bytes bytes, UserCall& call) {
+  // The other ranks do not know yet, and go on with the algorithm.
+  if (world_->may_see_device_memory() && call.staging != Staging::discard_result)
+    call.staging = Staging::through_library;
+  return choice.tally->count(bytes, [&] {
+    return catching_errors([&] { shadow_->run(*choice.cached, call, datatypes_); });  // NOLINT: a plan has a shadow
   });
 }
 
@@ -72,35 +103,50 @@ const Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
   const int size_class = has_private_counts(shape.collective) ? 0 : static_cast<int>(std::bit_width(to_size(bytes)));
   if (!selector_) shape = {.collective = shape.collective, .layout = shape.layout, .count = size_class};
   if (const auto known = choices_.find(shape); known != choices_.end()) return known->second;
-  if (choices_.size() == most_choices) {
-    choices_.clear();
-    recent_ = {};
-  }
+  if (choices_.size() == most_choices) forget_choices();
 
   TallyKey key{shape.collective, size_class, shape.size(), shape.layout.most_per_node(), "native"};
-  std::unique_ptr<Routine> routine = selector_ ? std::make_unique<Routine>(*selector_, shape) : nullptr;
-  if (!routine || routine->plan.is_native()) {
-    routine.reset();
-  } else if (open_channel()) {
-    key.algorithm = routine->plan.full_spec().text();
-    key.fallback = report::fallback_note(routine->plan);
-  } else {
-    key.fallback = fmt::format("Tutti serves at most {} communicators of a rank at a time", most_channels);
-    routine.reset();
+  std::unique_ptr<CachedPlan> cached = selector_ ? std::make_unique<CachedPlan>(*selector_, shape) : nullptr;
+  if (cached && cached->plan.is_native()) cached.reset();
+  if (cached && !shadow_ && refusal_.empty()) open_shadow();
+  if (cached && refusal_.empty()) {
+    key.algorithm = cached->plan.full_spec().text();
+    key.fallback = report::fallback_note(cached->plan);
+  } else if (cached) {
+    key.fallback = refusal_;
+    cached.reset();
   }
-  return choices_[shape] = {std::move(routine), &tallies_[key]};
+  return choices_[shape] = {std::move(cached), &tallies_[key]};
 }
 
 // Every rank comes here in the same call: the first on this communicator that is not native.
-bool Communicator::open_channel() {
-  if (channel_ || channel_refused_) return !channel_refused_;
-  int most_open = open_channels;
-  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &most_open, 1, MPI_INT, MPI_MAX, comm_));
-  channel_refused_ = most_open >= most_channels;
-  if (channel_refused_) return false;
-  channel_.emplace(comm_);
-  ++open_channels;
-  return true;
+void Communicator::open_shadow() {
+  agree_on_gpu();
+  if (!refusal_.empty()) return;
+  if (std::optional<Route> route = world_->open_route(comm_)) {
+    shadow_.emplace(std::move(*route), rank_);
+  } else {
+    refusal_ = "the library has too few message tags for so many communicators";
+  }
+}
+
+// A GPU runtime may be loaded at any time. Ranks compare notes ever more rarely, and only in calls that make each wait
+// for all the others anyway.
+bool Communicator::is_time_to_agree(Collective collective) {
+  if (has_root(collective) || is_scan(collective) || has_private_counts(collective)) return false;
+  const std::uint64_t calls = ++synchronizing_calls_;
+  return calls % most_calls_between_agreements == 0 || (calls > 1 && std::has_single_bit(calls));
+}
+
+void Communicator::agree_on_gpu() {
+  if (!world_->agree_on_gpu(comm_)) return;
+  refusal_ = "a rank has loaded a GPU runtime";
+  forget_choices();
+}
+
+void Communicator::forget_choices() {
+  choices_.clear();
+  recent_ = {};
 }
 
 }  // namespace tutti::native

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <span>
 #include <unordered_map>
 
-#include "native/backend/channel.hpp"
+#include "native/backend/argument_check.hpp"
+#include "native/backend/shadow_comm.hpp"
+#include "native/backend/shadow_world.hpp"
 #include "native/backend/tally.hpp"
 
 namespace tutti::native {
@@ -12,51 +16,54 @@ namespace tutti::native {
 // make a collective call on a communicator.
 class Communicator {
  public:
-  // How calls of one shape are run and counted.
-  struct Choice {
-    std::unique_ptr<Routine> routine;  // null for the library
-    Tally* tally = nullptr;
-  };
-
   // Without a selector everything goes to the library.
-  Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector);
+  Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector, ShadowWorld& world,
+               DryRun& dry_run);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
 
-  // `call` gives the UserCall.
+  // `call` gives the UserCall, and `library` passes it on. Returns MPI's error code.
   int run(const auto& call, const auto& library) {
     // The library may build its own functions from public collectives.
-    if (busy_) return library();
-    busy_ = true;
+    if (in_call_) return library();
     const Recent& recent = recent_[index_of(call().collective)];
-    int code = recent.reusable && recent.signature == signature_of(call()) ? MPI_SUCCESS : choose(call());
-    if (const Choice* choice = recent.choice) {
-      code = choice->tally->count(recent.bytes,
-                                  [&] { return choice->routine ? run_routine(*choice->routine, call()) : library(); });
-    } else if (code == MPI_SUCCESS) {
-      code = library();
+    if (!recent.choice || recent.signature != signature_of(call()) || !recent.footprint.admits(call())) {
+      return examine_and_run(call(), library);
     }
-    busy_ = false;
-    return code;
+    if (recent.choice->cached) return repeat(recent, call(), library);
+    const InCall guard(*this);
+    return recent.choice->tally->count(recent.bytes, library);
   }
 
+  bool is_in_call() const { return in_call_; }
   const Tallies& tallies() const { return tallies_; }
 
  private:
-  // Equal signatures mean equal shapes, if the handles are predefined and there is a single count.
+  using Library = absl::FunctionRef<int()>;
+
+  // How calls of one shape are run and counted.
+  struct Choice {
+    std::unique_ptr<CachedPlan> cached;  // null for the library
+    Tally* tally = nullptr;
+  };
+  // Calls with equal signatures differ only in their addresses and root, if they are plain.
   struct Signature {
-    Count count = 0;
-    MPI_Datatype type = MPI_DATATYPE_NULL;
+    Count send_count = 0;
+    Count receive_count = 0;
+    MPI_Datatype send_type = MPI_DATATYPE_NULL;
+    MPI_Datatype receive_type = MPI_DATATYPE_NULL;
     MPI_Op op = MPI_OP_NULL;
     bool in_place = false;
     bool root_exists = false;
-    bool single_count = false;
+    bool is_root = false;
     bool operator==(const Signature&) const = default;
   };
-  // The last call of a collective.
+  // The last plain call of a collective.
   struct Recent {
     Signature signature;
-    bool reusable = false;
-    const Choice* choice = nullptr;  // null if the arguments are invalid
+    Footprint footprint;
+    const Choice* choice = nullptr;
     Bytes bytes = 0;
   };
   struct HashShape {
@@ -64,34 +71,54 @@ class Communicator {
       return to_size(shape.count) * all_collectives.size() + index_of(shape.collective);
     }
   };
+  // An error handler may throw.
+  struct InCall {
+    explicit InCall(Communicator& communicator) : flag(communicator.in_call_) { flag = true; }
+    InCall(const InCall&) = delete;
+    InCall& operator=(const InCall&) = delete;
+    ~InCall() { flag = false; }
+    bool& flag;
+  };
 
   Signature signature_of(const UserCall& call) const {
-    const UserBuffer& buffer = call.sizing_buffer(rank_);
-    return {
-        buffer.count,  buffer.type, call.op, call.in_place(rank_), call.root >= 0 && call.root < nodes_.layout().size(),
-        !buffer.counts};
+    return {call.send.count,
+            call.receive.count,
+            call.send.type,
+            call.receive.type,
+            call.op,
+            call.in_place(rank_),
+            call.root >= 0 && call.root < size_,
+            has_root(call.collective) && call.collective != Collective::bcast && call.root == rank_};
   }
 
-  // These return an MPI error code, having called the communicator's error handler.
-  [[gnu::noinline]] int choose(const UserCall& call) noexcept;
-  [[gnu::noinline]] int run_routine(Routine& routine, const UserCall& call) noexcept;
+  [[gnu::noinline]] int examine_and_run(UserCall call, Library library);
+  [[gnu::noinline]] int repeat(const Recent& recent, UserCall call, Library library);
+  int run_plan(const Choice& choice, Bytes bytes, UserCall& call);
   template <typename Work>
-  int reporting_errors(Work work) noexcept;
+  int catching_errors(Work work) noexcept;
+  int raise(int code) const;
 
   const Choice& choice_for(Shape shape, Bytes bytes);
-  bool open_channel();
+  void open_shadow();
+  bool is_time_to_agree(Collective collective);
+  void agree_on_gpu();
+  void forget_choices();
 
   MPI_Comm comm_;
   Rank rank_;
-  bool busy_ = false;
+  Rank size_;
+  bool in_call_ = false;
   NodeTable nodes_;
   const Selector* selector_;
+  ShadowWorld* world_;
   std::array<Recent, all_collectives.size()> recent_;
   Datatypes datatypes_;
+  ArgumentCheck check_;
   std::unordered_map<Shape, Choice, HashShape> choices_;
   Tallies tallies_;
-  std::optional<Channel> channel_;
-  bool channel_refused_ = false;
+  std::optional<ShadowComm> shadow_;
+  std::string_view refusal_;  // why all its ranks leave every call to the library, if they do
+  std::uint64_t synchronizing_calls_ = 0;
 };
 
 }  // namespace tutti::native

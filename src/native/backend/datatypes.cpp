@@ -37,36 +37,43 @@ void in_packable_pieces(const Datatype& type, Count count, Convert convert) {
   }
 }
 
-// MPICH's MPI_Pack and MPI_Unpack refuse MPI_BOTTOM, and a message does not.
+// MPICH's MPI_Pack and MPI_Unpack refuse MPI_BOTTOM, and a message does not. Nor does it refuse device memory.
 int send_to_self(const void* from, int from_count, MPI_Datatype from_type, void* to, int to_count, MPI_Datatype to_type,
-                 MPI_Comm comm) {
-  constexpr int tag = 1;  // not that of the steps
-  const Rank self = rank_in(comm);
-  return PMPI_Sendrecv(from, from_count, from_type, self, tag, to, to_count, to_type, self, tag, comm,
+                 const Route& route) {
+  const Rank self = route.own.rank;
+  const int tag = route.own.tag + 1;
+  return PMPI_Sendrecv(from, from_count, from_type, self, tag, to, to_count, to_type, self, tag, route.comm,
                        MPI_STATUS_IGNORE);
 }
 
 }  // namespace
 
-void Datatype::pack(const std::byte* elements, Count count, std::byte* packed, MPI_Comm comm) const {
-  if (dense) return static_cast<void>(std::memcpy(packed, elements, to_size(count * size)));
+bool Datatype::starts_at_origin() const {
+  MPI_Count first_byte = 0;
+  MPI_Count span = 0;
+  if (!predefined) check_mpi(PMPI_Type_get_true_extent_x(handle, &first_byte, &span));
+  return first_byte == 0;
+}
+
+void Datatype::pack(const std::byte* elements, Count count, std::byte* packed, const Route& route) const {
+  if (dense && in_host_memory) return static_cast<void>(std::memcpy(packed, elements, to_size(count * size)));
   in_packable_pieces(*this, count, [&](Count first, int piece, int bytes) {
     const std::byte* from = offset_by(elements, first * extent);
     std::byte* to = packed + first * size;
     int position = 0;
-    return from ? PMPI_Pack(from, piece, handle, to, bytes, &position, comm)
-                : send_to_self(from, piece, handle, to, bytes, MPI_PACKED, comm);
+    return from && in_host_memory ? PMPI_Pack(from, piece, handle, to, bytes, &position, route.comm)
+                                  : send_to_self(from, piece, handle, to, bytes, MPI_PACKED, route);
   });
 }
 
-void Datatype::unpack(const std::byte* packed, Count count, std::byte* elements, MPI_Comm comm) const {
-  if (dense) return static_cast<void>(std::memcpy(elements, packed, to_size(count * size)));
+void Datatype::unpack(const std::byte* packed, Count count, std::byte* elements, const Route& route) const {
+  if (dense && in_host_memory) return static_cast<void>(std::memcpy(elements, packed, to_size(count * size)));
   in_packable_pieces(*this, count, [&](Count first, int piece, int bytes) {
     const std::byte* from = packed + first * size;
     std::byte* to = offset_by(elements, first * extent);
     int position = 0;
-    return to ? PMPI_Unpack(from, bytes, &position, to, piece, handle, comm)
-              : send_to_self(from, bytes, MPI_PACKED, to, piece, handle, comm);
+    return to && in_host_memory ? PMPI_Unpack(from, bytes, &position, to, piece, handle, route.comm)
+                                : send_to_self(from, bytes, MPI_PACKED, to, piece, handle, route);
   });
 }
 
@@ -80,6 +87,17 @@ Datatype Datatypes::inspect(MPI_Datatype handle) {
   const Datatype type{handle, size, extent, predefined && size == extent, predefined};
   if (predefined) recent_[oldest_++ % recent_.size()] = type;
   return type;
+}
+
+MPI_Datatype CommittedCopy::of(MPI_Datatype type) {
+  reset();
+  check_mpi(PMPI_Type_contiguous(1, type, &copy_));
+  check_mpi(PMPI_Type_commit(&copy_));
+  return copy_;
+}
+
+void CommittedCopy::reset() {
+  if (copy_ != MPI_DATATYPE_NULL) PMPI_Type_free(&copy_);
 }
 
 }  // namespace tutti::native

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
-#include "native/backend/mpi.hpp"
+#include "native/backend/route.hpp"
 
 namespace tutti::native {
 
@@ -18,9 +19,12 @@ struct Datatype {
   Bytes extent = 0;
   bool dense = true;  // its elements lie in memory just as they would be packed
   bool predefined = false;
+  bool in_host_memory = true;  // or else only the library may touch its elements
 
-  void pack(const std::byte* elements, Count count, std::byte* packed, MPI_Comm comm) const;
-  void unpack(const std::byte* packed, Count count, std::byte* elements, MPI_Comm comm) const;
+  // Whether its first byte is at the buffer's address, which then cannot be MPI_BOTTOM.
+  bool starts_at_origin() const;
+  void pack(const std::byte* elements, Count count, std::byte* packed, const Route& route) const;
+  void unpack(const std::byte* packed, Count count, std::byte* elements, const Route& route) const;
 };
 
 // Remembers a few predefined types. The handle of a derived one may be reused, so that is looked at every time.
@@ -33,11 +37,32 @@ class Datatypes {
     return inspect(handle);
   }
 
+  bool remembers(MPI_Datatype handle) const {
+    return handle != MPI_DATATYPE_NULL && std::ranges::count(recent_, handle, &Datatype::handle) > 0;
+  }
+
  private:
   Datatype inspect(MPI_Datatype handle);
 
   std::array<Datatype, 4> recent_;
   std::size_t oldest_ = 0;
+};
+
+// Stands in for a type that the program has not committed.
+class CommittedCopy {
+ public:
+  CommittedCopy() = default;
+  CommittedCopy(const CommittedCopy&) = delete;
+  CommittedCopy& operator=(const CommittedCopy&) = delete;
+  ~CommittedCopy() { reset(); }
+
+  // It lasts until the next one.
+  MPI_Datatype of(MPI_Datatype type);
+
+ private:
+  void reset();
+
+  MPI_Datatype copy_ = MPI_DATATYPE_NULL;
 };
 
 }  // namespace tutti::native

@@ -95,8 +95,9 @@ struct CollectiveEntry<describe> {
   [[gnu::flatten]] static int call(Parameters... arguments) {
     const auto pass_on = [&] { return library.load(std::memory_order_relaxed)(arguments...); };
     const auto user_call = [&] { return describe(arguments...); };
-    Communicator* communicator = communicator_for(user_call().comm);
-    return communicator ? communicator->run(user_call, pass_on) : pass_on();
+    const LookUp communicator = communicator_for(user_call().comm);
+    if (communicator.found) return communicator.found->run(user_call, pass_on);
+    return communicator.error == MPI_SUCCESS ? pass_on() : communicator.error;
   }
 
   static void* bind(void* function) {
@@ -109,6 +110,7 @@ struct CollectiveEntry<describe> {
 class Narrower {
  public:
   explicit Narrower(const UserCall& call) {
+    if (call.comm == MPI_COMM_NULL) return;  // for the library to report
     int is_inter = 0;
     PMPI_Comm_test_inter(call.comm, &is_inter);
     blocks_ = size_of(call.comm);
@@ -168,15 +170,31 @@ void* bind_either_width(void* library, const std::string& name, bool is_wide) {
 template <typename... Parameters>
 struct InitEntry {
   static inline int (*library)(Parameters...);
+  static inline void (*fail)();
 
   static int call(Parameters... arguments) {
     const int code = library(arguments...);
-    if (code == MPI_SUCCESS) begin_job();
+    if (code == MPI_SUCCESS) begin_job(fail);
     return code;
   }
 
-  static void* bind(void* function) {
+  static void* bind(void* function, void (*on_failure)()) {
     library = reinterpret_cast<int (*)(Parameters...)>(function);
+    fail = on_failure;
+    return reinterpret_cast<void*>(call);
+  }
+};
+
+enum class Release : std::uint8_t { free, disconnect };
+
+template <Release>
+struct ReleaseEntry {
+  static inline std::atomic<int (*)(MPI_Comm*)> library;
+
+  static int call(MPI_Comm* comm) { return free_communicator(comm, library); }
+
+  static void* bind(void* function) {
+    library = reinterpret_cast<int (*)(MPI_Comm*)>(function);
     return reinterpret_cast<void*>(call);
   }
 };
@@ -211,18 +229,22 @@ void* bind_collective(void* library, std::string name) {
 }  // namespace
 }  // namespace tutti::native
 
-// The function to call in place of `name`, a PMPI_ function of `library`.
-extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const char* name) {
+// The function to call in place of `name`, a PMPI_ function of `library`. `fail` makes the exit status non-zero.
+extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const char* name, void (*fail)()) {
   using namespace tutti::native;
+  if (name == std::string_view("PMPI_Comm_free")) return ReleaseEntry<Release::free>::bind(dlsym(library, name));
+  if (name == std::string_view("PMPI_Comm_disconnect")) {
+    return ReleaseEntry<Release::disconnect>::bind(dlsym(library, name));
+  }
   static std::atomic<bool> is_first = true;
   if (is_first.exchange(false) && !std::string_view(name).starts_with("PMPI_Init")) {
     fmt::print(
         stderr,
         "tutti: warning: without MPI_Init, as in an MPI session, collectives go to the library and are not profiled\n");
   }
-  if (name == std::string_view("PMPI_Init")) return InitEntry<int*, char***>::bind(dlsym(library, name));
+  if (name == std::string_view("PMPI_Init")) return InitEntry<int*, char***>::bind(dlsym(library, name), fail);
   if (name == std::string_view("PMPI_Init_thread")) {
-    return InitEntry<int*, char***, int, int*>::bind(dlsym(library, name));
+    return InitEntry<int*, char***, int, int*>::bind(dlsym(library, name), fail);
   }
   return bind_collective(library, name);
 }

@@ -41,7 +41,9 @@ struct Job {
   LoadedSelector rules;
   bool only_profiles = false;
   std::vector<std::int32_t> host_of_rank;
-  OwnedComm world;  // ours, for the profile
+  std::optional<ShadowWorld> world;
+  std::optional<DryRun> dry_run;
+  void (*fail)() = nullptr;
   int keyval = MPI_KEYVAL_INVALID;
   std::string report = exec_variable(exec_report_variable);
   std::int64_t start_ticks = ticks_now();
@@ -50,20 +52,54 @@ struct Job {
   std::mutex mutex;
   std::set<Communicator*> alive;
   Tallies of_freed;
+  // MPICH frees a communicator with pending requests only once they complete. The program's callbacks may then use the
+  // handle after ours has run, and nothing tells when it passes to a new communicator.
+  std::set<MPI_Comm> freed_unseen;
 };
 
 // Never destroyed, because programs call MPI from their own destructors and exit handlers.
 Job* job = nullptr;
 std::atomic<bool> job_running = false;
 
-int forget_communicator(MPI_Comm /*comm*/, int /*keyval*/, void* value, void* /*extra*/) {
-  ++handle_epoch;
-  // In MPI_Finalize it is too late to free a channel, and there is no need.
-  if (!job_running || value == nullptr) return MPI_SUCCESS;
-  const std::unique_ptr<Communicator> communicator(static_cast<Communicator*>(value));
+// A communicator that this thread is freeing. Callbacks may free others meanwhile.
+struct BeingFreed {
+  BeingFreed(MPI_Comm comm, Communicator* communicator) : comm(comm), communicator(communicator) { innermost = this; }
+  BeingFreed(const BeingFreed&) = delete;
+  BeingFreed& operator=(const BeingFreed&) = delete;
+  ~BeingFreed() { innermost = outer; }
+
+  static BeingFreed* find(MPI_Comm comm) {
+    BeingFreed* entry = innermost;
+    while (entry && entry->comm != comm) entry = entry->outer;
+    return entry;
+  }
+
+  static inline thread_local BeingFreed* innermost = nullptr;
+  MPI_Comm comm;
+  Communicator* communicator;
+  bool lost_attribute = false;
+  BeingFreed* outer = innermost;
+};
+
+void retire(Communicator* communicator) {
+  // One that an error handler frees during a call stays, for that call to return to.
+  if (!communicator || communicator->is_in_call()) return;
+  const std::unique_ptr<Communicator> owned(communicator);
   const std::lock_guard lock(job->mutex);
   add_tallies(communicator->tallies(), job->of_freed);
-  job->alive.erase(communicator.get());
+  job->alive.erase(communicator);
+}
+
+int forget_communicator(MPI_Comm comm, int /*keyval*/, void* value, void* /*extra*/) {
+  ++handle_epoch;
+  if (!job_running) return MPI_SUCCESS;
+  if (BeingFreed* entry = BeingFreed::find(comm)) {
+    entry->lost_attribute = true;
+    return MPI_SUCCESS;
+  }
+  retire(static_cast<Communicator*>(value));
+  const std::lock_guard lock(job->mutex);
+  job->freed_unseen.insert(comm);
   return MPI_SUCCESS;
 }
 
@@ -87,14 +123,24 @@ void report_profile() {
   for (const Communicator* communicator : job->alive) add_tallies(communicator->tallies(), tallies);
   const std::chrono::duration<Seconds> elapsed = std::chrono::steady_clock::now() - job->start;
   const Seconds per_tick = elapsed.count() / static_cast<double>(ticks_now() - job->start_ticks);
-  report::Profile profile = gather_profile(std::move(tallies), per_tick, job->world.get());
+  report::Profile profile = gather_profile(std::move(tallies), per_tick, job->world->comm());
+  int gpu = job->world->knows_of_gpu() ? 1 : 0;
+  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &gpu, 1, MPI_INT, MPI_MAX, job->world->comm()));
   job->world.reset();
+  job->dry_run.reset();
   if (rank_in(MPI_COMM_WORLD) != 0) return;
   profile.selector = job->rules.name;
+  std::string summary;
   if (exec_variable(exec_quiet_variable).empty()) {
-    fmt::print(stderr, "tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector,
-               report::profile_table(profile));
+    summary = fmt::format("tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector,
+                          report::profile_table(profile));
   }
+  if (gpu != 0) {
+    summary +=
+        "tutti: note: the job has loaded a GPU runtime, so it kept the library's collectives; if all their buffers are "
+        "in host memory, add --host-buffers\n";
+  }
+  if (std::fputs(summary.c_str(), stderr) == EOF) job->fail();
   if (job->report.empty()) return;
   const std::string subtitle = fmt::format("{} ranks on real MPI, selector {}", profile.ranks, profile.selector);
   write_file(job->report, report::names_a_page(job->report) ? report::run_page(subtitle, profile, nullptr)
@@ -108,7 +154,8 @@ int end_job(MPI_Comm /*comm*/, int /*keyval*/, void* /*value*/, void* /*extra*/)
   try {
     report_profile();
   } catch (const std::exception& error) {
-    fmt::print(stderr, "tutti: {}\n", error.what());
+    std::fputs(fmt::format("tutti: {}\n", error.what()).c_str(), stderr);
+    job->fail();
   }
   return MPI_SUCCESS;
 }
@@ -137,19 +184,22 @@ void agree_on_rules_and_hosts(std::uint64_t fingerprint) {
   }
 }
 
-void set_up_job() {
+void set_up_job(void (*fail)()) {
   const SelectorSettings settings = exec_settings();
   auto selector = std::make_unique<RuleSelector>(load_rules(settings), settings.on_real_mpi);
   const std::uint64_t fingerprint = fingerprint_of(selector->layers());
   job = new Job{{std::move(selector), selector_name(settings)}};
   job->only_profiles = job->rules.name == "native" && settings.forced.empty();
+  job->fail = fail;
   agree_on_rules_and_hosts(fingerprint);
   MPI_Comm parent = MPI_COMM_NULL;
   PMPI_Comm_get_parent(&parent);
   if (parent != MPI_COMM_NULL) job->report.clear();  // the file is the spawning job's
 
   int end_keyval = MPI_KEYVAL_INVALID;
-  check_mpi(PMPI_Comm_dup(MPI_COMM_WORLD, job->world.out()));
+  job->world.emplace(!exec_variable(exec_host_buffers_variable).empty());
+  if (!job->only_profiles) job->world->agree_on_gpu(MPI_COMM_WORLD);
+  job->dry_run.emplace();
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_communicator, &job->keyval, nullptr));
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_job, &end_keyval, nullptr));
   check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, end_keyval, nullptr));
@@ -157,10 +207,10 @@ void set_up_job() {
 
 }  // namespace
 
-void begin_job() noexcept {
+void begin_job(void (*fail)()) noexcept {
   if (job) return;  // one form of MPI_Init may be built on another
   try {
-    set_up_job();
+    set_up_job(fail);
   } catch (const std::exception& error) {
     fmt::print(stderr, "tutti: {}\n", error.what());
     PMPI_Abort(MPI_COMM_WORLD, 2);
@@ -169,20 +219,40 @@ void begin_job() noexcept {
   ++handle_epoch;
 }
 
-Communicator* look_up_communicator(MPI_Comm comm) noexcept {
-  if (!job_running || comm == MPI_COMM_NULL) return nullptr;
-  Communicator* communicator = nullptr;
+LookUp look_up_communicator(MPI_Comm comm) {
+  if (!job_running || comm == MPI_COMM_NULL || comm == MPI_Comm{} || comm == job->dry_run->comm()) return {};
+  if (const BeingFreed* entry = BeingFreed::find(comm)) return {entry->communicator};
+  LookUp result;
   int known = 0;
-  if (PMPI_Comm_get_attr(comm, job->keyval, static_cast<void*>(&communicator), &known) != MPI_SUCCESS) return nullptr;
-  if (known) return communicator;
-  if (const std::vector<std::int32_t> hosts = hosts_of(comm); !hosts.empty()) {
-    communicator =
-        std::make_unique<Communicator>(comm, hosts, job->only_profiles ? nullptr : job->rules.selector.get()).release();
-    const std::lock_guard lock(job->mutex);
-    job->alive.insert(communicator);
+  result.error = PMPI_Comm_get_attr(comm, job->keyval, static_cast<void*>(&result.found), &known);
+  if (result.error != MPI_SUCCESS) return result;
+  if (!known) {
+    if (const std::vector<std::int32_t> hosts = hosts_of(comm); !hosts.empty()) {
+      const Selector* selector = job->only_profiles ? nullptr : job->rules.selector.get();
+      result.found = std::make_unique<Communicator>(comm, hosts, selector, *job->world, *job->dry_run).release();
+    }
+    PMPI_Comm_set_attr(comm, job->keyval, result.found);
   }
-  PMPI_Comm_set_attr(comm, job->keyval, communicator);
-  return communicator;
+  const std::lock_guard lock(job->mutex);
+  if (!known && result.found) job->alive.insert(result.found);
+  result.may_be_cached = !job->freed_unseen.contains(comm);
+  return result;
+}
+
+int free_communicator(MPI_Comm* comm, int (*library)(MPI_Comm*)) {
+  if (!job_running || comm == nullptr) return library(comm);
+  const LookUp before = look_up_communicator(*comm);
+  if (before.error != MPI_SUCCESS) return before.error;
+  BeingFreed entry(*comm, before.found);
+  const int code = library(comm);
+  if (!entry.lost_attribute) return code;
+  // A callback of the program can make it fail, and the communicator then lives on.
+  if (code == MPI_SUCCESS) {
+    retire(entry.communicator);
+  } else {
+    PMPI_Comm_set_attr(entry.comm, job->keyval, entry.communicator);
+  }
+  return code;
 }
 
 }  // namespace tutti::native

@@ -80,6 +80,13 @@ class GroupOf {
   MPI_Group group_ = MPI_GROUP_NULL;
 };
 
+// A copy whose errors return. MPI_Comm_dup would run the attribute callbacks of the program or of a profiling tool.
+inline MPI_Comm make_private_copy(MPI_Comm comm, OwnedComm& copy) {
+  check_mpi(PMPI_Comm_create(comm, GroupOf(comm).get(), copy.out()));
+  check_mpi(PMPI_Comm_set_errhandler(copy.get(), MPI_ERRORS_RETURN));
+  return copy.get();
+}
+
 // The lowest rank on this rank's node.
 inline Rank node_leader_in(MPI_Comm comm) {
   OwnedComm node;

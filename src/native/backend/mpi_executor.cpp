@@ -8,9 +8,8 @@
 namespace tutti::native {
 namespace {
 
-constexpr int step_tag = 0;
 constexpr Bytes short_message = 2 * KiB;
-constexpr Bytes workbench_bytes = 128 * KiB;  // stays in the cache
+constexpr Bytes cached_bytes = 128 * KiB;  // stays in the cache
 
 // Calls post(address, bytes) for each piece, and once for an empty message.
 template <typename Post>
@@ -30,7 +29,7 @@ void MpiExecutor::in_call(Bytes element_bytes, const CallData& data, Work work) 
   buffers_.resize(2);
   buffers_[0] = data.input;
   buffers_[1] = data.output;
-  workbench_ = {};
+  copies_ = {};
   try {
     work();
   } catch (...) {
@@ -43,28 +42,28 @@ void MpiExecutor::run(const Plan& plan, const Arguments& arguments, const CallDa
   in_call(plan.shape().element_bytes, data, [&] { plan.start(*this, arguments).begin(); });
 }
 
-[[gnu::flatten]] void MpiExecutor::run(const Script& script, Bytes element_bytes, const CallData& data) {
+[[gnu::flatten]] void MpiExecutor::run(const StepList& list, Bytes element_bytes, const CallData& data) {
   in_call(element_bytes, data, [&] {
-    std::array<Batch, Script::most_batches> batches;
-    for (const Script::Step& step : script.steps) {
+    std::array<Batch, StepList::most_batches> batches;
+    for (const StepList::Step& step : list.steps) {
       Batch& batch = step.batch == 0 ? immediate : batches[step.batch];
       switch (step.action) {
-        case Script::Action::send:
+        case StepList::Action::send:
           post_send(step.peer, step.first, batch);
           break;
-        case Script::Action::receive:
+        case StepList::Action::receive:
           post_receive(step.peer, step.first, batch);
           break;
-        case Script::Action::wait:
+        case StepList::Action::wait:
           suspend_for(batch, {});
           break;
-        case Script::Action::copy:
+        case StepList::Action::copy:
           copy(step.first, step.into);
           break;
-        case Script::Action::reduce:
+        case StepList::Action::reduce:
           reduce(step.first, step.second, step.into);
           break;
-        case Script::Action::allocate:
+        case StepList::Action::allocate:
           allocate(step.first.count);
           break;
       }
@@ -92,32 +91,35 @@ void MpiExecutor::abandon_requests() {
   pending_.assign(1, {});
   first_free_ = 0;
   immediate = {};
-  put_off_ = {};
+  deferred_ = {};
 }
 
 void MpiExecutor::post_send(Rank to, Slice data, Batch& batch) {
+  const Route::Address peer = route_->peers[to_size(to)];
   in_message_pieces(address_of(data), data.count * element_bytes_, [&](const std::byte* address, int bytes) {
     // Nothing more is posted before this batch is waited for, and a blocking send needs no request.
-    const bool may_block = &batch == &immediate && put_off_.from == MPI_PROC_NULL;
-    if (may_block) return PMPI_Send(address, bytes, MPI_BYTE, to, step_tag, channel_);
-    return PMPI_Isend(address, bytes, MPI_BYTE, to, step_tag, channel_, new_request(batch));
+    const bool may_block = &batch == &immediate && deferred_.from == MPI_PROC_NULL;
+    if (may_block) return PMPI_Send(address, bytes, MPI_BYTE, peer.rank, peer.tag, route_->comm);
+    return PMPI_Isend(address, bytes, MPI_BYTE, peer.rank, peer.tag, route_->comm, new_request(batch));
   });
 }
 
 void MpiExecutor::post_receive(Rank from, Slice into, Batch& batch) {
   if (const Bytes bytes = into.count * element_bytes_; &batch == &immediate && bytes <= short_message) {
-    put_off_ = {from, static_cast<int>(bytes), address_of(into)};
+    deferred_ = {from, static_cast<int>(bytes), address_of(into)};
     return;
   }
   in_message_pieces(address_of(into), into.count * element_bytes_, [&](std::byte* address, int bytes) {
-    return PMPI_Irecv(address, bytes, MPI_BYTE, from, step_tag, channel_, new_request(batch));
+    return PMPI_Irecv(address, bytes, MPI_BYTE, route_->peers[to_size(from)].rank, route_->own.tag, route_->comm,
+                      new_request(batch));
   });
 }
 
 bool MpiExecutor::suspend_for(Batch& batch, std::coroutine_handle<> /*waiter*/) {
-  if (put_off_.from != MPI_PROC_NULL) {
-    const Rank from = std::exchange(put_off_.from, MPI_PROC_NULL);
-    check_mpi(PMPI_Recv(put_off_.address, put_off_.bytes, MPI_BYTE, from, step_tag, channel_, MPI_STATUS_IGNORE));
+  if (deferred_.from != MPI_PROC_NULL) {
+    const Rank from = std::exchange(deferred_.from, MPI_PROC_NULL);
+    check_mpi(PMPI_Recv(deferred_.address, deferred_.bytes, MPI_BYTE, route_->peers[to_size(from)].rank,
+                        route_->own.tag, route_->comm, MPI_STATUS_IGNORE));
   }
   while (batch.unfinished != 0) {
     Pending& pending = pending_[to_size(batch.unfinished)];
@@ -139,7 +141,7 @@ void MpiExecutor::reduce(Slice left, Slice right, Slice into) {
     return reduce_through_copies(address_of(left), address_of(right), address_of(into), into.count);
   }
   // In short pieces, so that what has just been copied is still in the cache.
-  const Bytes piece = into == right ? largest_piece : workbench_bytes;
+  const Bytes piece = into == right ? largest_piece : cached_bytes;
   const Count most = into.count * element_bytes_ <= piece ? into.count : piece / element_bytes_;
   for (Count done = 0; done < into.count; done += most) {
     const Count count = std::min(most, into.count - done);
@@ -152,27 +154,27 @@ void MpiExecutor::reduce(Slice left, Slice right, Slice into) {
 // An operation sees its elements as the datatype lays them out, not packed.
 void MpiExecutor::reduce_through_copies(const std::byte* left, const std::byte* right, std::byte* into, Count count) {
   const Datatype& type = data_->type;
-  if (workbench_.capacity == 0) {
+  if (copies_.capacity == 0) {
     MPI_Count first_byte = 0;
     MPI_Count span = 0;
     check_mpi(PMPI_Type_get_true_extent_x(type.handle, &first_byte, &span));
-    workbench_.capacity = type.extent == 0 ? 1 : std::max<Count>(1, workbench_bytes / std::abs(type.extent));
-    const Bytes reach = (workbench_.capacity - 1) * type.extent;
+    copies_.capacity = type.extent == 0 ? 1 : std::max<Count>(1, cached_bytes / std::abs(type.extent));
+    const Bytes reach = (copies_.capacity - 1) * type.extent;
     // Room for whole extents, padding included, at the alignment that the type's origin has in the program.
-    const Bytes margin = std::min<Bytes>(std::abs(type.extent), workbench_bytes);
+    const Bytes margin = std::min<Bytes>(std::abs(type.extent), cached_bytes);
     const Bytes lowest = (first_byte + std::min<Bytes>(0, reach) - margin) & ~Bytes{63};
     const Bytes highest = first_byte + span + std::max<Bytes>(0, reach) + margin;
-    workbench_.left = offset_by(scratch_->take(highest - lowest), -lowest);
-    workbench_.right = offset_by(scratch_->take(highest - lowest), -lowest);
+    copies_.left = offset_by(scratch_->take(highest - lowest), -lowest);
+    copies_.right = offset_by(scratch_->take(highest - lowest), -lowest);
   }
-  for (Count done = 0; done < count; done += workbench_.capacity) {
-    const Count piece = std::min(workbench_.capacity, count - done);
+  for (Count done = 0; done < count; done += copies_.capacity) {
+    const Count piece = std::min(copies_.capacity, count - done);
     const Bytes offset = done * type.size;
-    if (!type.dense) type.unpack(left + offset, piece, workbench_.left, channel_);
-    type.unpack(right + offset, piece, workbench_.right, channel_);
-    check_mpi(PMPI_Reduce_local(type.dense ? left + offset : workbench_.left, workbench_.right, static_cast<int>(piece),
+    if (!type.dense) type.unpack(left + offset, piece, copies_.left, *route_);
+    type.unpack(right + offset, piece, copies_.right, *route_);
+    check_mpi(PMPI_Reduce_local(type.dense ? left + offset : copies_.left, copies_.right, static_cast<int>(piece),
                                 type.handle, data_->op));
-    type.pack(workbench_.right, piece, into + offset, channel_);
+    type.pack(copies_.right, piece, into + offset, *route_);
   }
 }
 

@@ -5,7 +5,7 @@
 #include "collective/plan.hpp"
 #include "native/backend/datatypes.hpp"
 #include "native/backend/scratch.hpp"
-#include "native/backend/script.hpp"
+#include "native/backend/step_list.hpp"
 
 namespace tutti::native {
 
@@ -17,15 +17,15 @@ struct CallData {
   MPI_Op op = MPI_OP_NULL;
 };
 
-// Carries out steps with MPI's point-to-point calls, on a communicator that carries nothing else and whose errors
-// return. It waits in the library, so a call runs to its end without suspending.
+// Carries out steps with MPI's point-to-point calls, along a route.
+// It waits in the library, so a call runs to its end without suspending.
 class MpiExecutor final : public Executor {
  public:
-  MpiExecutor(MPI_Comm channel, Scratch& scratch) : channel_(channel), scratch_(&scratch) {}
+  MpiExecutor(const Route& route, Scratch& scratch) : route_(&route), scratch_(&scratch) {}
 
   // Throws MpiError.
   void run(const Plan& plan, const Arguments& arguments, const CallData& data);
-  void run(const Script& script, Bytes element_bytes, const CallData& data);
+  void run(const StepList& list, Bytes element_bytes, const CallData& data);
 
   void post_send(Rank to, Slice data, Batch& batch) override;
   void post_receive(Rank from, Slice into, Batch& batch) override;
@@ -50,7 +50,7 @@ class MpiExecutor final : public Executor {
   void abandon_requests();
   void reduce_through_copies(const std::byte* left, const std::byte* right, std::byte* into, Count count);
 
-  MPI_Comm channel_;
+  const Route* route_;
   Scratch* scratch_;
   std::vector<Pending> pending_{1};
   std::int32_t first_free_ = 0;
@@ -60,17 +60,17 @@ class MpiExecutor final : public Executor {
     Rank from = MPI_PROC_NULL;
     int bytes = 0;
     std::byte* address = nullptr;
-  } put_off_;
+  } deferred_;
 
   const CallData* data_ = nullptr;
   Bytes element_bytes_ = 1;
   std::vector<std::byte*> buffers_;
   // Where reduce_through_copies() lays out its operands, once it is needed.
-  struct Workbench {
+  struct OperandCopies {
     Count capacity = 0;
     std::byte* left = nullptr;
     std::byte* right = nullptr;
-  } workbench_;
+  } copies_;
 };
 
 }  // namespace tutti::native

@@ -3,17 +3,17 @@
 #include <algorithm>
 
 #include "native/backend/forcing.hpp"
-#include "native/backend/starting_line.hpp"
+#include "native/backend/synchronized_timer.hpp"
 #include "native/backend/workload.hpp"
 
 namespace tutti::native {
 namespace {
 
 // The ranks that take part in the trials of one layout.
-struct Team {
+struct Participants {
   Layout layout;
   OwnedComm comm;  // null on the other ranks
-  std::optional<StartingLine> line;
+  std::optional<SynchronizedTimer> timer;
 };
 
 class MpiStopwatch final : public Stopwatch {
@@ -51,10 +51,10 @@ class MpiStopwatch final : public Stopwatch {
   Timing time(const Trial& trial, Seconds budget) override {
     const Seconds began = local_clock();
     Timing timing;
-    if (!can_seat(trial.layout)) return {.refusal = "the job has too few nodes, or too few ranks on each"};
-    if (!team_ || team_->layout != trial.layout) form_team(trial.layout);
+    if (!has_ranks_for(trial.layout)) return {.refusal = "the job has too few nodes, or too few ranks on each"};
+    if (!participants_ || participants_->layout != trial.layout) choose_participants(trial.layout);
     try {
-      if (team_->comm) timing = time_on_team(trial, budget);
+      if (participants_->comm) timing = time_among_participants(trial, budget);
     } catch (const Untimable& refusal) {
       timing.refusal = refusal.what();
     }
@@ -63,24 +63,24 @@ class MpiStopwatch final : public Stopwatch {
   }
 
   void finish() override {
-    team_.reset();
+    participants_.reset();
     PMPI_T_finalize();
     PMPI_Finalize();
   }
 
  private:
-  bool can_seat(Layout wanted) const {
+  bool has_ranks_for(Layout wanted) const {
     const Node last = wanted.nodes() - 1;
     return wanted.nodes() <= layout_.nodes() && wanted.most_per_node() <= layout_.most_per_node() &&
            wanted.ranks_on(last) <= layout_.ranks_on(last);
   }
 
-  void form_team(Layout layout) {
-    team_.emplace().layout = layout;
-    const bool plays = node_ < layout.nodes() && position_ < layout.ranks_on(node_);
-    check_mpi(PMPI_Comm_split(MPI_COMM_WORLD, plays ? 0 : MPI_UNDEFINED, plays ? layout.member(node_, position_) : 0,
-                              team_->comm.out()));
-    if (plays) team_->line.emplace(team_->comm.get());
+  void choose_participants(Layout layout) {
+    participants_.emplace().layout = layout;
+    const bool takes_part = node_ < layout.nodes() && position_ < layout.ranks_on(node_);
+    check_mpi(PMPI_Comm_split(MPI_COMM_WORLD, takes_part ? 0 : MPI_UNDEFINED,
+                              takes_part ? layout.member(node_, position_) : 0, participants_->comm.out()));
+    if (takes_part) participants_->timer.emplace(participants_->comm.get());
   }
 
   void require_room(const Shape& shape, Bytes bytes) const {
@@ -94,8 +94,8 @@ class MpiStopwatch final : public Stopwatch {
     if (largest * shape.element_bytes > memory_per_rank_ / 8) throw Untimable("a node has too little memory for it");
   }
 
-  Timing time_on_team(const Trial& trial, Seconds budget) {
-    const MPI_Comm comm = team_->comm.get();
+  Timing time_among_participants(const Trial& trial, Seconds budget) {
+    const MPI_Comm comm = participants_->comm.get();
     const Shape shape = regular_shape(trial.collective, trial.layout, trial.bytes);
     require_room(shape, trial.bytes);
     Workload workload(shape, trial.bytes, rank_in(comm));
@@ -104,25 +104,25 @@ class MpiStopwatch final : public Stopwatch {
       return time_checked(workload, budget, [&] { check_mpi(workload.call_library(forcing.comm())); });
     }
     const PlainSelector selector;
-    Routine routine(selector, shape, parse_spec(trial.collective, trial.spec));
+    CachedPlan cached(selector, shape, parse_spec(trial.collective, trial.spec));
     const UserCall call = workload.user_call(comm);
-    Channel channel(comm);
+    ShadowComm shadow(comm);
     Datatypes datatypes;
-    return time_checked(workload, budget, [&] { channel.run(routine, call, datatypes); });
+    return time_checked(workload, budget, [&] { shadow.run(cached, call, datatypes); });
   }
 
   // The first call makes the connections and touches the memory.
   Timing time_checked(Workload& workload, Seconds budget, const std::function<void()>& call) {
-    StartingLine& line = *team_->line;
-    const auto is_wrong = [&] { return line.largest(workload.check_and_wipe() ? 0 : 1) > 0; };
+    SynchronizedTimer& timer = *participants_->timer;
+    const auto is_wrong = [&] { return timer.largest(workload.check_and_wipe() ? 0 : 1) > 0; };
     Timing wrong{.refusal = "it gave a wrong result", .wrong = true};
     call();
     if (is_wrong()) return wrong;
-    const Seconds median = line.median_time(call, budget);
+    const Seconds median = timer.median_time(call, budget);
     return is_wrong() ? wrong : Timing{.median = median};
   }
 
-  // Ranks outside the team sleep meanwhile, so that they take nothing from it.
+  // The other ranks sleep meanwhile, so that they take no CPU time from the participants.
   Timing as_on_first_rank(const Timing& own) const {
     struct {
       Seconds median;
@@ -133,7 +133,8 @@ class MpiStopwatch final : public Stopwatch {
     own.refusal.copy(message.refusal.data(), message.refusal.size() - 1);
     MPI_Request request = MPI_REQUEST_NULL;
     check_mpi(PMPI_Ibcast(&message, sizeof message, MPI_BYTE, 0, MPI_COMM_WORLD, &request));
-    for (int done = 0; !team_->comm && !done; usleep(1000)) check_mpi(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
+    for (int done = 0; !participants_->comm && !done; usleep(1000))
+      check_mpi(PMPI_Test(&request, &done, MPI_STATUS_IGNORE));
     check_mpi(PMPI_Wait(&request, MPI_STATUS_IGNORE));
     return {message.median, message.spent, message.refusal.data(), message.wrong};
   }
@@ -143,7 +144,7 @@ class MpiStopwatch final : public Stopwatch {
   Rank position_ = 0;
   Layout layout_;
   Bytes memory_per_rank_ = 0;
-  std::optional<Team> team_;
+  std::optional<Participants> participants_;
 };
 
 }  // namespace

@@ -14,6 +14,7 @@ class Numbers {
   Numbers(const int* values) : values_(values) {}                        // NOLINT: stands for either
   Numbers(const std::int64_t* values) : values_(values), wide_(true) {}  // NOLINT
 
+  bool operator==(const Numbers&) const = default;
   explicit operator bool() const { return values_ != nullptr; }
   std::int64_t operator[](Rank i) const {
     return wide_ ? static_cast<const std::int64_t*>(values_)[i] : static_cast<const int*>(values_)[i];
@@ -37,6 +38,14 @@ struct UserBuffer {
   MPI_Datatype type_of(Rank block) const { return types ? types[block] : type; }
 };
 
+// Which of a call's buffers must go through scratch memory even if their layout does not ask for it.
+enum class Staging : std::uint8_t {
+  none,
+  copy_input,       // the two overlap
+  discard_result,   // the receive buffer must not be touched
+  through_library,  // either may be in device memory
+};
+
 // The arguments of any blocking collective. Only those that MPI calls significant on this rank may be looked at.
 struct UserCall {
   Collective collective = Collective::barrier;
@@ -45,6 +54,7 @@ struct UserCall {
   UserBuffer receive;  // bcast's only buffer; a reduction's has the same counts as `send`
   Rank root = 0;
   MPI_Op op = MPI_OP_NULL;
+  Staging staging = Staging::none;
 
   // A rank that is not the root may pass anything for the buffer that it does not use.
   bool in_place(Rank rank) const {
@@ -62,13 +72,21 @@ struct UserCall {
   }
 };
 
+// How many blocks each buffer has on this rank; none if MPI ignores it.
+struct BlockCounts {
+  Rank send;
+  Rank receive;
+};
+
+BlockCounts block_counts(Collective collective, Rank size, bool is_root, bool in_place);
+
 struct CallSize {
   Shape shape;
   Bytes bytes;  // as a profile counts them: the vector, or the mean block
 };
 
-// Nothing if the arguments are invalid, which is for the library to report.
-std::optional<CallSize> size_up(const UserCall& call, Layout layout, Rank rank, Datatypes& datatypes);
+// The arguments must be valid.
+CallSize size_up(const UserCall& call, Layout layout, Rank rank, Datatypes& datatypes);
 
 bool is_builtin(MPI_Op op);
 // Whether swapping the operands changes no bit of the result.

@@ -62,14 +62,22 @@ std::string preloadable_program(const std::string& name) {
 }  // namespace
 
 void exec_preloaded(const ExecSettings& settings) {
-  const bool speaks = launcher_rank().value_or(0) == 0;
+  const bool is_first_rank = launcher_rank().value_or(0) == 0;
   SelectorSettings rules = settings.rules;
   rules.warn = [&](const std::string& message) {
-    if (speaks) fmt::print(stderr, "tutti: warning: {}\n", message);
+    if (is_first_rank) fmt::print(stderr, "tutti: warning: {}\n", message);
   };
+  claim_output(settings.report);
   load_selector(rules);
-  if (!settings.report.empty() && speaks) check_writable(settings.report);
+  if (!settings.report.empty() && is_first_rank) check_writable(settings.report);
   const std::string program = preloadable_program(settings.command.front());
+  refuse_to_overwrite(program, settings.report);
+  // The program's input files, or the program itself behind a wrapper.
+  for (const std::string& word : settings.command) {
+    for (const std::string& path : {word, word.substr(word.find('=') + 1)}) {
+      if (std::error_code absent; std::filesystem::exists(path, absent)) refuse_to_overwrite(path, settings.report);
+    }
+  }
 
   std::vector<std::string> mca;
   for (const auto& [name, value] : rules.mca) mca.push_back(fmt::format("{}={}", name, value));
@@ -78,6 +86,7 @@ void exec_preloaded(const ExecSettings& settings) {
   set_list(exec_mca_variable, mca);
   setenv(exec_report_variable, settings.report.empty() ? "" : std::filesystem::absolute(settings.report).c_str(), 1);
   setenv(exec_quiet_variable, settings.quiet ? "1" : "", 1);
+  setenv(exec_host_buffers_variable, settings.host_buffers ? "1" : "", 1);
   setenv(exec_process_variable, std::to_string(getpid()).c_str(), 1);
   add_preload(installed_library("libtutti_exec.so"));
 

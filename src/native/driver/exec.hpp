@@ -11,6 +11,7 @@ struct ExecSettings {
   SelectorSettings rules;
   std::string report;  // empty for none
   bool quiet = false;
+  bool host_buffers = false;  // even if a GPU runtime is loaded
   std::vector<std::string> command;
 };
 

@@ -90,6 +90,7 @@ void print_line(std::string_view collective, std::string_view bytes, std::string
 
 int measure(const MeasureSettings& settings) {
   refuse_to_overwrite(settings.like, settings.output);
+  refuse_to_overwrite(settings.library, settings.output);
   const std::vector<Collective> collectives = collectives_in(settings);
   std::vector<calibrate::Measurement> wanted =
       settings.like.empty() ? std::vector<calibrate::Measurement>() : calibrate::read_measurements(settings.like);

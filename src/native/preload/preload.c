@@ -2,7 +2,8 @@
 // pointer, which 64-bit Linux passes as one word, so the calls are handed on untouched. At the first of them it finds
 // the MPI library that the program has loaded, and loads the backend that fits it.
 //
-// The PMPI_ names are taken too, because Open MPI's Fortran layer and MPICH's mpi_f08 call those.
+// The PMPI_ names are taken too, because Open MPI's Fortran layer and MPICH's mpi_f08 call those, and so do
+// profiling tools. An MPI_ name leads to the tool that would have had the call without Tutti, if there is one.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
@@ -13,14 +14,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "took_part.h"
+#include "exit_status.h"
 
 typedef uintptr_t Word;
 typedef int Entry(Word, Word, Word, Word, Word, Word, Word, Word, Word);
-typedef Entry* FindEntry(void* library, const char* name);
+typedef Entry* FindEntry(void* library, const char* name, void (*fail)(void));
 _Static_assert(sizeof(Word) == 8, "MPI_Count must fit in one word");
 
 static void* library;
+static void* program_scope;  // where the program would look up the MPI_ names, but for this library
 static FindEntry* find_entry;
 
 static _Noreturn void give_up(const char* message, const char* detail) {
@@ -49,9 +51,12 @@ static const char* loaded_mpi_library(void) {
     void* object = dlopen(cursor.name, RTLD_LAZY | RTLD_NOLOAD);
     if (!object) continue;
     void* function = dlsym(object, "PMPI_Comm_rank");
-    dlclose(object);
     Dl_info owner;
-    if (function && dladdr(function, &owner)) return owner.dli_fname;
+    if (function && dladdr(function, &owner)) {
+      program_scope = position == 0 ? RTLD_NEXT : object;
+      return owner.dli_fname;
+    }
+    dlclose(object);
   }
 }
 
@@ -73,24 +78,40 @@ static void load_backend(void) {
   find_entry = (FindEntry*)dlsym(backend, "tutti_entry");
 }
 
-static Entry* bind_entry(Entry* _Atomic* slot, const char* name) {
+static void prepare_for(const char* name) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, load_backend);
   note_mpi_call(strstr(name, "_Init") != NULL);
-  return *slot = find_entry(library, name);
 }
 
-#define FORWARD(name)                                                                       \
-  int PMPI_##name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i) { \
-    static Entry* _Atomic slot;                                                             \
-    Entry* entry = slot;                                                                    \
-    return (entry ? entry : bind_entry(&slot, "PMPI_" #name))(a, b, c, d, e, f, g, h, i);   \
-  }                                                                                         \
-  Entry MPI_##name __attribute__((alias("PMPI_" #name)));
+static Entry* bind_entry(Entry* _Atomic* slot, const char* name) {
+  prepare_for(name);
+  return *slot = find_entry(library, name, note_failure);
+}
+
+static Entry* bind_tool_or_entry(Entry* _Atomic* slot, const char* profiling_name) {
+  prepare_for(profiling_name);
+  const char* name = profiling_name + 1;
+  void* next = dlsym(program_scope, name);
+  const bool is_tool = next && next != dlsym(library, name);
+  dlerror();
+  return is_tool ? (*slot = (Entry*)next) : bind_entry(slot, profiling_name);
+}
+
+#define FORWARD_AS(function, bind, name)                                                 \
+  int function(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i) { \
+    static Entry* _Atomic slot;                                                          \
+    Entry* entry = slot;                                                                 \
+    return (entry ? entry : bind(&slot, name))(a, b, c, d, e, f, g, h, i);               \
+  }
+#define FORWARD(name) \
+  FORWARD_AS(PMPI_##name, bind_entry, "PMPI_" #name) FORWARD_AS(MPI_##name, bind_tool_or_entry, "PMPI_" #name)
 #define FORWARD_BOTH_WIDTHS(name) FORWARD(name) FORWARD(name##_c)
 
 FORWARD(Init)
 FORWARD(Init_thread)
+FORWARD(Comm_free)
+FORWARD(Comm_disconnect)
 FORWARD(Barrier)
 FORWARD_BOTH_WIDTHS(Allgather)
 FORWARD_BOTH_WIDTHS(Allgatherv)

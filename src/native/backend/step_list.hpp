@@ -8,7 +8,7 @@ namespace tutti::native {
 
 // One rank's steps in a short call, written down. Within a node such a call takes a few hundred nanoseconds, and
 // reading the steps back is then measurably quicker than running the algorithm's coroutine again.
-struct Script {
+struct StepList {
   enum class Action : std::uint8_t { send, receive, wait, copy, reduce, allocate };
   struct Step {
     Action action;
@@ -22,7 +22,7 @@ struct Script {
 
   std::vector<Step> steps;  // empty if the call is too long to gain anything
 
-  static Script of(const Plan& plan, const Arguments& arguments);
+  static StepList of(const Plan& plan, const Arguments& arguments);
 };
 
 }  // namespace tutti::native

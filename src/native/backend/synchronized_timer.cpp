@@ -1,4 +1,4 @@
-#include "native/backend/starting_line.hpp"
+#include "native/backend/synchronized_timer.hpp"
 
 #include <sched.h>
 
@@ -20,30 +20,30 @@ Seconds local_clock() {
   return std::chrono::duration<Seconds>(std::chrono::steady_clock::now() - origin).count();
 }
 
-StartingLine::StartingLine(MPI_Comm comm)
+SynchronizedTimer::SynchronizedTimer(MPI_Comm comm)
     : comm_(comm),
-      channel_(comm),
+      shadow_(comm),
       allreduce_(selector_, {.collective = Collective::allreduce,
                              .layout = Layout::in_blocks(size_of(comm), 1),
                              .count = std::tuple_size_v<Numbers4>,
                              .element_bytes = sizeof(double),
                              .in_place = true}) {}
 
-Seconds StartingLine::now() const { return local_clock() + offset_; }
+Seconds SynchronizedTimer::now() const { return local_clock() + offset_; }
 
-void StartingLine::keep_largest(Numbers4& values) {
+void SynchronizedTimer::keep_largest(Numbers4& values) {
   const UserBuffer buffer{values.data(), std::ssize(values), MPI_DOUBLE};
-  channel_.run(allreduce_, {Collective::allreduce, comm_, {MPI_IN_PLACE}, buffer, 0, MPI_MAX}, datatypes_);
+  shadow_.run(allreduce_, {Collective::allreduce, comm_, {MPI_IN_PLACE}, buffer, 0, MPI_MAX}, datatypes_);
 }
 
-double StartingLine::largest(double value) {
+double SynchronizedTimer::largest(double value) {
   Numbers4 values{value};
   keep_largest(values);
   return values[0];
 }
 
 // Down a binomial tree, each rank asks its parent for the time, and trusts the quickest answer.
-void StartingLine::synchronise_clocks() {
+void SynchronizedTimer::synchronise_clocks() {
   const Rank rank = rank_in(comm_);
   const auto own_bit = static_cast<Rank>(std::bit_floor(to_size(rank)));
   Seconds quickest = std::numeric_limits<Seconds>::infinity();
@@ -66,7 +66,7 @@ void StartingLine::synchronise_clocks() {
   }
 }
 
-Seconds StartingLine::median_time(const std::function<void()>& call, Seconds budget) {
+Seconds SynchronizedTimer::median_time(const std::function<void()>& call, Seconds budget) {
   synchronise_clocks();
   const Seconds began = largest(now());
   Seconds synchronised = began;

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE
-#include "took_part.h"
+#include "exit_status.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +14,7 @@ static const char process_variable[] = "TUTTI_EXEC_PROCESS";
 static _Atomic pid_t watched;  // the process that must start a job; not one that it forks
 static _Atomic bool called_mpi;
 static _Atomic bool started_job;
+static _Atomic bool failed;
 static int spare_stderr = -1;  // many programs close the real one as they exit
 
 // Then it may be a script or a wrapper, and nothing is known of what it started.
@@ -25,10 +26,12 @@ static bool has_had_children(void) {
 }
 
 // It is registered before the program starts, and so runs after all of the program's handlers and destructors.
-static void fail_if_left_out(int status, void* unused) {
+static void correct_the_status(int status, void* unused) {
   (void)unused;
-  if (status != 0 || started_job || watched != getpid() || (!called_mpi && has_had_children())) return;
+  if (status != 0 || watched != getpid()) return;
+  if (!failed && (started_job || (!called_mpi && has_had_children()))) return;
   fflush(NULL);
+  if (failed) _exit(2);
   dprintf(spare_stderr >= 0 ? spare_stderr : STDERR_FILENO,
           "tutti: '%s' never called MPI_Init in a shared MPI library, so Tutti selected and profiled nothing%s\n",
           program_invocation_name, called_mpi ? "; MPI sessions are not supported" : "");
@@ -36,13 +39,15 @@ static void fail_if_left_out(int status, void* unused) {
 }
 
 __attribute__((constructor)) static void watch_the_exit(void) {
-  on_exit(fail_if_left_out, NULL);
+  on_exit(correct_the_status, NULL);
   const char* process = getenv(process_variable);
   if (!process || strtol(process, NULL, 10) != getpid()) return;
   watched = getpid();
   const int above_those_that_scripts_name = 256;
   spare_stderr = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, above_those_that_scripts_name);
 }
+
+void note_failure(void) { failed = true; }
 
 void note_mpi_call(bool starts_job) {
   watched = getpid();

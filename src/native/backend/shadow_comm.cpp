@@ -1,43 +1,10 @@
-#include "native/backend/channel.hpp"
+#include "native/backend/shadow_comm.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace tutti::native {
 namespace {
-
-// How many blocks each buffer has on this rank; none if MPI ignores it.
-struct BlockCounts {
-  Rank send;
-  Rank receive;
-};
-
-BlockCounts block_counts(Collective collective, Rank size, bool is_root, bool in_place) {
-  using enum Collective;
-  const Rank own = in_place ? 0 : 1;
-  switch (collective) {
-    case barrier:
-      return {0, 0};
-    case bcast:
-      return {0, 1};
-    case reduce:
-      return {own, is_root ? 1 : 0};
-    case allreduce:
-    case scan:
-    case exscan:
-      return {own, 1};
-    case gather:
-    case gatherv:
-      return {own, is_root ? size : 0};
-    case scatter:
-    case scatterv:
-      return {is_root ? size : 0, own};
-    case allgather:
-    case allgatherv:
-      return {own, size};
-    default:  // the receive buffer of a reduce_scatter is read as far as the operands reach
-      return {own * size, size};
-  }
-}
 
 // A user's buffer as the algorithms see it: in elements of the shape, block after block, with no gaps.
 class PackedView {
@@ -65,31 +32,38 @@ class PackedView {
   // Whether its count and type alone say that it needs no packing.
   bool is_plain() const { return is_direct_ && !buffer_.counts; }
 
+  // From now on the algorithm works on a copy.
+  void stage(bool in_host_memory) {
+    is_direct_ = false;
+    in_host_memory_ = in_host_memory;
+  }
+
   // The user's own memory if that will do.
   std::byte* place(Count count, Scratch& scratch) {
     return data_ = is_direct_ ? offset_by(buffer_.address, 0) : scratch.take(count * element_bytes_);
   }
 
-  void pack(Slice range, MPI_Comm comm) const {
+  void pack(Slice range, const Route& route) const {
     each_run(range, [&](const Datatype& type, std::byte* user, Count count, std::byte* packed) {
-      type.pack(user, count, packed, comm);
+      type.pack(user, count, packed, route);
     });
   }
 
-  void unpack(Slice range, MPI_Comm comm) const {
+  void unpack(Slice range, const Route& route) const {
     each_run(range, [&](const Datatype& type, std::byte* user, Count count, std::byte* packed) {
-      type.unpack(packed, count, user, comm);
+      type.unpack(packed, count, user, route);
     });
   }
 
   Blocks cuts;
 
  private:
-  Datatype type_of(Rank block) const {
-    const Count count = buffer_.count_of(block);
-    if (count < 0) throw MpiError(MPI_ERR_COUNT);
-    if (count > 0 && buffer_.type_of(block) == MPI_DATATYPE_NULL) throw MpiError(MPI_ERR_TYPE);
-    return count == 0 ? Datatype() : datatypes_(buffer_.type_of(block));
+  Datatype type_of(Rank block) const { return buffer_.count_of(block) == 0 ? Datatype() : type_in(block); }
+
+  Datatype type_in(Rank block) const {
+    Datatype type = datatypes_(buffer_.type_of(block));
+    type.in_host_memory = in_host_memory_;
+    return type;
   }
 
   Bytes offset_of(Rank block, const Datatype& type) const {
@@ -100,7 +74,7 @@ class PackedView {
   void each_run(Slice range, Move move) const {
     if (is_direct_ || range.empty()) return;
     if (!buffer_.displacements) {
-      const Datatype type = datatypes_(buffer_.type);
+      const Datatype type = type_in(0);
       const Bytes start = range.offset * element_bytes_;
       return move(type, offset_by(buffer_.address, start / type.size * type.extent),
                   range.count * element_bytes_ / type.size, data_ + start);
@@ -108,6 +82,7 @@ class PackedView {
     for (Rank block = 0; block < blocks_; ++block) {
       if (!range.overlaps({range.buffer, cuts.start(block), cuts.count(block)})) continue;
       const Datatype type = type_of(block);
+      if (type.size == 0) continue;
       move(type, offset_by(buffer_.address, offset_of(block, type)), buffer_.counts[block],
            data_ + cuts.start(block) * element_bytes_);
     }
@@ -118,33 +93,35 @@ class PackedView {
   Bytes element_bytes_;
   Datatypes& datatypes_;
   bool is_direct_ = true;
+  bool in_host_memory_ = true;
   std::byte* data_ = nullptr;
 };
 
-}  // namespace
-
-// MPI_Comm_dup would run the program's attribute callbacks.
-MPI_Comm Channel::open(MPI_Comm comm, OwnedComm& twin) {
-  check_mpi(PMPI_Comm_create(comm, GroupOf(comm).get(), twin.out()));
-  check_mpi(PMPI_Comm_set_errhandler(twin.get(), MPI_ERRORS_RETURN));
-  return twin.get();
+Route route_on_copy(MPI_Comm comm, OwnedComm& copy) {
+  Route route{make_private_copy(comm, copy), {rank_in(comm)}};
+  for (Rank rank = 0; rank < size_of(comm); ++rank) route.peers.push_back({rank});
+  return route;
 }
 
-Channel::Channel(MPI_Comm comm) : rank_(rank_in(comm)), executor_(open(comm, twin_), scratch_) {}
+}  // namespace
 
-Routine::Buffers Channel::buffers_of(const UserCall& call) const {
+ShadowComm::ShadowComm(MPI_Comm comm) : route_(route_on_copy(comm, copy_)), rank_(rank_in(comm)) {}
+
+ShadowComm::ShadowComm(Route route, Rank rank) : route_(std::move(route)), rank_(rank) {}
+
+CachedPlan::Buffers ShadowComm::buffers_of(const UserCall& call) const {
   return {call.send.count, call.receive.count, call.send.type, call.receive.type, call.root, call.in_place(rank_)};
 }
 
-void Channel::run(Routine& routine, const UserCall& call, Datatypes& datatypes) {
+void ShadowComm::run(CachedPlan& cached, const UserCall& call, Datatypes& datatypes) {
   try {
-    if (!routine.script.steps.empty() && routine.buffers == buffers_of(call)) {
-      routine.data.input = offset_by(call.send.address, 0);
-      routine.data.output = offset_by(call.receive.address, 0);
-      routine.data.op = call.op;
-      executor_.run(routine.script, routine.plan.shape().element_bytes, routine.data);
+    if (!cached.list.steps.empty() && call.staging == Staging::none && cached.buffers == buffers_of(call)) {
+      cached.data.input = offset_by(call.send.address, 0);
+      cached.data.output = offset_by(call.receive.address, 0);
+      cached.data.op = call.op;
+      executor_.run(cached.list, cached.plan.shape().element_bytes, cached.data);
     } else {
-      stage_and_run(routine, call, datatypes);
+      stage_and_run(cached, call, datatypes);
     }
   } catch (...) {
     scratch_.end_call();
@@ -153,8 +130,8 @@ void Channel::run(Routine& routine, const UserCall& call, Datatypes& datatypes) 
   scratch_.end_call();
 }
 
-void Channel::stage_and_run(Routine& routine, const UserCall& call, Datatypes& datatypes) {
-  const Plan& plan = routine.plan;
+void ShadowComm::stage_and_run(CachedPlan& cached, const UserCall& call, Datatypes& datatypes) {
+  const Plan& plan = cached.plan;
   const Shape& shape = plan.shape();
   const bool in_place = call.in_place(rank_);
   const BlockCounts blocks = block_counts(call.collective, shape.size(), rank_ == call.root, in_place);
@@ -166,6 +143,11 @@ void Channel::stage_and_run(Routine& routine, const UserCall& call, Datatypes& d
   if (both_hold_own_block &&
       send.cuts.count(blocks.send > 1 ? rank_ : 0) != receive.cuts.count(blocks.receive > 1 ? rank_ : 0)) {
     throw MpiError(MPI_ERR_TRUNCATE);
+  }
+
+  if (call.staging != Staging::none) send.stage(call.staging != Staging::through_library);
+  if (call.staging != Staging::none && call.staging != Staging::copy_input) {
+    receive.stage(call.staging != Staging::through_library);
   }
 
   const Operands operands = operands_of(shape, arguments);
@@ -182,15 +164,17 @@ void Channel::stage_and_run(Routine& routine, const UserCall& call, Datatypes& d
   const bool is_bcast = call.collective == Collective::bcast;
   const bool has_input = !is_bcast || rank_ == call.root;
   const bool has_output = is_bcast ? rank_ != call.root : call.collective != Collective::exscan || rank_ > 0;
-  if (has_input) (operands.input.buffer == Buffer::input ? send : receive).pack(operands.input, twin_.get());
+  if (has_input) (operands.input.buffer == Buffer::input ? send : receive).pack(operands.input, route_);
   executor_.run(plan, arguments, data);
-  if (has_output && operands.output.buffer == Buffer::output) receive.unpack(operands.output, twin_.get());
+  if (has_output && operands.output.buffer == Buffer::output && call.staging != Staging::discard_result) {
+    receive.unpack(operands.output, route_);
+  }
 
   if (has_private_counts(call.collective)) return;
-  if (std::exchange(routine.has_run, true) || !send.is_plain() || !receive.is_plain()) return;
-  routine.script = Script::of(plan, arguments);
-  routine.buffers = buffers_of(call);
-  routine.data = data;
+  if (std::exchange(cached.has_run, true) || !send.is_plain() || !receive.is_plain()) return;
+  cached.list = StepList::of(plan, arguments);
+  cached.buffers = buffers_of(call);
+  cached.data = data;
 }
 
 }  // namespace tutti::native

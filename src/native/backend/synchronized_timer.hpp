@@ -3,17 +3,17 @@
 #include <array>
 #include <functional>
 
-#include "native/backend/channel.hpp"
+#include "native/backend/shadow_comm.hpp"
 
 namespace tutti::native {
 
 // Starts all ranks of a communicator at one instant of a shared clock. A barrier would let them go up to several
 // latencies apart, which is as long as a short collective takes. It uses none of the library's collectives, since
 // those are what is being changed and timed.
-class StartingLine {
+class SynchronizedTimer {
  public:
   // Collective, as are all its functions.
-  explicit StartingLine(MPI_Comm comm);
+  explicit SynchronizedTimer(MPI_Comm comm);
 
   // The largest over all ranks.
   double largest(double value);
@@ -29,10 +29,10 @@ class StartingLine {
   void synchronise_clocks();
 
   MPI_Comm comm_;
-  Channel channel_;
+  ShadowComm shadow_;
   Datatypes datatypes_;
   PlainSelector selector_;
-  Routine allreduce_;
+  CachedPlan allreduce_;
   Seconds offset_ = 0;  // from this rank's clock to rank 0's
 };
 

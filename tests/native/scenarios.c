@@ -48,18 +48,32 @@ static void print_bits(void) {
   if (rank == 0) printf("%016llx\n", (unsigned long long)digest);
 }
 
-// More than MPICH could give a twin each.
+// All that MPICH has, less the two that Tutti takes.
 static void use_many_communicators(void) {
-  static MPI_Comm comms[1200];
+  enum { many = 2044 };
+  static MPI_Comm comms[many];
   int total = 0;
-  for (int i = 0; i < 1200; ++i) {
+  for (int i = 0; i < many; ++i) {
     int one = 1;
     MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
     MPI_Allreduce(MPI_IN_PLACE, &one, 1, MPI_INT, MPI_SUM, comms[i]);
     total += one;
   }
-  for (int i = 0; i < 1200; ++i) MPI_Comm_free(&comms[i]);
+  for (int i = 0; i < many; ++i) MPI_Comm_free(&comms[i]);
   if (rank == 0) printf("total %d\n", total);
+}
+
+// The last rank loads the library before the given round.
+static void load_late(const char* library, int loading_round) {
+  int wrong = 0;
+  for (int round = 0; round < 40; ++round) {
+    if (round == loading_round && rank == size - 1 && !dlopen(library, RTLD_NOW)) MPI_Abort(MPI_COMM_WORLD, 1);
+    int value = rank == 0 ? round : -1, sum = 0;
+    MPI_Bcast(&value, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    MPI_Allreduce(&value, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    wrong |= sum != round * size;
+  }
+  if (wrong) MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
 static void make_known_calls(void) {
@@ -90,7 +104,7 @@ static int use_only_a_session(void) {
   MPI_Comm comm;
   MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
   MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
-  MPI_Comm_create_from_group(group, "scene", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Comm_create_from_group(group, "scenario", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
   MPI_Barrier(comm);
   MPI_Comm_free(&comm);
   MPI_Group_free(&group);
@@ -111,6 +125,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "allocations") == 0) print_allocations();
   if (strcmp(argv[1], "bits") == 0) print_bits();
   if (strcmp(argv[1], "communicators") == 0) use_many_communicators();
+  if (strcmp(argv[1], "load") == 0) load_late(argv[2], atoi(argv[3]));
   if (strcmp(argv[1], "known") == 0) make_known_calls();
   if (strcmp(argv[1], "wide") == 0) call_with_wide_counts();
   MPI_Finalize();

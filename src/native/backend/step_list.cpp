@@ -1,16 +1,16 @@
-#include "native/backend/script.hpp"
+#include "native/backend/step_list.hpp"
 
 #include <algorithm>
 
 namespace tutti::native {
 namespace {
 
-constexpr std::size_t most_scripted_steps = 48;
-constexpr Bytes largest_scripted_call = 8 * KiB;
+constexpr std::size_t most_listed_steps = 48;
+constexpr Bytes largest_listed_call = 8 * KiB;
 
-class Scribe final : public Executor {
+class StepRecorder final : public Executor {
  public:
-  using Action = Script::Action;
+  using Action = StepList::Action;
 
   void post_send(Rank to, Slice data, Batch& batch) override { note({Action::send, number_of(batch), to, data}); }
   void post_receive(Rank from, Slice into, Batch& batch) override {
@@ -28,13 +28,13 @@ class Scribe final : public Executor {
     return Buffer{next_buffer_++};
   }
 
-  Script script;
+  StepList list;
   bool too_long = false;
 
  private:
-  void note(const Script::Step& step) {
-    too_long |= script.steps.size() == most_scripted_steps || batches_.size() > Script::most_batches;
-    if (!too_long) script.steps.push_back(step);
+  void note(const StepList::Step& step) {
+    too_long |= list.steps.size() == most_listed_steps || batches_.size() > StepList::most_batches;
+    if (!too_long) list.steps.push_back(step);
   }
 
   std::uint8_t number_of(const Batch& batch) {
@@ -48,11 +48,11 @@ class Scribe final : public Executor {
 
 }  // namespace
 
-Script Script::of(const Plan& plan, const Arguments& arguments) {
-  if (plan.shape().bytes() > largest_scripted_call) return {};
-  Scribe scribe;
-  plan.start(scribe, arguments).begin();
-  return scribe.too_long ? Script() : std::move(scribe.script);
+StepList StepList::of(const Plan& plan, const Arguments& arguments) {
+  if (plan.shape().bytes() > largest_listed_call) return {};
+  StepRecorder recorder;
+  plan.start(recorder, arguments).begin();
+  return recorder.too_long ? StepList() : std::move(recorder.list);
 }
 
 }  // namespace tutti::native
