@@ -125,6 +125,8 @@ class Checks:
         forced = [f"--algorithm={name}={specs[position % len(specs)]}" for name, specs in by_collective.items()]
         for program in self.conformance_programs("openmpi"):
             self.exec("openmpi", 5, forced, program)
+        for library in ("openmpi", "mpich"):
+            self.exec(library, 5, forced, "env", "RANKS_PER_NODE=2", self.conformance_programs(library)[1])
 
     def same_bits(self, algorithms: list[str]) -> None:
         scenarios, digests = self.build / "tests/native/scenarios", set()
@@ -167,6 +169,15 @@ class Checks:
         out = self.exec("mvapich", 2, ["--selector", "intel"], program, *"-c -m 4:1024 -i 5 -x 1".split())
         assert out.count("Pass") == 9, out
 
+    def osu_on_debians_mpich(self) -> None:
+        """An empty library with the name of MVAPICH's leads the benchmark to MPICH, which has the same ABI."""
+        program = need(self.peers / "mvapich/libexec/osu-micro-benchmarks/mpi/collective/osu_allreduce")
+        subprocess.run([need("mpicc.mpich"), "-shared", "-Wl,--no-as-needed,-soname,libmpi.so.0", "-x", "c", os.devnull,
+                        "-o", "alias.so"], check=True)
+        out = self.exec("mpich", 2, ["--selector", "tutti"], "sh", "-c",
+                        'LD_PRELOAD=./alias.so:$LD_PRELOAD exec "$0" -c -m 4:1024 -i 5 -x 1', program)
+        assert out.count("Pass") == 9, out
+
     def imb(self) -> None:
         out = self.exec("intel", 2, ["--selector", "mvapich2"], self.peers / "impi/bin/IMB-MPI1",
                         *"-msglog 2:4 -iter 3".split())
@@ -194,6 +205,7 @@ class Checks:
         yield "python on openmpi", lambda: self.python("openmpi", "/usr/bin/python3")
         yield "python on mpich5", lambda: self.python("mpich5", self.peers / "mpi4py/bin/python")
         yield from {"hpcc": self.hpcc, "lammps": self.lammps, "osu": self.osu, "imb": self.imb}.items()
+        yield "osu on mpich", self.osu_on_debians_mpich
         for real in self.mpi.values():
             yield f"measure on {real.name}", lambda: self.measure(real)
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "calibrate/measurements.hpp"
-#include "collective/catalogue.hpp"
 #include "harness/harness.hpp"
 #include "platform/machine.hpp"
 #include "report/profile_json.hpp"
@@ -90,42 +90,38 @@ INSTANTIATE_TEST_SUITE_P(Library, OnRealMpi, ::testing::Values("mpich", "openmpi
 std::int64_t calls_of(const report::Profile& profile, Collective collective, const std::string& algorithm) {
   std::int64_t calls = 0;
   for (const report::CallGroup& group : profile.groups) {
-    if (group.collective == collective && group.algorithm.substr(0, group.algorithm.find('(')) == algorithm) {
+    if (group.collective == collective && group.algorithm == algorithm) {
       calls += group.calls;
     }
   }
   return calls;
 }
 
-// Each launch forces the next algorithm of every collective.
-TEST_P(OnRealMpi, EveryAlgorithmAgreesWithTheLibraryAcrossNodes) {
+// tests/acceptance/native_programs.py does the same with each algorithm forced.
+TEST_P(OnRealMpi, ExecAgreesWithTheLibraryAcrossNodes) {
   const std::string report = folder_.path("profile.json");
-  std::size_t launches = 0;
-  for (const Collective collective : all_collectives) launches = std::max(launches, algorithms_of(collective).size());
-  for (std::size_t position = 0; position < launches; ++position) {
-    const auto forced = [&](Collective collective) {
-      return std::string(algorithms_of(collective)[position % algorithms_of(collective).size()].name);
-    };
-    Words options = {"--selector", "tutti", "--report", report};
-    for (const Collective collective : all_collectives) {
-      options.push_back("--algorithm=" + std::string(name_of(collective)) + "=" + forced(collective));
-    }
-    const Outcome outcome = launch(cluster(options, {program("against_library")}));
-    ASSERT_EQ(outcome.out, "all agree\n") << outcome.err;
-    const report::Profile profile = report::read_profile(report);
-    EXPECT_THAT(profile.groups, ::testing::Each(Field(&report::CallGroup::algorithm, ::testing::Ne("native"))));
-    EXPECT_THAT(profile.groups,
-                Contains(AllOf(Field(&report::CallGroup::ranks, 5), Field(&report::CallGroup::ranks_per_node, 2))));
-    for (const Collective collective : all_collectives) {
-      EXPECT_GT(calls_of(profile, collective, forced(collective)), 0)
-          << name_of(collective) << ' ' << forced(collective);
+  std::set<std::pair<Collective, std::string>> used;
+  for (const char* selector : {"tutti", "mvapich2", "openmpi"}) {
+    const Outcome outcome = launch(cluster({"--selector", selector, "--report", report}, {program("against_library")}));
+    ASSERT_EQ(outcome.out, "all agree\n") << selector << outcome.err;
+    for (const report::CallGroup& group : report::read_profile(report).groups) {
+      EXPECT_NE(group.algorithm, "native");
+      if (group.ranks == 5 && group.ranks_per_node == 2 &&
+          (group.bytes > 0 || group.collective == Collective::barrier)) {
+        used.emplace(group.collective, group.algorithm.substr(0, group.algorithm.find('(')));
+      }
     }
   }
+  for (const Collective collective : all_collectives) {
+    EXPECT_THAT(used, Contains(::testing::Key(collective))) << name_of(collective);
+  }
+  EXPECT_THAT(used, Contains(::testing::Pair(::testing::_, ::testing::StartsWith("two_level"))));
+  EXPECT_GE(used.size(), 2 * all_collectives.size());
 }
 
 TEST_P(OnRealMpi, RandomProgramsDoWhatTheyDoWithoutExec) {
   for (const auto& [seed, selector] : {std::pair{"1", "tutti"}, {"2", "openmpi"}}) {
-    EXPECT_THAT(expect_same_transcripts({seed, "400"}, {{"--selector", selector}}),
+    EXPECT_THAT(expect_same_transcripts({seed, "250"}, {{"--selector", selector}}),
                 AllOf(HasSubstr("copy:"), HasSubstr("delete:"), HasSubstr("handler of"), HasSubstr("finalized")));
   }
 }

@@ -260,7 +260,8 @@ static MPI_Comm split_and_merge(MPI_Comm parent, int high_half) {
 }
 
 static MPI_Comm derive(MPI_Comm parent) {
-  const int kind = draw(11), number = draw(2), rank = rank_in(parent), size = size_of(parent), no = 0;
+  const int kind = draw(3) == 0 ? 0 : draw(11), number = draw(2), rank = rank_in(parent), size = size_of(parent),
+            no = 0;
   int reversed[][3] = {{size - 1, 0, -1}};
   MPI_Comm made;
   MPI_Group all, group;
