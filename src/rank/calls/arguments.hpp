@@ -71,7 +71,8 @@ class Handles {
 class CountOut {
  public:
   CountOut(Pointer<int> narrow) : narrow_(&narrow[0]) {}
-  CountOut(Pointer<Count> wide) : wide_(&wide[0]) {}
+  CountOut(Pointer<long> wide) : wide_(&wide[0]) {}
+  CountOut(Pointer<long long> wide) : wide_(reinterpret_cast<Count*>(&wide[0])) {}  // as some ABIs spell MPI_Count
 
   Count get() const { return wide_ ? *wide_ : *narrow_; }
   // MPI_UNDEFINED if there is none, or it does not fit.

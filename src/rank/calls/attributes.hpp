@@ -53,13 +53,13 @@ struct ProgramKeyval final : Keyval {
 };
 
 template <class Owner>
-inline constexpr Keyval::Subject subject_of =
-    std::same_as<Owner, Communicator> ? Keyval::Subject::communicator : Keyval::Subject::datatype;
+inline constexpr Keyval::OwnerKind owner_kind_of =
+    std::same_as<Owner, Communicator> ? Keyval::OwnerKind::communicator : Keyval::OwnerKind::datatype;
 
 template <class Owner>
 Keyval& keyval_for(int handle) {
   Keyval& key = resolve<Keyval>(handle);
-  if (key.subject != subject_of<Owner>)
+  if (key.owner_kind != owner_kind_of<Owner>)
     fail(Fault::keyval, "the attribute key is not one for a {}", kind_of<Owner>.noun);
   return key;
 }
@@ -110,7 +110,7 @@ template <class Owner>
 struct AttributeCalls {
   static void create_keyval(typename ProgramKeyval<Owner>::CopyFunction* copy,
                             typename ProgramKeyval<Owner>::DeleteFunction* erase, int& keyval, void* state) {
-    const auto key = make<ProgramKeyval<Owner>>(subject_of<Owner>);
+    const auto key = make<ProgramKeyval<Owner>>(owner_kind_of<Owner>);
     key->copy_function = copy;
     key->delete_function = erase;
     key->state = state;

@@ -44,7 +44,7 @@ inline Ref<Request> begin_duplicate(Communicator& original, const Info* hints, H
   if (hints) copy->hints = hints_in_use(nullptr, hints);
   copy->inherit_attributes(original);
   result.set(copy);
-  return agreement(original);
+  return context_id_allreduce(original);
 }
 
 namespace local {
@@ -53,7 +53,7 @@ inline void Comm_rank(const Communicator& communicator, int& rank) { rank = comm
 inline void Comm_size(const Communicator& communicator, int& size) { size = communicator.size(); }
 inline void Comm_group(const Communicator& communicator, Handles<Group> group) { group.set(&communicator.group()); }
 inline void Comm_compare(const Communicator& a, const Communicator& b, int& result) {
-  result = from_likeness(a.compare(b));
+  result = from_comparison(a.compare(b));
 }
 inline void Comm_test_inter(const Communicator& communicator, int& flag) { flag = communicator.is_inter(); }
 inline void Comm_remote_size(Communicator& communicator, int& size) { size = inter(communicator).peers().size(); }

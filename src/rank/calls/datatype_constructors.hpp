@@ -18,25 +18,25 @@ class Constructor {
 
   // `large` says that it is the large-count form, whose 64-bit arguments are not addresses.
   template <class... Arguments>
-  Constructor(int combiner, bool large, Arguments&&... arguments) : recipe_{combiner}, large_(large) {
+  Constructor(int combiner, bool large, Arguments&&... arguments) : contents_{combiner}, large_(large) {
     (note(arguments), ...);
   }
 
-  void note(int value) { recipe_.integers.push_back(value); }
-  void note(Count value) { (large_ ? recipe_.large_counts : recipe_.addresses).push_back(value); }
-  void note(Datatype& type) { recipe_.types.emplace_back(&type); }
+  void note(int value) { contents_.integers.push_back(value); }
+  void note(Count value) { (large_ ? contents_.large_counts : contents_.addresses).push_back(value); }
+  void note(Datatype& type) { contents_.types.emplace_back(&type); }
   void note(const Array& array) {
     for (const Count value : array.values.first(array.length))
       array.values.wide() ? note(value) : note(static_cast<int>(value));
   }
 
-  const Ref<Datatype>& sign(const Ref<Datatype>& type) {
-    type->recipe = std::make_unique<Datatype::Recipe>(std::move(recipe_));
+  const Ref<Datatype>& attach_to(const Ref<Datatype>& type) {
+    type->contents = std::make_unique<Datatype::Contents>(std::move(contents_));
     return type;
   }
 
  private:
-  Datatype::Recipe recipe_;
+  Datatype::Contents contents_;
   bool large_;
 };
 
@@ -64,7 +64,7 @@ void indexed_type(Number count, Lengths lengths, Integers displacements, Datatyp
   }
   constructor.note({displacements, count});
   constructor.note(element);
-  result.set(constructor.sign(make<Datatype>(std::move(pieces))));
+  result.set(constructor.attach_to(make<Datatype>(std::move(pieces))));
 }
 
 template <int combiner>
@@ -76,7 +76,7 @@ inline constexpr auto indexed_call =
 template <bool large>
 void resize_call(Datatype& type, Bytes lower_bound, Bytes extent, Handles<Datatype> result) {
   result.set(Constructor(MPI_COMBINER_RESIZED, large, lower_bound, extent, type)
-                 .sign(resized_type(type, lower_bound, extent)));
+                 .attach_to(resized_type(type, lower_bound, extent)));
 }
 
 inline Ref<Datatype> array_in_order(std::vector<Selection> dimensions, int order, Datatype& element) {
@@ -91,12 +91,13 @@ inline Selection distributed(Count size, Count distribution, Count block, Count 
   const bool by_default = block == MPI_DISTRIBUTE_DFLT_DARG;
   const Count least_block =
       std::max<Count>((non_negative(size, "size", Fault::argument) + processes - 1) / processes, 1);
-  if (distribution == MPI_DISTRIBUTE_CYCLIC) return Selection::dealt(size, by_default ? 1 : block, process, processes);
-  if (distribution == MPI_DISTRIBUTE_NONE) return Selection::dealt(size, least_block, process, processes);
+  if (distribution == MPI_DISTRIBUTE_CYCLIC)
+    return Selection::block_cyclic(size, by_default ? 1 : block, process, processes);
+  if (distribution == MPI_DISTRIBUTE_NONE) return Selection::block_cyclic(size, least_block, process, processes);
   if (distribution != MPI_DISTRIBUTE_BLOCK) fail(Fault::argument, "{} is not a distribution", distribution);
   if (!by_default && block < least_block)
     fail(Fault::argument, "{} blocks of {} do not cover {} elements", processes, block, size);
-  return Selection::dealt(size, by_default ? least_block : block, process, processes);
+  return Selection::block_cyclic(size, by_default ? least_block : block, process, processes);
 }
 
 // The type of a Fortran kind. It counts as predefined: asking again gives the same handle.
@@ -106,7 +107,8 @@ Datatype* kind_type(int combiner, std::optional<MPI_Datatype> base, Parameters..
   static std::map<std::tuple<int, Parameters...>, Datatype*> made;
   Datatype*& type = made[{combiner, parameters...}];
   if (!type)
-    type = immortal(Constructor(combiner, false, parameters...).sign(contiguous_type(1, resolve<Datatype>(*base))));
+    type = make_predefined(
+        Constructor(combiner, false, parameters...).attach_to(contiguous_type(1, resolve<Datatype>(*base))));
   type->committed = true;
   type->scalar = resolve<Datatype>(*base).scalar;
   return type;
@@ -122,20 +124,20 @@ namespace local {
 
 template <class Number>
 inline void Type_contiguous(Number count, Datatype& element, Handles<Datatype> result) {
-  result.set(
-      Constructor(MPI_COMBINER_CONTIGUOUS, is_large<Number>, count, element).sign(contiguous_type(count, element)));
+  result.set(Constructor(MPI_COMBINER_CONTIGUOUS, is_large<Number>, count, element)
+                 .attach_to(contiguous_type(count, element)));
 }
 
 template <class Number>
 inline void Type_vector(Number count, Number length, Number stride, Datatype& element, Handles<Datatype> result) {
   const Ref<Datatype> type = strided_type(count, length, checked_product(stride, element.extent()), element);
-  result.set(Constructor(MPI_COMBINER_VECTOR, is_large<Number>, count, length, stride, element).sign(type));
+  result.set(Constructor(MPI_COMBINER_VECTOR, is_large<Number>, count, length, stride, element).attach_to(type));
 }
 
 inline constexpr auto Type_create_hvector = []<class Number>(Number count, Number length, Bytes stride,
                                                              Datatype& element, Handles<Datatype> result) {
   const Ref<Datatype> type = strided_type(count, length, stride, element);
-  result.set(Constructor(MPI_COMBINER_HVECTOR, is_large<Number>, count, length, stride, element).sign(type));
+  result.set(Constructor(MPI_COMBINER_HVECTOR, is_large<Number>, count, length, stride, element).attach_to(type));
 };
 
 inline constexpr auto& Type_indexed = indexed_call<MPI_COMBINER_INDEXED>;
@@ -157,7 +159,7 @@ inline constexpr auto Type_create_struct = []<class Number>(Number count, Intege
   }
   const auto type = make<Datatype>(std::move(pieces));
   type->pad();
-  result.set(constructor.sign(type));
+  result.set(constructor.attach_to(type));
 };
 
 inline void Type_create_subarray(int rank, Integers sizes, Integers lengths, Integers starts, int order,
@@ -167,7 +169,7 @@ inline void Type_create_subarray(int rank, Integers sizes, Integers lengths, Int
                           Array{starts, rank}, order, element);
   std::vector<Selection> dimensions(to_size(rank));
   for (int i = 0; i < rank; ++i) dimensions[to_size(i)] = Selection::range(sizes[i], starts[i], lengths[i]);
-  result.set(constructor.sign(array_in_order(std::move(dimensions), order, element)));
+  result.set(constructor.attach_to(array_in_order(std::move(dimensions), order, element)));
 }
 
 inline void Type_create_darray(int processes, int process, int rank, Integers sizes, Integers distributions,
@@ -185,12 +187,12 @@ inline void Type_create_darray(int processes, int process, int rank, Integers si
   for (int i = 0; i < rank; ++i) {
     dimensions[to_size(i)] = distributed(sizes[i], distributions[i], blocks[i], place[to_size(i)], grid_sizes[i]);
   }
-  result.set(constructor.sign(array_in_order(std::move(dimensions), order, element)));
+  result.set(constructor.attach_to(array_in_order(std::move(dimensions), order, element)));
 }
 
 inline void Type_dup(Datatype& original, Handles<Datatype> result) {
   result.clear();
-  const Ref<Datatype> copy = Constructor(MPI_COMBINER_DUP, false, original).sign(contiguous_type(1, original));
+  const Ref<Datatype> copy = Constructor(MPI_COMBINER_DUP, false, original).attach_to(contiguous_type(1, original));
   copy->committed = original.committed;
   copy->inherit_attributes(original);
   result.set(copy);

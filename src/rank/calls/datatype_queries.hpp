@@ -19,18 +19,18 @@ inline MPI_Aint Aint_diff(MPI_Aint a, MPI_Aint b) { return a - b; }
 
 inline void Type_size(const Datatype& type, CountOut size) { size.set(type.size()); }
 
-inline void Type_get_extent(const Datatype& type, Bytes& lower_bound, Bytes& extent) {
-  lower_bound = type.lower_bound();
-  extent = type.extent();
+inline void Type_get_extent(const Datatype& type, CountOut lower_bound, CountOut extent) {
+  lower_bound.set(type.lower_bound());
+  extent.set(type.extent());
 }
 
-inline void Type_get_true_extent(const Datatype& type, Bytes& lower_bound, Bytes& extent) {
-  lower_bound = type.true_lower_bound();
-  extent = type.true_extent();
+inline void Type_get_true_extent(const Datatype& type, CountOut lower_bound, CountOut extent) {
+  lower_bound.set(type.true_lower_bound());
+  extent.set(type.true_extent());
 }
 
 inline void Type_match_size(int type_class, int size, Handles<Datatype> result) {
-  constexpr auto candidates = std::to_array<std::pair<int, MPI_Datatype>>({
+  const auto candidates = std::to_array<std::pair<int, MPI_Datatype>>({
       {MPI_TYPECLASS_INTEGER, MPI_INTEGER1},
       {MPI_TYPECLASS_INTEGER, MPI_INTEGER2},
       {MPI_TYPECLASS_INTEGER, MPI_INTEGER4},
@@ -50,13 +50,13 @@ inline void Type_match_size(int type_class, int size, Handles<Datatype> result) 
 
 inline void Type_get_envelope_c(const Datatype& type, CountOut integers, CountOut addresses, CountOut large_counts,
                                 CountOut types, int& combiner) {
-  const Datatype::Recipe named{MPI_COMBINER_NAMED};
-  const Datatype::Recipe& recipe = type.recipe ? *type.recipe : named;
-  integers.set(std::ssize(recipe.integers));
-  addresses.set(std::ssize(recipe.addresses));
-  large_counts.set(std::ssize(recipe.large_counts));
-  types.set(std::ssize(recipe.types));
-  combiner = recipe.combiner;
+  const Datatype::Contents named{MPI_COMBINER_NAMED};
+  const Datatype::Contents& contents = type.contents ? *type.contents : named;
+  integers.set(std::ssize(contents.integers));
+  addresses.set(std::ssize(contents.addresses));
+  large_counts.set(std::ssize(contents.large_counts));
+  types.set(std::ssize(contents.types));
+  combiner = contents.combiner;
 }
 
 inline void Type_get_envelope(const Datatype& type, CountOut integers, CountOut addresses, CountOut types,
@@ -69,11 +69,11 @@ inline void Type_get_envelope(const Datatype& type, CountOut integers, CountOut 
 inline void Type_get_contents_c(const Datatype& type, Count integer_room, Count address_room, Count large_count_room,
                                 Count type_room, Pointer<int> integers, Pointer<Bytes> addresses,
                                 Pointer<Count> large_counts, Handles<Datatype> types) {
-  if (!type.recipe) fail(Fault::type, "a named datatype has no contents");
-  write_contents(type.recipe->integers, integer_room, [&](Count i, int value) { integers[i] = value; });
-  write_contents(type.recipe->addresses, address_room, [&](Count i, Bytes value) { addresses[i] = value; });
-  write_contents(type.recipe->large_counts, large_count_room, [&](Count i, Count value) { large_counts[i] = value; });
-  write_contents(type.recipe->types, type_room, [&](Count i, const Ref<Datatype>& value) { types.set(value, i); });
+  if (!type.contents) fail(Fault::type, "a named datatype has no contents");
+  write_contents(type.contents->integers, integer_room, [&](Count i, int value) { integers[i] = value; });
+  write_contents(type.contents->addresses, address_room, [&](Count i, Bytes value) { addresses[i] = value; });
+  write_contents(type.contents->large_counts, large_count_room, [&](Count i, Count value) { large_counts[i] = value; });
+  write_contents(type.contents->types, type_room, [&](Count i, const Ref<Datatype>& value) { types.set(value, i); });
 }
 
 inline void Type_get_contents(const Datatype& type, int integer_room, int address_room, int type_room,

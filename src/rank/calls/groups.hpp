@@ -6,9 +6,9 @@
 
 namespace tutti::rank {
 
-inline int from_likeness(Likeness likeness) {
+inline int from_comparison(Comparison comparison) {
   constexpr std::array results = {MPI_IDENT, MPI_CONGRUENT, MPI_SIMILAR, MPI_UNEQUAL};
-  return results[static_cast<std::size_t>(likeness)];
+  return results[static_cast<std::size_t>(comparison)];
 }
 
 inline void set_group(Handles<Group> result, const Ref<Group>& group) {
@@ -35,7 +35,7 @@ inline void Group_size(const Group& group, int& size) { size = group.size(); }
 inline void Group_rank(const Group& group, int& rank) {
   rank = group.rank_of(client::world_rank()).value_or(MPI_UNDEFINED);
 }
-inline void Group_compare(const Group& a, const Group& b, int& result) { result = from_likeness(a.compare(b)); }
+inline void Group_compare(const Group& a, const Group& b, int& result) { result = from_comparison(a.compare(b)); }
 inline void Group_free(Handles<Group> group) { group.free(); }
 
 inline void Group_translate_ranks(const Group& from, int count, Integers ranks, const Group& to, Pointer<int> results) {

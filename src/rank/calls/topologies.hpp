@@ -52,7 +52,7 @@ inline std::optional<int> colour_of_first(const Communicator& parent, Rank size)
 inline Ref<Communicator> with_neighbours(Communicator& parent, const Ref<Topology>& topology) {
   Ref<Communicator> made = counted(intra(parent).duplicate());
   made->topology = topology;
-  agreement(parent)->run();
+  context_id_allreduce(parent)->run();
   return made;
 }
 
@@ -122,7 +122,7 @@ inline void Dist_graph_create(Communicator& parent, int count, Integers sources,
       if (destination != source) std::ranges::copy(record, std::back_inserter(news[to_size(destination)]));
     }
   }
-  const std::vector<int> records = deal_internally(parent, news);
+  const std::vector<int> records = alltoall_internally(parent, news);
   const auto topology = make<Topology>(weights.get() != MPI_UNWEIGHTED);
   for (std::size_t i = 0; i < records.size(); i += 3) {
     const Rank source = records[i], destination = records[i + 1];

@@ -16,15 +16,15 @@ struct AttributeValue {
 };
 
 struct Keyval : Object {
-  enum class Subject : std::uint8_t { communicator, datatype };
+  enum class OwnerKind : std::uint8_t { communicator, datatype };
 
-  explicit Keyval(Subject subject) : subject(subject) {}
+  explicit Keyval(OwnerKind owner_kind) : owner_kind(owner_kind) {}
 
   // The program's callbacks, which throw if they fail. `copy` gives nothing if the attribute is not inherited.
   virtual std::optional<AttributeValue> copy(Object& owner, AttributeValue& value) const = 0;
   virtual void erase(Object& owner, AttributeValue& value) const = 0;
 
-  Subject subject;
+  OwnerKind owner_kind;
 };
 
 // An object that the program can name and cache values on.

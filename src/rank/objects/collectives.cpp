@@ -168,7 +168,7 @@ void EngineCollective::dispose() {
 Datatype* internal_type(Scalar scalar) {
   const Ref<Datatype> type = make<Datatype>(size_of(scalar), size_of(scalar), scalar);
   type->committed = true;
-  return immortal(type);
+  return make_predefined(type);
 }
 
 Datatype* internal_int() {
@@ -218,8 +218,8 @@ Ref<Request> collective_request(const CollectiveArguments& arguments) {
   return between_groups ? intergroup_request(arguments) : engine_request(arguments);
 }
 
-Ref<Request> agreement(Communicator& communicator) {
-  static Operation* const maximum = immortal(make<Operation>(Operator::max, "MPI_MAX"));
+Ref<Request> context_id_allreduce(Communicator& communicator) {
+  static Operation* const maximum = make_predefined(make<Operation>(Operator::max, "MPI_MAX"));
   static constinit int word = 0;
   const Blocks blocks{.address = address_of(&word), .count = 1, .type = internal_int()};
   return engine_request({Collective::allreduce, communicator, {.in_place = true}, blocks, 0, maximum, true});
@@ -231,7 +231,7 @@ void broadcast_internally(Communicator& communicator, const Buffer& bytes, Rank 
   engine_request({Collective::bcast, communicator, blocks, blocks, root, nullptr, true})->run();
 }
 
-std::vector<int> deal_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists) {
+std::vector<int> alltoall_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists) {
   struct Side {
     Blocks lengths() { return {.address = address_of(counts.data()), .count = 1, .type = internal_int()}; }
     Blocks contents() {

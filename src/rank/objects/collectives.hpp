@@ -49,11 +49,11 @@ Ref<Request> intergroup_request(const CollectiveArguments& arguments);
 Ref<Request> neighbourhood_request(Communicator& communicator, const Blocks& send, const Blocks& receive,
                                    bool same_for_all);
 // Stands for the small allreduce by which real libraries agree on a new communicator's identity.
-Ref<Request> agreement(Communicator& communicator);
+Ref<Request> context_id_allreduce(Communicator& communicator);
 
 // The library's own calls on plain bytes. They block.
 void broadcast_internally(Communicator& communicator, const Buffer& bytes, Rank root);
 // Sends a list to each rank, and returns those from each rank joined in order.
-std::vector<int> deal_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists);
+std::vector<int> alltoall_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists);
 
 }  // namespace tutti::rank

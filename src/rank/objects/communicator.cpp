@@ -21,7 +21,7 @@ client::Context descendant(client::Context parent, Lineage lineage, std::uint64_
 
 Communicator* named(const char* name, client::Context context, Rank first, Rank size) {
   const Communicator::Membership membership{context, client::world_rank() - first};
-  Communicator* communicator = immortal(make<Communicator>(membership, make<Group>(first, size)));
+  Communicator* communicator = make_predefined(make<Communicator>(membership, make<Group>(first, size)));
   communicator->name = name;
   return communicator;
 }
@@ -64,10 +64,10 @@ Communicator::~Communicator() {
   client::release_communicator(context());
 }
 
-Likeness Communicator::compare(const Communicator& other) const {
-  if (this == &other) return Likeness::identical;
-  if (is_inter() != other.is_inter()) return Likeness::unequal;
-  return std::max({Likeness::congruent, group().compare(other.group()), peers().compare(other.peers())});
+Comparison Communicator::compare(const Communicator& other) const {
+  if (this == &other) return Comparison::identical;
+  if (is_inter() != other.is_inter()) return Comparison::unequal;
+  return std::max({Comparison::congruent, group().compare(other.group()), peers().compare(other.peers())});
 }
 
 client::Context Communicator::next_context() { return descendant(context(), Lineage::child, children_++); }
@@ -113,7 +113,7 @@ Ref<Communicator> Communicator::subset_among(Group& members, int tag) {
   const client::Context fresh = descendant(digest, Lineage::child, subsets_made_[digest]++);
   client::declare_communicator(fresh, world_ranks);
   auto made = child({fresh, *own}, &members);
-  agreement(*made)->run();
+  context_id_allreduce(*made)->run();
   return made;
 }
 

@@ -54,12 +54,12 @@ class Communicator final : public ErrorContext {
   bool is_inter() const { return static_cast<bool>(remote_group_); }
   // Those whom a rank in a send or receive names.
   Group& peers() const { return is_inter() ? *remote_group_ : *group_; }
-  Likeness compare(const Communicator& other) const;
+  Comparison compare(const Communicator& other) const;
 
   // The constructors, which inherit the error handler and nothing else. Each gives null where MPI gives no
   // communicator.
 
-  // Does not communicate: see agreement().
+  // Does not communicate: see context_id_allreduce().
   Ref<Communicator> duplicate();
   Ref<Communicator> split(std::optional<int> colour, int key);
   Ref<Communicator> subset(const Group& members);

@@ -33,7 +33,7 @@ class Datatype final : public Attributed {
   enum class Domain : std::uint8_t { numbers, truth_values, bits, text };
 
   // The constructor's arguments, for the program to ask back.
-  struct Recipe {
+  struct Contents {
     int combiner;
     std::vector<int> integers;
     std::vector<Bytes> addresses;
@@ -79,7 +79,7 @@ class Datatype final : public Attributed {
   Domain domain = Domain::numbers;
   Bytes external_size = 0;  // of a basic type in external32
   bool committed = false;
-  std::unique_ptr<Recipe> recipe;  // none for a named type
+  std::unique_ptr<Contents> contents;  // none for a named type
 
  private:
   struct Bound {

@@ -36,10 +36,10 @@ std::vector<Rank> Group::world_ranks() const {
   return members;
 }
 
-Likeness Group::compare(const Group& other) const {
-  if (size_ != other.size_) return Likeness::unequal;
-  if (first_ == other.first_ && stride_ == other.stride_ && listed_ == other.listed_) return Likeness::identical;
-  return members_where(other, false).empty() ? Likeness::similar : Likeness::unequal;
+Comparison Group::compare(const Group& other) const {
+  if (size_ != other.size_) return Comparison::unequal;
+  if (first_ == other.first_ && stride_ == other.stride_ && listed_ == other.listed_) return Comparison::identical;
+  return members_where(other, false).empty() ? Comparison::similar : Comparison::unequal;
 }
 
 std::vector<Rank> Group::members_where(const Group& other, bool contained) const {

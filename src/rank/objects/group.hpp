@@ -15,7 +15,7 @@ inline constexpr Rank any_process = no_process + 1;
 inline constexpr Rank this_process = no_process + 2;  // as the root of a collective between two groups
 constexpr bool is_symbolic(Rank rank) { return rank <= this_process; }
 
-enum class Likeness : std::uint8_t { identical, congruent, similar, unequal };
+enum class Comparison : std::uint8_t { identical, congruent, similar, unequal };
 
 // An ordered set of world ranks. One that is evenly spaced, as the world is, takes constant memory.
 class Group final : public Object {
@@ -28,7 +28,7 @@ class Group final : public Object {
   std::optional<Rank> rank_of(Rank world_rank) const;
   std::vector<Rank> world_ranks() const;
 
-  Likeness compare(const Group& other) const;
+  Comparison compare(const Group& other) const;
   // Both check that the ranks are in the group, and distinct.
   Ref<Group> including(std::span<const Rank> ranks) const;
   Ref<Group> excluding(std::span<const Rank> ranks) const;

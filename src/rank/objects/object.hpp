@@ -53,7 +53,7 @@ Ref<T> make(Arguments&&... arguments) {
 
 // Makes an object last as long as the process.
 template <class T>
-T* immortal(const Ref<T>& object) {
+T* make_predefined(const Ref<T>& object) {
   object->retain();
   object->predefined = true;
   return object.get();

@@ -23,7 +23,7 @@ Selection Selection::range(Count size, Count start, Count length) {
   return {size, start, start + length, length, std::max<Count>(length, 1)};
 }
 
-Selection Selection::dealt(Count size, Count length, Count process, Count processes) {
+Selection Selection::block_cyclic(Count size, Count length, Count process, Count processes) {
   if (length < 1) fail(Fault::argument, "the block size of a distribution is {}, and must be positive", length);
   const Count period = checked_product(processes, length);
   return {size, std::min(process * length, size), size, length, period};

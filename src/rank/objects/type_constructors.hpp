@@ -20,7 +20,7 @@ struct Selection {
 
   static Selection range(Count size, Count start, Count length);
   // What is dealt to one of several processes, in turns of `length`.
-  static Selection dealt(Count size, Count length, Count process, Count processes);
+  static Selection block_cyclic(Count size, Count length, Count process, Count processes);
 };
 
 // Part of an array, with the extent of the whole. The dimension whose index varies fastest comes first.

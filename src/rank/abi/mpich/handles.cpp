@@ -27,7 +27,7 @@ T* with_handle(T* object, int handle) {
 // The object behind a predefined handle, made when it is first used.
 template <class T, class... Arguments>
 T* once(T*& cache, int handle, Arguments... arguments) {
-  if (!cache) cache = with_handle(immortal(make<T>(arguments...)), handle);
+  if (!cache) cache = with_handle(make_predefined(make<T>(arguments...)), handle);
   return cache;
 }
 

@@ -103,7 +103,7 @@ Datatype* predefined_type(MPI_Datatype handle) {
   if (cached && cached->handle == handle) return cached;
   const auto entry = std::ranges::find(named_types, handle, &NamedType::handle);
   if (entry == named_types.end()) return nullptr;
-  cached = immortal(entry->value != 0 ? pair_type(*entry) : basic_type(*entry));
+  cached = make_predefined(entry->value != 0 ? pair_type(*entry) : basic_type(*entry));
   cached->handle = handle;
   cached->name = entry->name.data();
   cached->committed = true;
