@@ -61,11 +61,12 @@ Kernel kernel_for(Operator op) {
   if constexpr (!std::is_class_v<T>) {
     if (op == max) return kernel_of<T>([](T a, T b) { return a > b ? a : b; });
     if (op == min) return kernel_of<T>([](T a, T b) { return a < b ? a : b; });
-  }
-  if constexpr (std::is_integral_v<T>) {
+    // The standard has these for integers only, but MPICH takes real numbers too.
     if (op == logical_and) return kernel_of<T>([](T a, T b) { return a != 0 && b != 0; });
     if (op == logical_or) return kernel_of<T>([](T a, T b) { return a != 0 || b != 0; });
     if (op == logical_xor) return kernel_of<T>([](T a, T b) { return (a != 0) != (b != 0); });
+  }
+  if constexpr (std::is_integral_v<T>) {
     if (op == bitwise_and) return kernel_of<T>([](T a, T b) { return a & b; });
     if (op == bitwise_or) return kernel_of<T>([](T a, T b) { return a | b; });
     if (op == bitwise_xor) return kernel_of<T>([](T a, T b) { return a ^ b; });

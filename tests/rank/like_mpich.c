@@ -42,6 +42,9 @@ static void operations_and_types(void) {
   }
   SHOW(MPI_Allreduce(a, b, 1, real_kind, MPI_SUM, WORLD));
   SHOW(MPI_Allreduce(a, b, 1, MPI_DOUBLE, MPI_BOR, WORLD));
+  double either[] = {0, 0, 2.5, 2.5};
+  SHOW(MPI_Reduce_local((double[]){0, -1, 0, 3}, either, 4, MPI_DOUBLE, MPI_LXOR));
+  printf("%g %g %g %g\n", either[0], either[1], either[2], either[3]);
 }
 
 static void aliasing(void) {
