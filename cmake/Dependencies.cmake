@@ -10,6 +10,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(MPICH REQUIRED mpich)
 pkg_check_modules(OPENMPI ompi-c)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
 # Tutti::mpich_header is mpi.h alone. Tutti::mpich and Tutti::openmpi add the real library.
 add_library(Tutti::mpich_header INTERFACE IMPORTED GLOBAL)

@@ -1,6 +1,7 @@
 #include "protocol/client.hpp"
 
 #include <algorithm>
+#include <string>
 
 namespace tutti::protocol {
 
@@ -8,16 +9,21 @@ Client::Client(Transport& transport, const CallCosts& costs, bool reports_collec
     : transport_(transport), costs_(costs), reports_collects_(reports_collects), clock_(costs.init_seconds) {}
 
 CallId Client::current_call() {
-  const auto known = std::ranges::find(call_names_, call_name_);
-  const auto id = static_cast<CallId>(known - call_names_.begin());
-  if (known != call_names_.end()) return id;
-  const auto name = std::as_bytes(std::span(std::string_view(call_names_.emplace_back(call_name_))));
-  transport_.post({.kind = Kind::name_call, .time = clock_, .payload_bytes = std::ssize(name)}, name);
-  return id;
+  if (call_id_) return *call_id_;
+  const auto [known, is_new] =
+      call_ids_.try_emplace({site_.offset, site_.text, call_name_}, static_cast<CallId>(call_ids_.size()));
+  if (is_new) {
+    const std::string names = std::string(call_name_) + '\0' + site_.text;
+    transport_.post(
+        {.kind = Kind::name_call, .time = clock_, .payload_bytes = std::ssize(names), .site_offset = site_.offset},
+        std::as_bytes(std::span(names)));
+  }
+  return call_id_.emplace(known->second);
 }
 
 void Client::post(Command command, const Payload& payload) {
   command.call = current_call();
+  command.calls_entered = std::exchange(calls_entered_, 0);
   command.time = clock_;
   command.before = std::exchange(interval_, {});
   command.payload_bytes = payload.bytes;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -53,6 +55,14 @@ struct CollectiveCall {
   std::span<const Count> receive_counts;  // alltoallv, alltoallw, allgatherv; gatherv at the root
 };
 
+// Where in the program a call was made. Sites are told apart by the address of their text, which must stay in place.
+struct Site {
+  const char* text = "";     // as users see it, or the path of an executable or library if there is an offset
+  std::uint64_t offset = 0;  // from where that was loaded, of the address that the call returns to
+
+  bool operator==(const Site&) const = default;
+};
+
 // Takes commands to the engine: through a mailbox, or directly in a replay.
 class Transport {
  public:
@@ -75,8 +85,13 @@ class Client {
   }
   // CPU time inside the present call.
   void pay(Seconds overhead) { clock_ += overhead; }
-  // Names the MPI function that the next commands belong to. The text must stay in place.
-  void enter(const char* call) { call_name_ = call; }
+  // Begins a call of an MPI function, which the next commands belong to. The text must stay in place.
+  void enter(const char* call, Site site = {}) {
+    if (call != call_name_ || site != site_) call_id_.reset(), calls_entered_ = 0;
+    call_name_ = call;
+    site_ = site;
+    ++calls_entered_;
+  }
   const char* call_name() const { return call_name_; }
 
   // For a command that starts no operation.
@@ -115,7 +130,10 @@ class Client {
   Seconds clock_;
   Interval interval_;
   const char* call_name_ = "MPI_Init";
-  std::vector<const char*> call_names_;  // by CallId
+  Site site_;
+  std::optional<CallId> call_id_;  // of those two, once it has been looked up
+  std::map<std::tuple<std::uint64_t, const char*, const char*>, CallId> call_ids_;
+  std::uint32_t calls_entered_ = 0;
   SlotTable<Request, RequestId> requests_;
   std::vector<RequestId> awaited_;
   std::uint64_t operations_ = 0;

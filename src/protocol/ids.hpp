@@ -16,7 +16,7 @@ enum class ThreadId : std::int32_t {};
 enum class RequestId : std::uint32_t {};
 // A send, receive, probe or collective call, unique over the whole run. Both ends count, so it is never sent.
 enum class OperationId : std::uint64_t {};
-// An MPI function, by a number that each process declares before it first uses it.
+// An MPI function and the site that calls it, by a number that each process declares before it first uses it.
 enum class CallId : std::uint32_t {};
 // A communicator.
 enum class Context : std::uint64_t { world = 1 };

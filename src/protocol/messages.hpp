@@ -29,7 +29,7 @@ enum class Kind : std::uint8_t {
   duplicate,  // original
   release,    //
   collect,    // serial: the program has seen that operation complete. Only when an observer asks for it
-  name_call,  // the name of the MPI function that gets the next CallId
+  name_call,  // site_offset; the MPI function and the site that get the next CallId, with a zero byte between
   warn,       // is_urgent; a warning about the program
 
   // After one of these the thread blocks.
@@ -105,7 +105,8 @@ struct Command {
   Kind kind{};
   CallId call{};
   RequestId request = no_request;
-  Seconds time = 0;  // on the thread's clock
+  std::uint32_t calls_entered = 0;  // times in a row since the previous command: 0 if its call goes on
+  Seconds time = 0;                 // on the thread's clock
   Interval before;
   Context context = Context::world;
   Bytes payload_bytes = 0;
@@ -119,6 +120,7 @@ struct Command {
     Seconds work;
     Bytes room;
     std::uint64_t serial;
+    std::uint64_t site_offset;
     std::uint8_t is_urgent;
   };
 };

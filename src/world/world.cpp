@@ -35,9 +35,10 @@ void World::submit(ThreadId thread, const protocol::Command& command, Piece payl
   Posted posted{command, thread, process_of(thread)};
   Numbering& numbering = numberings_[posted.process];
   if (command.kind == Kind::name_call)
-    return numbering.call_names.push_back(*call_names_.emplace(text_of(payload)).first);
-  require_sane(std::isfinite(command.time) && numbering.call_names.has(command.call), posted.process);
-  posted.call_name = numbering.call_names[command.call];
+    return numbering.calls.push_back(&call_sites_.add(text_of(payload), command.site_offset));
+  require_sane(std::isfinite(command.time) && numbering.calls.has(command.call), posted.process);
+  posted.call_site = numbering.calls[command.call];
+  posted.call_name = posted.call_site->function;
   if (starts_operation(command.kind)) posted.operation = operation_id(posted.process, ++numbering.operations);
   if (command.kind == Kind::collect) posted.operation = operation_id(posted.process, command.serial);
 

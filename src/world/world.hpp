@@ -62,7 +62,7 @@ class World final : MessageObserver {
     Seconds delay = 0;     // by which that has put the thread behind its own clock
   };
   struct Numbering {
-    IdVector<protocol::CallId, std::string_view> call_names;
+    IdVector<protocol::CallId, const CallSite*> calls;
     std::uint64_t operations = 0;
   };
 
@@ -85,7 +85,7 @@ class World final : MessageObserver {
   CollectiveCalls collectives_;
   IdVector<ThreadId, CommandQueue> queues_;
   IdVector<ProcessId, Numbering> numberings_;
-  std::set<std::string, std::less<>> call_names_;
+  CallSites call_sites_;
   std::vector<Completion> told_;
   std::uint64_t active_commands_ = 0;
   struct {

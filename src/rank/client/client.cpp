@@ -9,6 +9,7 @@
 
 #include "rank/client/launch.hpp"
 #include "rank/client/poller.hpp"
+#include "rank/client/site_finder.hpp"
 #include "rank/compute/stopwatch.hpp"
 #include "rank/compute/threads.hpp"
 
@@ -29,6 +30,7 @@ struct Attachment final : protocol::ConnectionHost {
         connection(header, mailbox, *this),
         stopwatch(header.config, mailbox),
         poller(connection, header.config.measures_computation),
+        sites(wants_threads),
         wants_threads(wants_threads) {}
 
   void on_arena_error(int error) override {
@@ -46,6 +48,7 @@ struct Attachment final : protocol::ConnectionHost {
   protocol::Client& client = connection.client();
   compute::Stopwatch stopwatch;
   Poller poller;
+  SiteFinder sites;
   std::set<Envelope> failed_probes;  // would fail again while no more messages have come than `arrivals`
   std::uint64_t arrivals = 0;
   bool wants_threads;
@@ -143,10 +146,11 @@ Rank world_size() { return launch().header->config.processes; }
 std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, protocol::process_of(world_rank)).host; }
 std::string_view host_name() { return self->mailbox.host_name.data(); }
 
-InCall::InCall(const char* name, [[maybe_unused]] const void* site) {
+InCall::InCall(const char* name, const void* site) {
   if (call_depth++ > 0 || self == nullptr) return;
-  self->client.enter(name);
-  charge(self->stopwatch.stop(self->client.clock()));
+  const Seconds work = self->stopwatch.stop(self->client.clock());
+  self->client.enter(name, self->sites.find(name, site));
+  charge(work);
 }
 
 InCall::~InCall() {

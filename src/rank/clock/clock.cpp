@@ -66,7 +66,7 @@ void start_rank(bool wants_threads) {
 }
 
 void finish_rank() {
-  const ClientUse use("MPI_Finalize");
+  const ClientUse use("MPI_Finalize", __builtin_return_address(0));
   client::finalize();
   last_reading = client::final_clock();
   leave_simulation();

@@ -60,7 +60,7 @@ Communicator::Communicator(Membership membership, Ref<Group> group, Ref<Group> r
 
 Communicator::~Communicator() {
   if (init_state() != InitState::running) return;
-  const ClientUse use("MPI_Comm_free");
+  const ClientUse use("MPI_Comm_free", __builtin_return_address(0));
   client::release_communicator(context());
 }
 
