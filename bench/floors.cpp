@@ -12,6 +12,13 @@
 namespace tutti {
 namespace {
 
+using Futex = std::atomic<std::uint32_t>;
+
+void wake(Futex& futex) {
+  ++futex;
+  protocol::futex_wake(futex);
+}
+
 Seconds seconds_each(int repeats, const auto& work) {
   const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < repeats; ++i) work();
@@ -20,31 +27,30 @@ Seconds seconds_each(int repeats, const auto& work) {
 
 // Waking a sleeping process and letting it block again, when `processes` are woken together.
 Seconds process_switch(int processes, int rounds) {
-  const std::size_t bytes = to_size(processes + 2) * sizeof(protocol::Bell);
-  auto* bells =
-      static_cast<protocol::Bell*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
-  protocol::Bell& all_done = bells[processes];
-  std::atomic<std::uint32_t>& awake = bells[processes + 1];
+  const std::size_t bytes = to_size(processes + 2) * sizeof(Futex);
+  auto* futexes = static_cast<Futex*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  Futex& all_done = futexes[processes];
+  std::atomic<std::uint32_t>& awake = futexes[processes + 1];
   for (int process = 0; process < processes; ++process) {
     if (fork() != 0) continue;
     for (std::uint32_t round = 0; round <= static_cast<std::uint32_t>(rounds) + 1; ++round) {
-      while (bells[process] == round) protocol::await_ring(bells[process], round);
-      if (--awake == 0) protocol::ring(all_done);
+      while (futexes[process] == round) protocol::futex_wait(futexes[process], round);
+      if (--awake == 0) wake(all_done);
     }
     _exit(0);
   }
   const auto one_round = [&] {
     const std::uint32_t heard = all_done;
     awake = static_cast<std::uint32_t>(processes);
-    for (int process = 0; process < processes; ++process) protocol::ring(bells[process]);
-    while (all_done == heard) protocol::await_ring(all_done, heard);
+    for (int process = 0; process < processes; ++process) wake(futexes[process]);
+    while (all_done == heard) protocol::futex_wait(all_done, heard);
   };
   one_round();
   const Seconds each = seconds_each(rounds, one_round) / processes;
   one_round();
   while (wait(nullptr) > 0) {
   }
-  munmap(bells, bytes);
+  munmap(futexes, bytes);
   return each;
 }
 
