@@ -19,6 +19,8 @@ constexpr std::size_t most_cases = 2000;
 constexpr std::size_t fewest_to_hold_out = 8;
 // The fit simulates its cases some hundred times, and the others are simulated once.
 constexpr std::int64_t judging_budget = 40;
+// Most of those simulations are of a sample, with this part of the budget.
+constexpr std::int64_t sample_share = 8;
 
 Placement placement_of(Layout layout) {
   Placement placement(to_size(layout.size()));
@@ -76,10 +78,15 @@ void find_costs(std::vector<FitCase>& cases, std::int64_t most) {
   });
 }
 
+std::int64_t cheapest(const std::vector<FitCase>& cases) {
+  return std::ranges::min_element(cases, {}, &FitCase::cost)->cost;
+}
+
 // Takes cases while the budget lasts, each time the one that adds most for its cost.
 std::vector<FitCase> take_spread(std::vector<FitCase>& pool, std::int64_t budget) {
   std::map<std::pair<const Algorithm*, Rank>, double> of_algorithm;
   std::map<std::pair<int, bool>, double> of_size;
+  std::map<Rank, double> of_job;
   const auto algorithm_key = [](const FitCase& one) {
     return std::pair(one.plan->decision().spec.algorithm, one.plan->shape().layout.most_per_node());
   };
@@ -87,7 +94,8 @@ std::vector<FitCase> take_spread(std::vector<FitCase>& pool, std::int64_t budget
     return std::pair(static_cast<int>(std::bit_width(to_size(one.bytes))) / 2, one.plan->shape().layout.nodes() > 1);
   };
   const auto price = [&](const FitCase& one) {
-    const double seen = (1 + of_algorithm[algorithm_key(one)]) * (1 + of_size[size_key(one)]);
+    const double seen =
+        (1 + of_algorithm[algorithm_key(one)]) * (1 + of_size[size_key(one)]) * (1 + of_job[one.plan->shape().size()]);
     return one.cost > budget ? never : seen * std::sqrt(static_cast<double>(one.cost));
   };
   std::vector<FitCase> taken;
@@ -97,11 +105,23 @@ std::vector<FitCase> take_spread(std::vector<FitCase>& pool, std::int64_t budget
     budget -= best->cost;
     ++of_algorithm[algorithm_key(*best)];
     ++of_size[size_key(*best)];
+    ++of_job[best->plan->shape().size()];
     taken.push_back(std::move(*best));
     pool.erase(best);
   }
   std::ranges::stable_sort(taken, std::greater(), &FitCase::cost);  // so that the cores finish together
   return taken;
+}
+
+// The budget favours small jobs and short algorithms, which must not outvote the rest for that.
+void weigh(std::vector<FitCase>& fitted, const std::vector<FitCase>& passed_over) {
+  const auto kind = [](const FitCase& one) {
+    return std::pair(one.plan->decision().spec.algorithm, one.plan->shape().size());
+  };
+  for (FitCase& one : fitted) {
+    one.weight = std::sqrt(1 + static_cast<double>(std::ranges::count(passed_over, kind(one), kind)) /
+                                   static_cast<double>(std::ranges::count(fitted, kind(one), kind)));
+  }
 }
 
 }  // namespace
@@ -129,7 +149,11 @@ FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, st
   std::vector<FitCase> others(std::move_iterator(pool.end() - static_cast<std::ptrdiff_t>(set_aside)),
                               std::move_iterator(pool.end()));
   pool.resize(pool.size() - set_aside);
-  chosen.fitted = take_spread(pool, budget);
+  std::vector<FitCase> sample = take_spread(pool, std::max(budget / sample_share, 10 * cheapest(pool)));
+  chosen.fitted = take_spread(pool, budget - budget / sample_share);
+  chosen.sample = sample.size();
+  std::ranges::move(sample, std::back_inserter(chosen.fitted));
+  weigh(chosen.fitted, pool);
   std::ranges::move(pool, std::back_inserter(others));
   if (hold_out) chosen.held_out = take_spread(others, judging_budget * budget);
   return chosen;

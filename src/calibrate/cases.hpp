@@ -12,10 +12,12 @@ struct FitCase {
   std::vector<std::size_t> rows;
   Seconds seconds = 0;    // their median
   std::int64_t cost = 0;  // of simulating it, in messages
+  double weight = 1;      // more if it stands for like cases that are not fitted
 };
 
 struct FitCases {
   std::vector<FitCase> fitted;
+  std::size_t sample = 0;  // so many at the end of `fitted` are quick to simulate, and spread like the whole
   std::vector<FitCase> held_out;
   std::vector<std::string> notes;
 };

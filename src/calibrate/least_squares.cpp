@@ -5,59 +5,44 @@
 namespace tutti::calibrate {
 namespace {
 
-// Wide enough to step over the kinks that a simulated time has.
-constexpr double slope_step = 0.05;
-
-// In offsets from the start, so that the length of the first step does not depend on units.
+// As Eigen's solver wants it. Its own differences shrink with a coordinate, which suits no logarithm.
 struct SquaresProblem {
-  int values() const { return static_cast<int>(last_residuals.size()); }
+  int values() const { return count; }
 
-  std::vector<double> point_at(const Eigen::VectorXd& offset) const {
-    std::vector<double> point = start;
-    Eigen::VectorXd::Map(point.data(), offset.size()) += offset;
-    return point;
-  }
-
-  int operator()(const Eigen::VectorXd& offset, Eigen::VectorXd& result) {
-    if (const std::vector<double> point = point_at(offset); point != last_point) {
-      last_residuals = residuals(last_point = point);
-    }
-    result = Eigen::VectorXd::Map(last_residuals.data(), values());
+  int operator()(const Eigen::VectorXd& point, Eigen::VectorXd& result) const {
+    result = Eigen::VectorXd::Map(residuals({point.begin(), point.end()}).data(), count);
     return 0;
   }
 
-  int df(const Eigen::VectorXd& offset, Eigen::MatrixXd& slopes) {
+  int df(const Eigen::VectorXd& point, Eigen::MatrixXd& slopes) const {
+    constexpr double step = 1e-4;
     Eigen::VectorXd here;
     Eigen::VectorXd there;
-    (*this)(offset, here);
-    for (Eigen::Index i = 0; i < offset.size(); ++i) {
-      (*this)(offset + slope_step * Eigen::VectorXd::Unit(offset.size(), i), there);
-      slopes.col(i) = (there - here) / slope_step;
+    (*this)(point, here);
+    for (Eigen::Index i = 0; i < point.size(); ++i) {
+      (*this)(point + step * Eigen::VectorXd::Unit(point.size(), i), there);
+      slopes.col(i) = (there - here) / step;
     }
     return 0;
   }
 
   const Residuals& residuals;
-  std::vector<double> start;
-  std::vector<double> last_point = start;
-  std::vector<double> last_residuals = residuals(start);
+  int count;
 };
 
 }  // namespace
 
-void minimise_squares(const Residuals& residuals, std::vector<double>& point, int steps) {
-  SquaresProblem problem{residuals, point};
-  Eigen::VectorXd offset = Eigen::VectorXd::Zero(std::ssize(point));
+std::vector<double> least_squares(const Residuals& residuals, std::size_t dimensions) {
+  SquaresProblem problem{residuals, static_cast<int>(residuals(std::vector<double>(dimensions)).size())};
+  Eigen::VectorXd point = Eigen::VectorXd::Zero(static_cast<Eigen::Index>(dimensions));
   Eigen::LevenbergMarquardt<SquaresProblem> solver(problem);
   solver.useExternalScaling = true;
-  solver.diag = Eigen::VectorXd::Ones(offset.size());
-  solver.parameters.factor = 2;
-  solver.parameters.ftol = 2e-3;
-  solver.parameters.maxfev = 3 * steps;
-  solver.minimizeInit(offset);
-  while (steps-- > 0 && solver.minimizeOneStep(offset) == Eigen::LevenbergMarquardtSpace::Running) {
-  }
-  point = problem.point_at(offset);
+  solver.diag = Eigen::VectorXd::Ones(point.size());
+  solver.parameters.factor = 1;
+  solver.parameters.ftol = 1e-4;
+  solver.parameters.maxfev = 40;
+  solver.minimize(point);
+  return {point.begin(), point.end()};
 }
 
 }  // namespace tutti::calibrate

@@ -7,8 +7,8 @@ namespace tutti::calibrate {
 
 using Residuals = std::function<std::vector<double>(const std::vector<double>& point)>;
 
-// Moves `point` downhill in the sum of squared residuals, by at most `steps` steps of Levenberg and Marquardt's method.
-// The coordinates are logarithms: the first step is a few units long, and slopes are taken over some hundredths.
-void minimise_squares(const Residuals& residuals, std::vector<double>& point, int steps);
+// The point with the least sum of squared residuals, by Levenberg and Marquardt's method from the origin. The
+// coordinates are logarithms, so the first step is about one unit long. There must be no fewer residuals than they.
+std::vector<double> least_squares(const Residuals& residuals, std::size_t dimensions);
 
 }  // namespace tutti::calibrate

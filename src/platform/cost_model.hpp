@@ -98,6 +98,27 @@ struct CallCosts {
   }
 };
 
+// What it costs a rank to work on data in memory.
+struct MemoryCosts {
+  Seconds reduce_seconds_per_byte = 0;  // in the cache
+  Seconds copy_seconds_per_byte = 0;
+
+  // For each byte that is read or written and misses the cache
+  Bytes cache_bytes = 0;              // of a node; 0 if nothing misses
+  Seconds miss_seconds_per_byte = 0;  // the core's extra time
+  Seconds node_seconds_per_byte = 0;  // the time of the memory that a node's ranks share
+
+  // A scratch buffer of this size or more is mapped anew in each call, so its pages fault.
+  Bytes fresh_from = 0;
+  Seconds first_touch_seconds_per_byte = 0;
+
+  // Of the accesses to so many bytes of data.
+  double missed_share(double footprint) const {
+    const auto cache = static_cast<double>(cache_bytes);
+    return footprint <= cache || cache_bytes == 0 ? 0 : 1 - cache / footprint;
+  }
+};
+
 // The parameters of the one timing model. The defaults describe an ideal network; SimGrid XML platforms and Tutti's
 // own each fill in their part.
 struct CostModel {
@@ -111,9 +132,13 @@ struct CostModel {
   double cross_traffic = 0;        // the load that a flow puts on its reverse route
   Seconds precision = 1e-9;        // events closer than this happen together
 
-  // The top speed of one message to another host, and within a host: what one rank alone can move. 0 for no limit
+  // What one rank can send, and receive, in all: to other hosts, and within its own. 0 for no limit
   BytesPerSecond rank_network_bandwidth = 0;
   BytesPerSecond rank_memory_bandwidth = 0;
+
+  // The token bucket of each direction of an adapter
+  double burst_bytes = 0;
+  BytesPerSecond burst_refill = 0;
 
   // Protocols
   CallCosts calls;
@@ -122,9 +147,9 @@ struct CostModel {
   double rendezvous_reverse_load = 0;   // adds to cross_traffic for such a flow between two hosts
   bool rendezvous_half_duplex = false;  // such flows between two ranks drain one after the other, in either direction
 
-  // CPU time of the steps of a collective
-  Seconds reduce_seconds_per_byte = 0;
-  Seconds copy_seconds_per_byte = 0;
+  // CPU time in a collective, beside that of its messages
+  Seconds collective_overhead = 0;  // once in each call
+  MemoryCosts memory;
 
   // Computation
   double flops_per_cpu_second = 0;  // the speed of this machine; 0 counts one CPU second as one simulated second

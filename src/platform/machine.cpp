@@ -44,6 +44,8 @@ std::unique_ptr<Topology> machine_topology(const Machine::Network& network, std:
       return make_torus(network.dimensions, true);
     case TopologyKind::dragonfly:
       return make_dragonfly(dragonfly_shape(network, nodes));
+    case TopologyKind::hierarchy:
+      return make_hierarchy(nodes, network.growth);
     default:
       return make_flat(nodes);
   }
@@ -54,7 +56,9 @@ Seconds per_byte(BytesPerSecond bandwidth) { return bandwidth > 0 ? 1 / bandwidt
 CostModel physical_model(const Machine& machine) {
   const Machine::Messages& messages = machine.messages;
   const auto overhead = [&](Seconds fixed) {
-    return Overhead{2, {{{-1, fixed, per_byte(messages.eager_copy_bandwidth)}, {messages.eager_limit, fixed, 0}}}};
+    return Overhead{2,
+                    {{{-1, fixed, per_byte(messages.eager_copy_bandwidth)},
+                      {messages.eager_limit, fixed + messages.rendezvous_overhead, 0}}}};
   };
   CostModel model;
   model.envelope_bytes = messages.header_bytes;
@@ -70,8 +74,21 @@ CostModel physical_model(const Machine& machine) {
   model.calls.overheads_on_rendezvous = true;
   model.calls.pack_seconds_per_run = machine.node.pack_overhead;
   model.calls.pack_seconds_per_byte = per_byte(machine.node.copy_bandwidth);
-  model.reduce_seconds_per_byte = per_byte(machine.node.reduce_bandwidth);
-  model.copy_seconds_per_byte = per_byte(machine.node.copy_bandwidth);
+  if (messages.fetch_latencies > 0 && messages.inline_limit < messages.eager_limit) {
+    model.latency_factor.steps = {{messages.inline_limit + messages.header_bytes, 1 + messages.fetch_latencies},
+                                  {messages.eager_limit + messages.header_bytes, 1}};
+  }
+  model.burst_bytes = static_cast<double>(machine.adapter.burst);
+  model.burst_refill = machine.adapter.bandwidth;
+  model.collective_overhead = messages.collective_overhead;
+  model.memory = {.reduce_seconds_per_byte = per_byte(machine.node.reduce_bandwidth),
+                  .copy_seconds_per_byte = per_byte(machine.node.copy_bandwidth),
+                  .cache_bytes = machine.node.cache,
+                  .miss_seconds_per_byte = per_byte(machine.node.miss_bandwidth),
+                  // The bandwidth counts a message's bytes once, and they are both read and written.
+                  .node_seconds_per_byte = per_byte(2 * machine.memory.bandwidth),
+                  .fresh_from = machine.node.fresh_scratch,
+                  .first_touch_seconds_per_byte = per_byte(machine.node.first_touch_bandwidth)};
   return model;
 }
 
@@ -96,6 +113,7 @@ std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nod
   platform->description = machine.description;
   platform->network = topology->description;
   platform->model = physical_model(machine);
+  platform->calibration = machine.calibration;
   const NameRange names{.prefix = machine.node.prefix, .count = hosts};
   const Host host{within_limit(machine.node.cores, most_cores, "cores in a node"), machine.node.flops_per_second};
   platform->add_cluster("", std::move(topology), wiring, host, {&names, 1}, nullptr);

@@ -17,8 +17,8 @@
 namespace tutti::inline platform {
 namespace {
 
-constexpr std::int64_t machine_format_version = 1;
-constexpr std::array topology_names = {"flat", "fat-tree", "torus", "dragonfly"};
+constexpr std::int64_t machine_format_version = 2;
+constexpr std::array topology_names = {"flat", "fat-tree", "torus", "dragonfly", "hierarchy"};
 
 // Each kind of value knows how it is read and written.
 
@@ -58,6 +58,14 @@ struct RatioValue {
   static std::string write(double ratio) { return fmt::format("{:.6g}", ratio); }
 };
 
+struct GrowthValue : RatioValue {
+  static double read(const toml::node& node) {
+    const double growth = RatioValue::read(node);
+    if (growth < 1 || growth > 16) throw InputError("it must be from 1 to 16");
+    return growth;
+  }
+};
+
 struct SwitchValue {
   static bool read(const toml::node& node) {
     return node.is_boolean() ? **node.as_boolean() : parse_yes_no(scalar_text(node));
@@ -95,7 +103,7 @@ struct TopologyValue {
   static std::string write(TopologyKind kind) { return toml_string(topology_names[static_cast<std::size_t>(kind)]); }
 };
 
-enum class Presence : std::uint8_t { required, optional };
+enum class Presence : std::uint8_t { required, optional, optional_from_version_2 };
 
 // The format: calls visit(table, key, kind of value, field, presence) for every key, in the order of a file.
 template <typename AnyMachine, typename Visit>
@@ -109,12 +117,18 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("node", "speed", SpeedValue{}, machine.node.flops_per_second, optional);
   visit("node", "reduce_bandwidth", BandwidthValue{}, machine.node.reduce_bandwidth, optional);
   visit("node", "copy_bandwidth", BandwidthValue{}, machine.node.copy_bandwidth, optional);
+  visit("node", "pack_overhead", DurationValue{}, machine.node.pack_overhead, optional_from_version_2);
+  visit("node", "cache", SizeValue{}, machine.node.cache, optional_from_version_2);
+  visit("node", "miss_bandwidth", BandwidthValue{}, machine.node.miss_bandwidth, optional_from_version_2);
+  visit("node", "fresh_scratch", SizeValue{}, machine.node.fresh_scratch, optional_from_version_2);
+  visit("node", "first_touch_bandwidth", BandwidthValue{}, machine.node.first_touch_bandwidth, optional_from_version_2);
 
   for (const auto& [table, link] : {std::pair("memory", &machine.memory), std::pair("adapter", &machine.adapter)}) {
     visit(table, "bandwidth", BandwidthValue{}, link->bandwidth, required);
     visit(table, "rank_bandwidth", BandwidthValue{}, link->rank_bandwidth, optional);
     visit(table, "latency", DurationValue{}, link->latency, required);
   }
+  visit("adapter", "burst", SizeValue{}, machine.adapter.burst, optional_from_version_2);
 
   auto& network = machine.network;
   visit("network", "topology", TopologyValue{}, network.topology, optional);
@@ -131,6 +145,8 @@ void for_each_key(AnyMachine& machine, Visit visit) {
     visit("network", "router_cables", CountValue{}, network.router_cables, optional);
     visit("network", "chassis_cables", CountValue{}, network.chassis_cables, optional);
     visit("network", "group_cables", CountValue{}, network.group_cables, optional);
+  } else if (network.topology == TopologyKind::hierarchy) {
+    visit("network", "growth", GrowthValue{}, network.growth, optional_from_version_2);
   }
   const Presence unless_flat = network.topology == TopologyKind::flat ? optional : required;
   visit("network", "bandwidth", BandwidthValue{}, network.bandwidth, unless_flat);
@@ -139,6 +155,8 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   auto& messages = machine.messages;
   visit("messages", "eager_limit", SizeValue{}, messages.eager_limit, required);
   visit("messages", "header", SizeValue{}, messages.header_bytes, optional);
+  visit("messages", "inline_limit", SizeValue{}, messages.inline_limit, optional_from_version_2);
+  visit("messages", "fetch_latencies", RatioValue{}, messages.fetch_latencies, optional_from_version_2);
   visit("messages", "in_order", SwitchValue{}, messages.in_order, optional);
   visit("messages", "handshake_latencies", RatioValue{}, messages.handshake_latencies, optional);
   visit("messages", "reverse_load", RatioValue{}, messages.reverse_load, optional);
@@ -146,6 +164,17 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("messages", "send_overhead", DurationValue{}, messages.send_overhead, optional);
   visit("messages", "receive_overhead", DurationValue{}, messages.receive_overhead, optional);
   visit("messages", "eager_copy_bandwidth", BandwidthValue{}, messages.eager_copy_bandwidth, optional);
+  visit("messages", "rendezvous_overhead", DurationValue{}, messages.rendezvous_overhead, optional_from_version_2);
+  visit("messages", "collective_overhead", DurationValue{}, messages.collective_overhead, optional_from_version_2);
+
+  auto& calibration = machine.calibration;
+  visit("calibration", "most_nodes", CountValue{}, calibration.measured.nodes, optional_from_version_2);
+  visit("calibration", "most_ranks_per_node", CountValue{}, calibration.measured.ranks_per_node,
+        optional_from_version_2);
+  visit("calibration", "most_bytes", SizeValue{}, calibration.measured.bytes, optional_from_version_2);
+  visit("calibration", "held_out_calls", CountValue{}, calibration.held_out_calls, optional_from_version_2);
+  visit("calibration", "median_error", RatioValue{}, calibration.median_error, optional_from_version_2);
+  visit("calibration", "ninetieth_error", RatioValue{}, calibration.ninetieth_error, optional_from_version_2);
 }
 
 class MachineReader {
@@ -166,13 +195,7 @@ class MachineReader {
   }
 
   Machine read() {
-    const toml::node* version = root_.get("version");
-    if (version == nullptr)
-      fail("", fmt::format("a Tutti platform starts with 'version = {}'", machine_format_version));
-    if (version->value<std::int64_t>() != machine_format_version &&
-        version->value<std::string>() != std::to_string(machine_format_version)) {
-      fail("version", fmt::format("this release of Tutti reads platforms of version {}", machine_format_version));
-    }
+    const std::int64_t version = read_version();
     Machine machine;
     std::vector<std::string> known = {"version"};
     std::string missing;
@@ -180,6 +203,9 @@ class MachineReader {
       const std::string& path = known.emplace_back(table.empty() ? key : table + '.' + key);
       const toml::node* node = root_.at_path(path).node();
       if (node == nullptr && presence == Presence::required && missing.empty()) missing = path;
+      if (node != nullptr && presence == Presence::optional_from_version_2 && version < 2) {
+        fail(path, fmt::format("the key '{}' needs 'version = 2' at the top of the file", path));
+      }
       try {
         if (node != nullptr) field = kind.read(*node);
       } catch (const InputError& error) {
@@ -194,6 +220,16 @@ class MachineReader {
   }
 
  private:
+  std::int64_t read_version() const {
+    const toml::node* given = root_.get("version");
+    if (given == nullptr) fail("", fmt::format("a Tutti platform starts with 'version = {}'", machine_format_version));
+    for (std::int64_t version = 1; version <= machine_format_version; ++version) {
+      if (given->value<std::int64_t>() == version || given->value<std::string>() == std::to_string(version))
+        return version;
+    }
+    fail("version", fmt::format("this release of Tutti reads platforms of versions 1 to {}", machine_format_version));
+  }
+
   [[noreturn]] void fail(std::string_view path, std::string_view message) const {
     const toml::node* node = root_.at_path(path).node();
     throw InputError(file_, node ? node->source().begin.line : 1, message);
@@ -249,7 +285,7 @@ std::string machine_toml(const Machine& machine) {
   for_each_key(machine,
                [&](std::string_view table, std::string_view key, auto kind, const auto& field, Presence presence) {
                  const std::string value = kind.write(field);
-                 if (value == *usual_value++ && presence == Presence::optional && key != "topology") return;
+                 if (value == *usual_value++ && presence != Presence::required && key != "topology") return;
                  if (std::exchange(open_table, table) != table) text += fmt::format("\n[{}]\n", table);
                  text += fmt::format("{} = {}\n", key, value);
                });

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/calibration.hpp"
 #include "platform/cost_model.hpp"
 
 namespace tutti::inline platform {
@@ -46,6 +47,7 @@ class Platform {
   std::string description;  // its author's, if any
   std::string network;      // its shape, in a few words
   CostModel model;
+  Calibration calibration;
 };
 
 // The host of each rank.

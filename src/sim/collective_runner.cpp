@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "sim/local_work.hpp"
 #include "sim/message_cost.hpp"
 #include "sim/step_matcher.hpp"
 
@@ -35,6 +36,12 @@ struct CollectiveRunner::State {
     simulation.transfer(message.key.from, message.key.to, message.bytes, SendMode::standard, ready,
                         Callback::to<&State::arrive_all>(this, index));
   }
+  // When the memory of a rank's node has done this work, after all that it was given before.
+  Seconds occupy_memory(Rank rank, Seconds length) {
+    const auto host = to_size(simulation.placement()[to_size(rank)]);
+    if (host >= memory_busy_until.size()) memory_busy_until.resize(host + 1);
+    return memory_busy_until[host] = std::max(memory_busy_until[host], simulation.now()) + length;
+  }
   void arrive_all(Callback::Numbers arrivals);
   void arrive(Index index);
 
@@ -44,6 +51,7 @@ struct CollectiveRunner::State {
   StepMatcher matcher;
   std::vector<Cargo> cargo;
   Pool<Participant> participants;
+  std::vector<Seconds> memory_busy_until;  // by host
 };
 
 // One rank in one call. Its own clock runs ahead of the simulation's by the CPU time that it has spent, so it needs no
@@ -62,7 +70,8 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     on_done_ = participation.on_done;
     cpu_seconds_ = participation.cpu_seconds;
     clock_ = runner_.simulation.now();
-    next_buffer_ = static_cast<std::int32_t>(Buffer::first_scratch);
+    work_.begin(runner_.model.memory, participation.plan->shape(), participation.arguments);
+    if (participation.members.size() > 1) spend(runner_.model.collective_overhead);
     steps_ = participation.plan->start(*this, participation.arguments);
     steps_.begin();
     leave_if_done();
@@ -89,6 +98,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
 
   void post_receive(Rank from, Slice into, Batch& batch) override {
     const Bytes bytes = into.count * element_bytes_;
+    page_faults_ += work_.first_touch(into);
     is_exchanging_ = is_exchanging_ || &batch == &immediate;
     const auto [index, is_new] = runner_.matcher.match({call_, members_[from], rank_}, false, bytes, clock_);
     StepMessage& message = runner_.matcher.messages[index];
@@ -113,14 +123,17 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   bool suspend_for(Batch& batch, std::coroutine_handle<> waiter) override {
     is_exchanging_ = false;
     spend(std::exchange(batch.cost_of_waiting, 0));
-    if (batch.unfinished == 0) return false;
+    if (batch.unfinished == 0) {
+      spend(std::exchange(page_faults_, 0));
+      return false;
+    }
     awaited_ = &batch;
     waiter_ = waiter;
     return true;
   }
 
   void copy(Slice from, Slice to) override {
-    spend(runner_.model.copy_seconds_per_byte * static_cast<double>(to.count * element_bytes_));
+    spend(work_.copy(to));
     if (payloads_) payloads_->copy(from, to);
   }
 
@@ -134,10 +147,12 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
 
   void reduce(Slice left, Slice right, Slice into) override {
     const Seconds measured = payloads_ ? payloads_->reduce(left, right, into) : 0;
-    spend(std::max(measured, runner_.model.reduce_seconds_per_byte * static_cast<double>(into.count * element_bytes_)));
+    LocalWork::Cost cost = work_.reduce(left, right, into);
+    cost.core = std::max(cost.core, measured);
+    spend(cost);
   }
 
-  Buffer allocate(Count /*count*/) override { return Buffer{next_buffer_++}; }
+  Buffer allocate(Count count) override { return work_.allocate(count); }
 
   // A rank that is waiting pays for each message as it comes, while the others are still under way.
   void finish_one_of(Batch& batch, Seconds cost) {
@@ -150,12 +165,14 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     spend(cost);
     if (batch.unfinished > 0) return;
     awaited_ = nullptr;
+    spend(std::exchange(page_faults_, 0));
     waiter_.resume();
     leave_if_done();
   }
 
   void prefetch() const {
     __builtin_prefetch(this);
+    __builtin_prefetch(&page_faults_);
     __builtin_prefetch(&call_);
   }
   void prefetch_frame() const {
@@ -172,6 +189,10 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   void spend(Seconds cpu_time) {
     clock_ += cpu_time;
     if (cpu_seconds_) *cpu_seconds_ += cpu_time;
+  }
+
+  void spend(LocalWork::Cost cost) {
+    spend(cost.memory == 0 ? cost.core : std::max(cost.core, runner_.occupy_memory(rank_, cost.memory) - clock_));
   }
 
   void leave_if_done() {
@@ -192,9 +213,10 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   Payloads* payloads_ = nullptr;
   Seconds* cpu_seconds_ = nullptr;
   Rank rank_ = 0;
-  std::int32_t next_buffer_ = 0;
   bool is_exchanging_ = false;  // a send that is waited for together with a receive is not a blocking one
   Index self_ = 0;
+  Seconds page_faults_ = 0;  // of the receives under way, paid once the data have come
+  LocalWork work_;
   Callback on_done_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/hash_index.hpp"
+#include "sim/local_work.hpp"
 #include "sim/message_cost.hpp"
 #include "sim/path.hpp"
 
@@ -26,7 +27,8 @@ class OptimisticExecutor final : public Executor {
   void walk(const Plan& plan, const Arguments& arguments) {
     if (ways_.extent() > remembered_ways) forget_ways();
     host_ = placement_[to_size(arguments.rank)];
-    clock_ = cpu_time_ = 0;
+    clock_ = cpu_time_ = plan.shape().size() > 1 ? platform_.model.collective_overhead : 0;
+    work_.begin(platform_.model.memory, plan.shape(), arguments);
     plan.start(*this, arguments).begin();
     bound.seconds = std::max({bound.seconds, clock_, cpu_time_});
   }
@@ -41,11 +43,11 @@ class OptimisticExecutor final : public Executor {
   void post_receive(Rank from, Slice into, Batch& batch) override {
     const MessageCost& cost = costs_.of(into.count * element_bytes_);
     const Way& incoming = way(placement_[to_size(from)], host_);
-    cpu_time_ += cost.receive_overhead;
+    cpu_time_ += cost.receive_overhead + work_.first_touch(into);
     finish_after(batch, cost.is_eager ? 0 : clock_, incoming, cost);
     for (const LinkCost& crossed : std::span(link_costs_).subspan(incoming.first_cost, incoming.costs)) {
       Seconds& busy = link_busy_[to_size(crossed.link)];
-      busy += std::max(0.0, cost.work - platform_.model.precision * incoming.cap) * crossed.seconds_per_byte;
+      busy += std::max(0.0, least_work(cost) - platform_.model.precision * incoming.cap) * crossed.seconds_per_byte;
       bound.seconds = std::max(bound.seconds, busy);
     }
   }
@@ -55,14 +57,12 @@ class OptimisticExecutor final : public Executor {
     return false;
   }
 
-  void copy(Slice /*from*/, Slice to) override { spend(platform_.model.copy_seconds_per_byte * bytes_in(to)); }
-  void copy_strided(Slice from, Count /*from_stride*/, Slice /*to*/, Count /*to_stride*/, Count runs) override {
-    copy(from, from.first(from.count * runs));
+  void copy(Slice /*from*/, Slice to) override { spend(work_.copy(to).core); }
+  void copy_strided(Slice from, Count /*from_stride*/, Slice to, Count /*to_stride*/, Count runs) override {
+    copy(from, to.first(to.count * runs));
   }
-  void reduce(Slice /*left*/, Slice /*right*/, Slice into) override {
-    spend(platform_.model.reduce_seconds_per_byte * bytes_in(into));
-  }
-  Buffer allocate(Count /*count*/) override { return Buffer{next_buffer_++}; }
+  void reduce(Slice left, Slice right, Slice into) override { spend(work_.reduce(left, right, into).core); }
+  Buffer allocate(Count count) override { return work_.allocate(count); }
 
   Prediction bound;
 
@@ -80,7 +80,8 @@ class OptimisticExecutor final : public Executor {
     Seconds seconds_per_byte;
   };
 
-  double bytes_in(Slice slice) const { return static_cast<double>(slice.count * element_bytes_); }
+  // Any message may find a whole burst allowance.
+  double least_work(const MessageCost& cost) const { return std::max(0.0, cost.work - platform_.model.burst_bytes); }
 
   void spend(Seconds time) {
     clock_ += time;
@@ -90,7 +91,7 @@ class OptimisticExecutor final : public Executor {
   // Both events of a flow may come early by the model's precision.
   void finish_after(Batch& batch, Seconds start, const Way& way, const MessageCost& cost) const {
     const double handshakes = cost.completes_at_once ? 0 : platform_.model.handshake_latencies;
-    const Seconds flight = (handshakes + cost.latency_factor) * way.latency + cost.work / way.cap;
+    const Seconds flight = (handshakes + cost.latency_factor) * way.latency + least_work(cost) / way.cap;
     batch.cost_of_waiting = std::max(batch.cost_of_waiting, start + flight - 2 * platform_.model.precision);
   }
 
@@ -125,7 +126,7 @@ class OptimisticExecutor final : public Executor {
   HostId host_ = 0;
   Seconds clock_ = 0;
   Seconds cpu_time_ = 0;
-  std::int32_t next_buffer_ = static_cast<std::int32_t>(Buffer::first_scratch);
+  LocalWork work_;
 };
 
 }  // namespace

@@ -15,26 +15,48 @@ Network::Network(const Platform& platform, EventQueue& events)
       costs_(platform.model),
       completions_(events.now()),
       aggregator_(platform.link_count(), completions_),
-      most_routes_(remembered_routes) {}
+      most_routes_(remembered_routes),
+      rank_queues_(platform.model),
+      bursts_(platform.model) {}
 
-void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool is_rendezvous,
-                    const Callback& on_arrival) {
+// Ends{} for a flow that drains beside any other.
+Ends Network::stream_for(Ends ranks, Ends hosts, Bytes payload, SendMode mode) const {
+  const CostModel& model = platform_.model;
+  if (model.eager_in_order && model.calls.is_eager(payload, mode)) return ranks;
+  if (model.rendezvous_half_duplex && !model.calls.completes_at_once(payload, mode) && hosts.from != hosts.to) {
+    // Negative, to tell it from the eager messages of the pair.
+    return {std::min(ranks.from, ranks.to), ~std::max(ranks.from, ranks.to)};
+  }
+  return {};
+}
+
+void Network::start(Ends ranks, Ends hosts, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival) {
   const auto [from, to] = hosts;
   const MessageCost& cost = costs_.of(payload);
   const CostModel& model = platform_.model;
+  const bool is_rendezvous = !model.calls.completes_at_once(payload, mode);
   const double handshakes = is_rendezvous ? model.handshake_latencies : 0;
   const Ends key{from, is_rendezvous && model.rendezvous_reverse_load > 0 && from != to ? to | loads_reverse : to};
   Index index = route_of_.find(key);
   if (index == no_index) index = add_route(key);
   Route& route = routes_[index];
   const Seconds active_from = ready + (handshakes + cost.latency_factor) * route.latency;
-  const double work = cost.work;
+  double work = cost.work;
+  if (model.burst_bytes > 0 && from != to) work -= bursts_.take(hosts, work, active_from);
+  // A message that drains within its ranks' overheads is gone before the next, and so needs no place in a queue.
+  const bool may_queue = cost.work > route.top_speed * std::min(cost.nonblocking_overhead, cost.receive_overhead);
+  if (may_queue) {
+    const Seconds until = rank_queues_.enqueue(ranks, from == to, work, active_from);
+    if ((until - active_from - model.precision) * route.top_speed > work) {
+      on_arrival = Callback::to<&Network::release>(this, held_.add({until, on_arrival}));
+    }
+  }
   if (work == 0 || route.bundle == no_index) {
     events_.push(work == 0 ? active_from : active_from + work / route.top_speed, on_arrival);
     return;
   }
 
-  if (stream != Ends{}) {
+  if (const Ends stream = may_queue ? stream_for(ranks, hosts, payload, mode) : Ends{}; stream != Ends{}) {
     const Index alone = cohorts_.add({-1, work, index, 1, {}, stream});
     ++route.cohorts;
     events_.append(cohorts_[alone].arrivals, on_arrival);
@@ -52,6 +74,20 @@ void Network::start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool 
   }
   ++cohorts_[recent].flows;
   events_.append(cohorts_[recent].arrivals, on_arrival);
+}
+
+void Network::release(Callback::Numbers held) {
+  CallbackList due;
+  for (const std::uint64_t number : held) {
+    const Held& message = held_[static_cast<Index>(number)];
+    if (message.until <= events_.now() + platform_.model.precision) {
+      events_.append(due, message.on_arrival);
+    } else {
+      events_.push(message.until, message.on_arrival);
+    }
+    held_.release(static_cast<Index>(number));
+  }
+  events_.run(due);
 }
 
 Index Network::add_route(Ends key) {

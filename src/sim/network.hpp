@@ -3,6 +3,7 @@
 #include "sim/event_queue.hpp"
 #include "sim/flow_aggregator.hpp"
 #include "sim/message_cost.hpp"
+#include "sim/rate_limits.hpp"
 
 namespace tutti::inline sim {
 
@@ -14,8 +15,7 @@ class Network {
   Network& operator=(const Network&) = delete;
 
   // A flow that starts, or begins its handshake, at `ready`, which is now or later.
-  // Flows of one `stream`, unless that is Ends{}, drain one at a time.
-  void start(Ends hosts, Ends stream, Bytes payload, Seconds ready, bool is_rendezvous, const Callback& on_arrival);
+  void start(Ends ranks, Ends hosts, Bytes payload, SendMode mode, Seconds ready, Callback on_arrival);
 
   // Brings the shares up to date. Call it only when nothing else is left to happen now.
   Seconds next_arrival();
@@ -43,13 +43,21 @@ class Network {
     Index next_in_stream = no_index;
   };
 
-  // It exists while one of its flows is draining.
+  // Flows that drain one at a time. It exists while one of them does.
   struct Stream {
     Ends key;
     Index next_in_slot;
     Index last_cohort;
   };
 
+  // A message that its ranks may not be through with when its flow ends.
+  struct Held {
+    Seconds until;
+    Callback on_arrival;
+  };
+
+  Ends stream_for(Ends ranks, Ends hosts, Bytes payload, SendMode mode) const;
+  void release(Callback::Numbers held);
   Index add_route(Ends key);
   void forget_idle_routes();
   void join_stream(std::uint64_t cohort);
@@ -69,6 +77,9 @@ class Network {
   std::array<Index, 2048> recent_cohorts_{};
   Pool<Stream> streams_;
   HashIndex<Stream> stream_of_{streams_};
+  RankQueues rank_queues_;
+  Pool<Held> held_;
+  BurstAllowances bursts_;
   Path path_;
   // The only flow on the move needs no solver. Chains of messages, as in a ping-pong, are mostly such flows.
   Index lone_cohort_ = no_index;

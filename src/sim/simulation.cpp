@@ -79,14 +79,8 @@ void Simulation::receive(MessageId id, Callback on_arrival) {
 
 void Simulation::transfer(Rank from, Rank to, Bytes payload, SendMode mode, Seconds ready, const Callback& on_arrival) {
   ++state_->messages_sent;
-  const bool is_rendezvous = !calls().completes_at_once(payload, mode);
   const Ends hosts{placement()[to_size(from)], placement()[to_size(to)]};
-  Ends stream;
-  if (platform().model.eager_in_order && calls().is_eager(payload, mode)) stream = {from, to};
-  // Negative, to tell it from the eager messages of the pair.
-  if (platform().model.rendezvous_half_duplex && is_rendezvous && hosts.from != hosts.to)
-    stream = {std::min(from, to), ~std::max(from, to)};
-  state_->network.start(hosts, stream, payload, ready, is_rendezvous, on_arrival);
+  state_->network.start({from, to}, hosts, payload, mode, ready, on_arrival);
 }
 
 void Simulation::report_arrival(Rank from, Rank to, Bytes payload, Seconds sent) const {

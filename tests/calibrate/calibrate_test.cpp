@@ -109,6 +109,11 @@ TEST(Fit, RecoversAMachineDespiteWildRows) {
   ASSERT_EQ(errors.size(), rows.size() / 4);
   std::ranges::sort(errors);
   EXPECT_LT(errors[errors.size() / 2], 0.03);
+  const Calibration stored = read_machine(fit.toml, "fitted").calibration;
+  EXPECT_EQ(stored.held_out_calls, errors.size());
+  EXPECT_EQ(stored.measured.nodes, 3);
+  EXPECT_EQ(stored.measured.bytes, 2 * MiB);
+  EXPECT_LT(stored.median_error, 0.04);
   EXPECT_EQ(calibrate::fit_platform(rows).toml, fit.toml);
 }
 

@@ -40,8 +40,8 @@ TEST(Machine, GivesThePhysicalModel) {
   EXPECT_DOUBLE_EQ(model.calls.send_overhead.at(0), 2e-6);
   EXPECT_DOUBLE_EQ(model.calls.isend_overhead.at(1024), 3.024e-6);
   EXPECT_DOUBLE_EQ(model.calls.send_overhead.at(1025), 2e-6);
-  EXPECT_DOUBLE_EQ(model.reduce_seconds_per_byte, 0.25e-9);
-  EXPECT_EQ(model.copy_seconds_per_byte, 0);
+  EXPECT_DOUBLE_EQ(model.memory.reduce_seconds_per_byte, 0.25e-9);
+  EXPECT_EQ(model.memory.copy_seconds_per_byte, 0);
   EXPECT_EQ(model.rank_network_bandwidth, 5e9);
   EXPECT_THAT(route_names(*platform, "node0", "node2"), ElementsAre("node0 -> switch", "switch -> node2"));
   EXPECT_EQ(platform->link(route_links(*platform, 0, 2)[0]).bandwidth, 10e9);
@@ -55,6 +55,44 @@ TEST(Machine, ATorusHasAdaptersAndAFixedSize) {
   EXPECT_EQ(torus.node.count, 6);
   EXPECT_THAT(route_names(*make_platform(torus, 1), "node0", "node2"),
               ElementsAre("node0 -> router0", "router0 -> router2", "router2 -> node2"));
+}
+
+TEST(Machine, AHierarchyWidensByItsGrowthOnEachLevel) {
+  Machine machine = small_machine_with("");
+  machine.network = {.topology = TopologyKind::hierarchy, .bandwidth = 2e9, .growth = 3};
+  const auto platform = make_platform(read_machine(machine_toml(machine), "written"), 21);
+  EXPECT_THAT(route_names(*platform, "node0", "node3"), ElementsAre("node0 -> group1.0", "group1.0 -> node3"));
+  EXPECT_THAT(route_names(*platform, "node5", "node20"),
+              ElementsAre("node5 -> group1.1", "group1.1 -> group2.0", "group2.0 -> group3.0", "group3.0 -> group2.1",
+                          "group2.1 -> group1.5", "group1.5 -> node20"));
+  std::vector<BytesPerSecond> bandwidths;
+  for (const LinkId link : route_links(*platform, 5, 20)) bandwidths.push_back(platform->link(link).bandwidth);
+  EXPECT_THAT(bandwidths, ElementsAre(10e9, 2e9, 6e9, 6e9, 2e9, 10e9));
+}
+
+TEST(Machine, ACalibratedOneTellsItsErrorAndItsRange) {
+  Machine machine = small_machine_with("");
+  const auto note = [&](const CallExtent& call) {
+    return accuracy_note(make_platform(read_machine(machine_toml(machine), "written"), 1)->calibration, call);
+  };
+  EXPECT_EQ(note({1000, 4, GiB}), "");
+  machine.calibration = {{8, 1, MiB}, 30, 0.07, 0.25};
+  EXPECT_EQ(note({64, 1, 8 * MiB}),
+            "accuracy: median error 7%, and 90% within 25%, on 30 calls that the calibration kept back\n");
+  EXPECT_THAT(note({65, 1, 8}), HasSubstr("65 nodes (measured: up to 8)"));
+  EXPECT_THAT(note({2, 2, 8}), HasSubstr("2 ranks per node (measured: up to 1)"));
+  EXPECT_THAT(note({2, 1, GiB}), HasSubstr("1.00 GiB (measured: up to 1.00 MiB)"));
+  machine.calibration.held_out_calls = 0;
+  EXPECT_THAT(note({2, 1, 8}), HasSubstr("accuracy: unknown"));
+}
+
+TEST(Machine, AFileThatTheFirstReleaseWroteStillLoads) {
+  const Cluster cluster = load_cluster({.ranks = 8, .platform = source_path("tests/platform/version1.toml")});
+  const CostModel& model = cluster.platform->model;
+  EXPECT_EQ(model.calls.eager_below, 48 * KiB + 1);
+  EXPECT_DOUBLE_EQ(model.rank_network_bandwidth, 12.2054e6);
+  EXPECT_TRUE(model.rendezvous_half_duplex);
+  EXPECT_EQ(model.memory.first_touch_seconds_per_byte, 0);
 }
 
 TEST(Machine, GrowingLeavesRoutesAsTheyWere) {
@@ -91,14 +129,15 @@ TEST(Machine, RefusesWithTheLineAndTheCause) {
       {"receive_overhead = 1", "m.toml:16: messages.receive_overhead: '1' is not a time"},
       {"receive_overhead = 1 us", "goes in quotes"},
       {"[network]\ntopology = 'hypercube'", "m.toml:17: network.topology: unknown topology"},
+      {"inline_limit = 64", "m.toml:16: the key 'messages.inline_limit' needs 'version = 2'"},
       {"[network]\ndown = [4]", "key for this topology"},
       {tree, "m.toml:16: the key 'network.up' is missing"},
       {tree + "up = [2]", "m.toml:20: 'up' needs one entry for each"},
       {"[network]\ntopology = 'torus'\nbandwidth = '1GBps'\ndimensions = [4000, 4000]", "too many hosts"}};
   for (const auto& refusal : cases)
     EXPECT_THAT([&] { small_machine_with(refusal.first); }, refuses_with(refusal.second));
-  EXPECT_THAT([] { read_machine("version = 2", "m.toml"); }, refuses_with("reads platforms of version 1"));
-  EXPECT_THAT([] { read_machine("", "m.toml"); }, refuses_with("version = 1"));
+  EXPECT_THAT([] { read_machine("version = 3", "m.toml"); }, refuses_with("reads platforms of versions 1 to 2"));
+  EXPECT_THAT([] { read_machine("", "m.toml"); }, refuses_with("version = 2"));
 }
 
 TEST(Machine, SurvivesTheDeepestKeys) {

@@ -45,8 +45,6 @@ PlainFlow plain_flow(const Platform& platform, const Posting& posting) {
   const auto load = [&](LinkId id, double amount) {
     loads[id] = platform.link(id).sharing == Sharing::shared ? loads[id] + amount : std::max(loads[id], amount);
   };
-  const double rank_cap = posting.from == posting.to ? model.rank_memory_bandwidth : model.rank_network_bandwidth;
-  if (rank_cap > 0) flow.cap = rank_cap;
   Seconds latency = 0;
   for (const LinkId id : forth) {
     latency += platform.link(id).latency;

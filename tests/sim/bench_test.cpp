@@ -121,7 +121,14 @@ TEST(LowerBound, CountsEveryMessageWhenRoutesAreTooManyToRemember) {
 
 TEST(Catalogue, EveryAlgorithmFinishesAndNoSoonerThanItsLowerBound) {
   const PlainSelector selector;
-  for (const std::string& name : {std::string("infiniband"), source_path("platforms/fat-tree-1024.xml")}) {
+  const TemporaryFolder folder;
+  const std::string every_term = folder.write("every_term.toml", R"(version = 2
+    node = {cores = 3, reduce_bandwidth = "4GB/s", copy_bandwidth = "9GB/s", cache = "64KiB", miss_bandwidth = "5GB/s", fresh_scratch = 1024, first_touch_bandwidth = "1GB/s"}
+    memory = {bandwidth = "4GB/s", rank_bandwidth = "3GB/s", latency = "100ns"}
+    adapter = {bandwidth = "1GB/s", rank_bandwidth = "700MB/s", latency = "1us", burst = "8KiB"}
+    network = {topology = "hierarchy", bandwidth = "1GB/s"}
+    messages = {eager_limit = "16KiB", inline_limit = 16, fetch_latencies = 1, in_order = true, rendezvous_overhead = "1us", collective_overhead = "1us"})");
+  for (const std::string& name : {std::string("infiniband"), every_term, source_path("platforms/fat-tree-1024.xml")}) {
     const Cluster cluster = load_cluster({.ranks = 12, .ranks_per_node = 3, .platform = name});
     for (const Collective collective : all_collectives) {
       for (const Algorithm& algorithm : algorithms_of(collective)) {

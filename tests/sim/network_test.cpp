@@ -72,9 +72,7 @@ class Draw {
       model = {.calls = {.eager_below = 8 * KiB, .buffered_below = 16 * KiB}, .handshake_latencies = 2};
     if (below(4) == 0) model.rendezvous_reverse_load = 0.6;
     if (below(4) == 0) model.cross_traffic = among({0.0, 0.05, 0.5});
-    if (below(4) == 0) model.tcp_window_bytes = 4000;
-    if (below(3) == 0) model.rank_network_bandwidth = 6e7;
-    if (below(3) == 0) model.rank_memory_bandwidth = 2e8;
+    if (below(2) == 0) model.tcp_window_bytes = 4000;
     model.precision = 1e-15;
     return model;
   }
@@ -241,6 +239,44 @@ TEST(Simulation, EagerMessagesInOrderQueueUpForEachPairOfRanks) {
   const std::vector<Seconds> expected = {2e-3, 4e-3, 4e-3, 1.001};
   EXPECT_THAT(simulated_arrivals(toy_tree(3, {1e9, 0}, model), traffic),
               ::testing::Pointwise(::testing::DoubleNear(1e-8), expected));
+}
+
+TEST(Simulation, ARanksMessagesShareItsBandwidthInEachDirection) {
+  const ToyPlatform platform = toy_tree(4, {1e12, 0}, {.rank_network_bandwidth = 1e9});
+  const auto last_arrival = [&](const std::vector<Posting>& traffic) {
+    return std::ranges::max(simulated_arrivals(platform, traffic));
+  };
+  EXPECT_NEAR(last_arrival({{0, 1, 1'000'000}, {0, 2, 1'000'000}, {0, 3, 1'000'000}}), 3e-3, 1e-8);
+  EXPECT_NEAR(last_arrival({{1, 0, 1'000'000}, {2, 0, 1'000'000}, {3, 0, 1'000'000}}), 3e-3, 1e-8);
+  EXPECT_NEAR(last_arrival({{0, 1, 1'000'000}, {1, 0, 1'000'000}, {2, 3, 1'000'000}}), 1e-3, 1e-8);
+  EXPECT_NEAR(last_arrival({{0, 1, 1'000'000}, {0, 2, 1'000'000, 1}}), 1.001, 1e-8);
+}
+
+TEST(RandomTraffic, NoRankOutrunsItsBandwidth) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Draw draw(seed);
+    const ToyPlatform platform = toy_tree(5, {1e9, 1e-6}, {.rank_network_bandwidth = 6e7});
+    std::vector<Posting> traffic = draw.traffic(5, 40);
+    std::erase_if(traffic, [](const Posting& posting) { return posting.from == posting.to; });
+    const std::vector<Seconds> arrivals = simulated_arrivals(platform, traffic);
+    for (std::size_t i = 0; i < traffic.size(); ++i) {
+      double sent = 0;
+      double received = 0;
+      for (std::size_t j = 0; j < traffic.size(); ++j) {
+        const double bytes = arrivals[j] <= arrivals[i] ? static_cast<double>(traffic[j].payload) : 0;
+        sent += traffic[j].from == traffic[i].from ? bytes : 0;
+        received += traffic[j].to == traffic[i].to ? bytes : 0;
+      }
+      ASSERT_LE(std::max(sent, received), 6e7 * arrivals[i]) << seed;
+    }
+  }
+}
+
+TEST(Simulation, AShapedAdapterLetsABurstThroughOnlyAfterAPause) {
+  const ToyPlatform platform = toy_tree(2, {1e6, 0}, {.burst_bytes = 1000, .burst_refill = 1e6});
+  const std::vector<Posting> traffic = {{0, 1, 3000}, {0, 1, 3000, 1}, {0, 1, 800, 2}, {0, 1, 800, 2.0001}};
+  const std::vector<Seconds> expected = {3e-3, 1.002, 2, 2.0006};
+  EXPECT_THAT(simulated_arrivals(platform, traffic), ::testing::Pointwise(::testing::DoubleNear(1e-8), expected));
 }
 
 TEST(Simulation, InHalfDuplexOnlyThePartnersOfARendezvousTakeTurns) {

@@ -16,8 +16,8 @@ CostModel costly_model(Bytes eager_below) {
   model.calls.send_overhead = {1, {{{0, 10e-6, 0}}}};
   model.calls.isend_overhead = {1, {{{0, 20e-6, 0}}}};
   model.calls.receive_overhead = {1, {{{0, 0, 5e-9}}}};
-  model.reduce_seconds_per_byte = 100e-9;
-  model.copy_seconds_per_byte = 300e-9;
+  model.memory.reduce_seconds_per_byte = 100e-9;
+  model.memory.copy_seconds_per_byte = 300e-9;
   return model;
 }
 
@@ -80,7 +80,7 @@ TEST(Runner, ARendezvousPaysOverheadsOnlyIfTheModelSaysSo) {
 }
 
 TEST(Runner, AnExchangeSendsWithoutBlocking) {
-  EXPECT_NEAR(Script(swap_and_reduce, 2, costly_model(KiB)).microseconds(), 20 + 3 + 5 + 100, 1e-6);
+  EXPECT_NEAR(Script(swap_and_reduce, 2, costly_model(KiB)).microseconds(), 20 + 3 + 5 + 300 + 100, 1e-6);
 }
 
 TEST(Runner, OnlyAnEagerMessageTravelsBeforeItsReceive) {
@@ -94,6 +94,34 @@ TEST(Runner, AWaitingRankPaysForEachMessageAsItComes) {
   const Script script(burst_of_three, 2, costly_model(KiB));
   EXPECT_NEAR(script.microseconds(), 3 * 20 + 2.6 + 3, 1e-6);
   EXPECT_EQ(script.predicted().messages, 3);
+}
+
+Steps copy_twice_to_scratch(Call c) {
+  const Slice spare = c.scratch(c.input.count);
+  c.copy(c.input, spare);
+  c.copy(c.input, spare);
+  co_return;
+}
+
+TEST(Runner, LargeScratchFaultsOnceInEachCall) {
+  CostModel model = costly_model(KiB);
+  model.memory.first_touch_seconds_per_byte = 7e-9;
+  model.memory.fresh_from = 1000;
+  EXPECT_NEAR(Script(copy_twice_to_scratch, 2, model).microseconds(), 600 + 7, 1e-6);
+  EXPECT_NEAR(Script(swap_and_reduce, 2, model).microseconds(), 428 + 7, 1e-6);
+  model.memory.fresh_from = 1001;
+  EXPECT_NEAR(Script(copy_twice_to_scratch, 2, model).microseconds(), 600, 1e-6);
+}
+
+TEST(Runner, WorkBeyondTheCacheIsSlowerAndSharesTheNodesMemory) {
+  CostModel model = costly_model(KiB);
+  model.memory.cache_bytes = 1500;  // half of the input, the output and the scratch
+  model.memory.miss_seconds_per_byte = 50e-9;
+  model.memory.node_seconds_per_byte = 250e-9;
+  Script script(copy_twice_to_scratch, 2, model);
+  EXPECT_NEAR(script.microseconds(), 2 * (300 + 50), 1e-6);
+  script.placement = {0, 0};
+  EXPECT_NEAR(script.microseconds(), 500 + 250 + 350, 1e-6);  // the second rank waits for the first
 }
 
 TEST(Runner, TellsTheCpuTimeOfEachRankWithoutItsWaits) {
@@ -130,7 +158,7 @@ TEST(LowerBound, CountsCpuTimeAndTheMessagesThatARankMustWaitFor) {
   const auto microseconds = [](const Script& script) {
     return lower_bound(script.platform, script.placement, script.plan, 1000).seconds * 1e6;
   };
-  EXPECT_NEAR(microseconds(Script(swap_and_reduce, 2, costly_model(KiB))), 10 + 5 + 100, 0.01);
+  EXPECT_NEAR(microseconds(Script(swap_and_reduce, 2, costly_model(KiB))), 10 + 5 + 300 + 100, 0.01);
   EXPECT_NEAR(microseconds(Script(late_receiver, 2, costly_model(0))), 300 + 3, 0.01);
 }
 

@@ -12,7 +12,8 @@ namespace {
 
 constexpr Bytes smallest_probe = 8;
 constexpr Bytes largest_probe = 8 * MiB;
-constexpr double calls_per_row = 4;  // at least: one to warm up, and three to time
+constexpr Bytes largest_probe_of_a_pair = 64 * MiB;  // beyond any cache
+constexpr double calls_per_row = 4;                  // at least: one to warm up, and three to time
 
 // One algorithm on one layout at growing sizes, for as long as there is time.
 struct Series {
@@ -20,14 +21,15 @@ struct Series {
   Bytes growth;
   Seconds next_cost = 0;
 
+  Bytes largest() const { return next.ranks == 2 ? largest_probe_of_a_pair : largest_probe; }
   int rows_left() const {
     int rows = 0;
-    for (Bytes bytes = next.bytes; bytes <= largest_probe; bytes *= growth) ++rows;
+    for (Bytes bytes = next.bytes; bytes <= largest(); bytes *= growth) ++rows;
     return rows;
   }
 };
 
-// Two ranks show latency, bandwidth and the change of protocol alone. One node shows its memory, one rank of each
+// Two ranks show latency, bandwidth, the protocols and the cache. One node shows its memory, one rank of each
 // node the network, and the whole job what the ranks of a node share. The patterns are trees, rings, fans in and out,
 // pipelines and exchanges of all with all, with and without a reduction.
 std::vector<Series> probe_series(Layout job) {
@@ -35,12 +37,18 @@ std::vector<Series> probe_series(Layout job) {
   std::vector<Series> all;
   const auto add = [&](Collective collective, const char* algorithm, Layout layout, Bytes growth, Bytes first) {
     const calibrate::Measurement row{collective, algorithm, layout.size(), layout.most_per_node(), first};
-    if (layout.size() > 1 && std::ranges::count(all, row, &Series::next) == 0) all.push_back({row, growth});
+    const auto is_same = [&](const Series& series) {
+      calibrate::Measurement other = series.next;
+      other.bytes = first;
+      return other == row;
+    };
+    if (layout.size() > 1 && std::ranges::none_of(all, is_same)) all.push_back({row, growth});
   };
   for (const Layout pair :
        {Layout::in_blocks(std::min(2, job.nodes()), 1), Layout::in_blocks(std::min(2, job.most_per_node()), 2)}) {
     add(bcast, "binomial", pair, 2, smallest_probe);
-    add(allreduce, "recursive_doubling", pair, 4, smallest_probe);
+    add(allreduce, "recursive_doubling", pair, 2, smallest_probe);
+    add(allgather, "ring", pair, 2, smallest_probe);
   }
   const Layout one_node = Layout::in_blocks(job.most_per_node(), job.most_per_node());
   for (const Layout layout : {job, Layout::in_blocks(job.nodes(), 1), one_node}) {
@@ -86,7 +94,7 @@ std::vector<calibrate::Measurement> probe_cluster(Seconds duration, const std::s
     left -= timing.spent;
     series->next_cost = calls_per_row * timing.median * static_cast<double>(series->growth);
     series->next.bytes *= series->growth;
-    if (!timing.refusal.empty() || series->next.bytes > largest_probe) all.erase(series);
+    if (!timing.refusal.empty() || series->next.bytes > series->largest()) all.erase(series);
   }
   run.finish();
   return run.speaks() ? run.rows() : std::vector<calibrate::Measurement>();

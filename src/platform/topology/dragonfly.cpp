@@ -91,8 +91,9 @@ class Dragonfly final : public Topology {
       if (&kind == &in_group_) return pair.clique / slots_ * group_size_ + member * slots_ + pair.clique % slots_;
       return gateway(member, other);
     };
-    return {
-        .from = hosts + router(pair.low, pair.high), .to = hosts + router(pair.high, pair.low), .width = kind.width};
+    return {.from = hosts + router(pair.low, pair.high),
+            .to = hosts + router(pair.high, pair.low),
+            .width = static_cast<double>(kind.width)};
   }
 
   std::string switch_name(Vertex vertex) const override {

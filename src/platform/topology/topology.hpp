@@ -38,7 +38,7 @@ struct Cable {
   Vertex from;  // going forward
   Vertex to;
   bool is_adapter = false;  // it joins a host to the network
-  int width = 1;            // parallel cables that are merged into this one
+  double width = 1;         // parallel cables that are merged into this one
   int number = 0;           // among those that join the same two vertices and are not merged
 };
 
@@ -72,6 +72,11 @@ struct TreeLevel {
 };
 // From the leaves up. Routing counts the hosts from `first_host`.
 std::unique_ptr<Topology> make_fat_tree(const std::vector<TreeLevel>& levels, HostId first_host = 0);
+
+// Groups of four hosts, groups of four such groups, and so on. Each group has one cable to the rest of the network,
+// `growth` times as wide as those of its members.
+inline constexpr std::int32_t hierarchy_arity = 4;
+std::unique_ptr<Topology> make_hierarchy(std::int64_t hosts, double growth);
 
 struct DragonflyShape {
   std::int64_t groups = 1;
