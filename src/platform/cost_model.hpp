@@ -119,6 +119,13 @@ struct MemoryCosts {
   }
 };
 
+// The file system that MPI-IO uses.
+struct StorageCosts {
+  BytesPerSecond bandwidth = 1e10;      // which all ranks share
+  BytesPerSecond rank_bandwidth = 1e9;  // the top speed of one access
+  Seconds latency = 2e-4;               // of each access
+};
+
 // The parameters of the one timing model. The defaults describe an ideal network; SimGrid XML platforms and Tutti's
 // own each fill in their part.
 struct CostModel {
@@ -150,6 +157,8 @@ struct CostModel {
   // CPU time in a collective, beside that of its messages
   Seconds collective_overhead = 0;  // once in each call
   MemoryCosts memory;
+
+  StorageCosts storage;
 
   // Computation
   double flops_per_cpu_second = 0;  // the speed of this machine; 0 counts one CPU second as one simulated second

@@ -61,6 +61,7 @@ CostModel physical_model(const Machine& machine) {
                       {messages.eager_limit, fixed + messages.rendezvous_overhead, 0}}}};
   };
   CostModel model;
+  model.storage = machine.storage;
   model.envelope_bytes = messages.header_bytes;
   model.rank_network_bandwidth = machine.adapter.rank_bandwidth;
   model.rank_memory_bandwidth = machine.memory.rank_bandwidth;

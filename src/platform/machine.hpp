@@ -77,6 +77,7 @@ struct Machine {
   } messages;
 
   Calibration calibration;
+  StorageCosts storage;
 };
 
 // `file` names the text in errors. Throws InputError.

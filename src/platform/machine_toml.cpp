@@ -175,6 +175,11 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("calibration", "held_out_calls", CountValue{}, calibration.held_out_calls, optional_from_version_2);
   visit("calibration", "median_error", RatioValue{}, calibration.median_error, optional_from_version_2);
   visit("calibration", "ninetieth_error", RatioValue{}, calibration.ninetieth_error, optional_from_version_2);
+
+
+  visit("storage", "bandwidth", BandwidthValue{}, machine.storage.bandwidth, optional_from_version_2);
+  visit("storage", "rank_bandwidth", BandwidthValue{}, machine.storage.rank_bandwidth, optional_from_version_2);
+  visit("storage", "latency", DurationValue{}, machine.storage.latency, optional_from_version_2);
 }
 
 class MachineReader {

@@ -3,9 +3,17 @@
 namespace tutti::inline sim {
 
 void Cores::compute(HostId host, Seconds work, Callback on_done) {
-  const auto [entry, is_new] = processors_.try_emplace(host);
-  Processor& processor = entry->second;
-  if (is_new) processor.cores = platform_.host(host).cores;
+  add_job(host, platform_.host(host).cores, work, on_done);
+}
+
+void Cores::use_storage(Bytes bytes, Callback on_done) {
+  const StorageCosts& costs = platform_.model.storage;
+  add_job(storage, costs.bandwidth / costs.rank_bandwidth, static_cast<double>(bytes) / costs.rank_bandwidth, on_done);
+}
+
+void Cores::add_job(HostId host, double cores, Seconds work, Callback on_done) {
+  Processor& processor = processors_[host];
+  processor.cores = cores;
   processor.catch_up(events_.now());
   if (processor.jobs++ == 0) processor.progress = 0;
   processor.ends.push(processor.progress + work, jobs_.add(on_done));

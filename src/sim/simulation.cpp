@@ -91,6 +91,8 @@ void Simulation::compute(Rank rank, Seconds work, Callback on_done) {
   state_->cores.compute(placement()[to_size(rank)], work, on_done);
 }
 
+void Simulation::use_storage(Bytes bytes, Callback on_done) { state_->cores.use_storage(bytes, on_done); }
+
 bool Simulation::advance(Seconds limit) {
   EventQueue& events = state_->events;
   if (events.next_time() <= now()) {

@@ -51,6 +51,8 @@ class Simulation {
 
   // `work` seconds of one core's time, sharing the cores of the rank's host fairly.
   void compute(Rank rank, Seconds work, Callback on_done);
+  // Moves bytes to or from storage, sharing its bandwidth fairly. Its latency is the caller's business.
+  void use_storage(Bytes bytes, Callback on_done);
 
   // Handles everything that happens at the next instant, unless that is after `limit`, and says whether it did.
   // The next instant may be now again.
