@@ -6,8 +6,27 @@
 
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
+#include "support/text.hpp"
 
 namespace tutti::cli {
+
+void add_adjustments(CLI::App& command, ClusterRequest& request) {
+  const auto set_mapping = [&request](const std::string& text) {
+    const std::string name = lower_trimmed(text);
+    if (name != "core" && name != "slot" && name != "node")
+      throw CLI::ValidationError("--map-by", "write core or node");
+    request.map_by = name == "node" ? MapBy::node : MapBy::core;
+  };
+  command.add_option_function<std::string>("--map-by", set_mapping, "Ranks fill nodes in blocks (default), or in turn")
+      ->type_name("core|node");
+  command
+      .add_option("--set", request.overrides, "Change a figure of the platform, as in adapter.latency=2us; repeatable")
+      ->type_name("KEY=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--cfg", request.cfg, "One of SimGrid's settings; repeatable")
+      ->type_name("KEY:VALUE")
+      ->allow_extra_args(false);
+}
 
 void ClusterOptions::add_to(CLI::App& command) {
   const auto add_count = [&](const std::string& names, Rank& count, const std::string& help) {
@@ -21,16 +40,14 @@ void ClusterOptions::add_to(CLI::App& command) {
     return command.add_option(names, count, help)->transform(check);
   };
   add_count("-n,--np", ranks, "Number of ranks (also spelled -np)")->type_name("N");
-  add_count("--ppn", ranks_per_node, "Ranks per node, filled in blocks (default: a node's cores)")->type_name("K");
+  add_count("--ppn", ranks_per_node, "Ranks per node (default: a node's cores)")->type_name("K");
   command.add_option("--hostfile,--machinefile", hostfile, "Place the ranks by host name, in place of --ppn")
       ->type_name("FILE");
   command
       .add_option("--platform", platform,
                   "A SimGrid XML file, a Tutti TOML file, or infiniband (default), dragonfly, ethernet or stampede")
       ->type_name("P");
-  command.add_option("--cfg", cfg, "One of SimGrid's settings; repeatable")
-      ->type_name("KEY:VALUE")
-      ->allow_extra_args(false);
+  add_adjustments(command, *this);
 }
 
 Cluster ClusterOptions::load() const {

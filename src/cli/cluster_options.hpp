@@ -5,7 +5,10 @@
 
 namespace tutti::cli {
 
-// -np, --ppn, --hostfile, --platform and --cfg.
+// --map-by, --set and --cfg.
+void add_adjustments(CLI::App& command, ClusterRequest& request);
+
+// Those, and -np, --ppn, --hostfile and --platform.
 struct ClusterOptions : ClusterRequest {
   bool quiet = false;
 

@@ -85,7 +85,7 @@ class Explainer {
   void place_ranks() {
     const ClusterOptions& given = options_.cluster;
     if (given.ranks > 0 && given.ranks_per_node > 0 && given.platform.empty() && given.hostfile.empty() &&
-        given.cfg.empty()) {
+        given.cfg.empty() && given.overrides.empty() && given.map_by == MapBy::core) {
       like_.layout = Layout::in_blocks(given.ranks, given.ranks_per_node);
       return;
     }

@@ -130,7 +130,7 @@ int describe_platform(PlatformOptions options) {
   constexpr Rank ranks_shown = 65536;
   ClusterOptions& request = options.cluster;
   const bool describes_cluster = !request.platform.empty() || request.ranks > 0 || request.ranks_per_node > 0 ||
-                                 !request.hostfile.empty() || !request.cfg.empty();
+                                 !request.hostfile.empty() || !request.cfg.empty() || !request.overrides.empty();
   if (!describes_cluster && options.route.empty() && !options.source) {
     list_built_in_platforms(options.json);
     return 0;
@@ -165,7 +165,7 @@ const Command platform_command(
           ->type_name("FROM TO");
       command.add_flag("--json", options->json, "Print JSON");
       command.add_flag("--source", options->source, "Print a built-in platform's file, as a start for your own")
-          ->excludes("--route", "--json");
+          ->excludes("--route", "--json", "--set");
       return [options] { return describe_platform(*options); };
     });
 

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "cli/command.hpp"
+#include "cli/cluster_options.hpp"
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 #include "report/profile_json.hpp"
@@ -82,6 +82,9 @@ tune::TuneRequest tune_request(TuneOptions& options) {
   if (!options.profile.empty()) request.profile = report::read_profile(options.profile);
   for (const std::string& path : options.measurements) {
     std::ranges::move(calibrate::read_measurements(path), std::back_inserter(request.measurements));
+  }
+  if (!request.measurements.empty() && request.cluster.platform.empty() && !request.cluster.overrides.empty()) {
+    throw InputError("--set cannot change a platform that is fitted to measurements; give --platform too");
   }
   request.environment = environment_variables();
   request.candidates = split_spec_list(options.candidates);
@@ -180,7 +183,7 @@ Command::Action define_tune(CLI::App& command) {
   add("--hostfile", request.cluster.hostfile, "FILE", "Place the ranks by host name, in place of --ppn");
   add("--platform", request.cluster.platform, "P",
       "A platform file or built-in name (default: fitted to any measurements)");
-  add("--cfg", request.cluster.cfg, "KEY:VALUE", "One of SimGrid's settings; repeatable");
+  add_adjustments(command, request.cluster);
   add("--bytes", options->bytes, "B,...", "Sizes (default: 4..4MiB, or those profiled or measured)");
   add("--profile", options->profile, "F.json", "Tune just the calls in this report of run or exec");
   add("--measurements", options->measurements, "F.csv", "Real timings, which correct the simulated ones; repeatable");
@@ -201,8 +204,8 @@ Command::Action define_tune(CLI::App& command) {
   command.add_flag("--json", options->json, "Print JSON");
   CLI::Option* mend = add("--mend", options->mend, "F.toml",
                           "Add exceptions where these rules lose to a vendor, at any job within -np and --ppn");
-  for (const char* other : {"--hostfile", "--profile", "--measurements", "--confirm", "--candidates", "--target",
-                            "--commutative", "--same-types", "--report", "--json"}) {
+  for (const char* other : {"--hostfile", "--map-by", "--profile", "--measurements", "--confirm", "--candidates",
+                            "--target", "--commutative", "--same-types", "--report", "--json"}) {
     mend->excludes(other);
   }
   add("--effort", request.effort, "FACTOR", "Probe this many times as densely (default: 1)")

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "platform/host_names.hpp"
 #include "platform/hostfile.hpp"
 #include "platform/limits.hpp"
 #include "platform/machine.hpp"
+#include "platform/overrides.hpp"
 #include "platform/simgrid/xml_platform.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -68,8 +70,8 @@ std::vector<HostId> fit_to_job(Machine& machine, const ClusterRequest& request) 
   return slots;
 }
 
-// Fills each host in turn, and starts again at the first when all are full.
-Placement place_in_blocks(const Platform& platform, const ClusterRequest& request, std::vector<std::string>& notes) {
+// All the slots of the first hosts, as many hosts as the ranks need.
+Placement slots_in_blocks(const Platform& platform, const ClusterRequest& request, std::vector<std::string>& notes) {
   const HostId hosts = platform.host_count();
   // Like smpirun, start one rank on each host unless told otherwise.
   const Rank per_node = request.ranks == 0 ? std::max(request.ranks_per_node, 1) : request.ranks_per_node;
@@ -84,7 +86,7 @@ Placement place_in_blocks(const Platform& platform, const ClusterRequest& reques
   placement.reserve(to_size(ranks));
   for (HostId host = 0; host < hosts && std::ssize(placement) < ranks; ++host) {
     const std::int64_t block = per_node > 0 ? per_node : platform.host(host).cores;
-    placement.resize(to_size(std::min<std::int64_t>(ranks, std::ssize(placement) + block)), host);
+    placement.insert(placement.end(), to_size(block), host);
   }
   if (std::ssize(placement) < ranks) {
     notes.push_back(
@@ -93,6 +95,23 @@ Placement place_in_blocks(const Platform& platform, const ClusterRequest& reques
   return placement;
 }
 
+// Each host's first slot, then each one's second, and so on.
+Placement dealt_by_node(const Placement& slots) {
+  std::vector<HostId> hosts;
+  std::map<HostId, std::size_t> unused;
+  for (const HostId host : slots) {
+    if (unused[host]++ == 0) hosts.push_back(host);
+  }
+  Placement dealt;
+  while (!hosts.empty()) {
+    dealt.insert(dealt.end(), hosts.begin(), hosts.end());
+    for (const HostId host : hosts) --unused[host];
+    std::erase_if(hosts, [&](HostId host) { return unused[host] == 0; });
+  }
+  return dealt;
+}
+
+// Drops the slots that are left over, or starts again at the first when all are taken.
 void repeat_up_to(Placement& placement, Rank ranks) {
   const std::size_t period = placement.size();
   placement.resize(to_size(ranks));
@@ -115,16 +134,19 @@ Cluster load_cluster(ClusterRequest request) {
   if (!request.hostfile.empty() && request.ranks_per_node > 0) {
     throw InputError("--hostfile and --ppn both place the ranks; give only one");
   }
-  const std::vector<Setting> settings = parse_settings(request.cfg);
+  const Overrides overrides = parse_overrides(request.overrides);
+  std::vector<Setting> settings = parse_settings(request.cfg);
+  settings.insert(settings.end(), overrides.simgrid.begin(), overrides.simgrid.end());
   const PlatformSource source = find_platform(request.platform);
   Cluster cluster;
   Wishes& wishes = cluster;
   if (source.is_xml()) {
+    refuse_figures(overrides.figures, source.name);
     ConfiguredPlatform loaded = read_xml_platform(source.text, source.name, settings);
     cluster.platform = std::move(loaded.platform);
     wishes = std::move(loaded.wishes);
   } else {
-    Machine machine = read_machine(source.text, source.name);
+    Machine machine = read_machine_with(overrides.figures, source.text, source.name);
     cluster.grows = machine.node.count == 0;
     if (cluster.grows && request.ranks == 0 && request.hostfile.empty()) request.ranks = request.default_ranks;
     if (cluster.grows && source.is_built_in) {
@@ -138,9 +160,11 @@ Cluster load_cluster(ClusterRequest request) {
     wishes = std::move(configuration.wishes);
   }
   cluster.platform->model.cpu_speed = request.cpu_speed;
+  cluster.platform = scaled(scaled(std::move(cluster.platform), overrides.scale), request.scale);
   if (!cluster.grows)
     cluster.placement = hostfile_slots(request, std::bind_front(host_named, std::cref(*cluster.platform)));
-  if (cluster.placement.empty()) cluster.placement = place_in_blocks(*cluster.platform, request, cluster.notes);
+  if (cluster.placement.empty()) cluster.placement = slots_in_blocks(*cluster.platform, request, cluster.notes);
+  if (request.map_by == MapBy::node) cluster.placement = dealt_by_node(cluster.placement);
   if (request.ranks > 0) repeat_up_to(cluster.placement, request.ranks);
   return cluster;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "platform/scaled_platform.hpp"
 #include "platform/simgrid/settings.hpp"
 
 namespace tutti::inline platform {
@@ -15,6 +16,9 @@ struct Cluster : Wishes {
   bool grows = false;  // the platform is as large as the job needs
 };
 
+// Whether consecutive ranks fill a node, or go to the nodes in turn.
+enum class MapBy : std::uint8_t { core, node };
+
 struct ClusterRequest {
   Rank ranks = 0;  // 0 where not given
   Rank ranks_per_node = 0;
@@ -24,6 +28,9 @@ struct ClusterRequest {
   std::vector<std::string> named_hosts;  // that a platform which grows must have
   Rank default_ranks = 0;                // for a platform that grows, if nothing else gives a number
   double cpu_speed = 1;
+  std::vector<std::string> overrides;  // "KEY=VALUE", as --set takes them; later ones win
+  MapBy map_by = MapBy::core;
+  LinkScale scale;  // on top of any overrides
 };
 
 // Throws InputError.
