@@ -9,6 +9,19 @@
 #include "support/text.hpp"
 
 namespace tutti::cli {
+namespace {
+
+Cluster load_with_placement(ClusterRequest request, const Placement& placement) {
+  std::vector<Rank> ranks_on(to_size(std::ranges::max(placement)) + 1);
+  for (const HostId host : placement) ++ranks_on[to_size(host)];
+  request.ranks_per_node = std::ranges::max(ranks_on);
+  request.ranks = within_limit(request.ranks_per_node * std::ssize(ranks_on), most_ranks, "ranks");
+  Cluster cluster = load_cluster(request);
+  cluster.placement = placement;
+  return cluster;
+}
+
+}  // namespace
 
 void add_adjustments(CLI::App& command, ClusterRequest& request) {
   const auto set_mapping = [&request](const std::string& text) {
@@ -52,7 +65,8 @@ void ClusterOptions::add_to(CLI::App& command) {
 
 Cluster ClusterOptions::load() const {
   static std::set<std::string> printed;
-  Cluster cluster = load_cluster(*this);
+  const bool is_as_recorded = !recorded_nodes.empty() && ranks_per_node == 0 && hostfile.empty();
+  Cluster cluster = is_as_recorded ? load_with_placement(*this, recorded_nodes) : load_cluster(*this);
   for (const std::string& note : cluster.notes) {
     if (!quiet && printed.insert(note).second) fmt::print(stderr, "tutti: note: {}\n", note);
   }

@@ -11,6 +11,7 @@ void add_adjustments(CLI::App& command, ClusterRequest& request);
 // Those, and -np, --ppn, --hostfile and --platform.
 struct ClusterOptions : ClusterRequest {
   bool quiet = false;
+  Placement recorded_nodes;  // of a real job, which stand unless an option places the ranks
 
   void add_to(CLI::App& command);
   // Prints the cluster's notes on standard error, each once, unless `quiet`. Throws InputError.

@@ -1,27 +1,26 @@
-#include "world/processes/run.hpp"
+#include "cli/run.hpp"
 
 #include <fmt/format.h>
 
 #include <csignal>
 #include <set>
 
+#include "cli/recorded_setting.hpp"
 #include "cli/run_outputs.hpp"
 #include "cli/simulation_selector.hpp"
+#include "record/run/replay.hpp"
+#include "report/profile_json.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
-#include "trace/replay.hpp"
+#include "world/processes/run.hpp"
+#include "world/stop_signals.hpp"
 
 namespace tutti::cli {
 namespace {
 
-Cluster load_run_cluster(RunOptions& options, const trace::Trace& trace) {
-  const auto traced_ranks = static_cast<Rank>(trace.size());
-  if (options.cluster.ranks == 0) options.cluster.ranks = traced_ranks;
+Cluster load_run_cluster(const RunOptions& options) {
   Cluster cluster = options.cluster.load();
   const auto ranks = static_cast<Rank>(cluster.placement.size());
-  if (!trace.empty() && ranks != traced_ranks) {
-    throw InputError(fmt::format("the trace has {} ranks, not {}; leave out -np", traced_ranks, ranks));
-  }
   if (options.program.wrapped_rank >= ranks) throw InputError(fmt::format("--wrap-rank must be below {}", ranks));
   for (Rank rank = 0; options.shows_map && rank < ranks; ++rank) {
     fmt::print(stderr, "[rank {}] -> {}\n", rank, cluster.platform->host_name(cluster.placement[to_size(rank)]));
@@ -46,18 +45,24 @@ std::optional<world::RunFailure> failure_of(const auto& work) {
   }
 }
 
+}  // namespace
+
 int run_simulation(RunOptions& options) {
   options.settle();
-  const trace::Trace trace = options.replay.empty() ? trace::Trace() : trace::read_trace(options.replay);
-  const Cluster cluster = load_run_cluster(options, trace);
-  const LoadedSelector selector = load_simulation_selector(options.selector, cluster);
+  std::optional<record::Recording> recording;
+  if (!options.replay.empty()) recording = open_for_replay(options.replay, options);
+  record::Setting recorded;
+  const Cluster cluster = capturing_files(recorded.cluster_files, [&] { return load_run_cluster(options); });
+  const LoadedSelector selector =
+      capturing_files(recorded.selector_files, [&] { return load_simulation_selector(options.selector, cluster); });
   RunOutputs outputs(options, cluster);
   Simulation simulation(*cluster.platform, cluster.placement);
   world::World world(simulation, *selector.selector, outputs.observers(), options.poll_limit);
   const bool with_computation = options.compute.empty() ? cluster.measure_computation : options.compute == "measured";
   std::optional<world::RunFailure> failure = failure_of([&] {
-    if (trace.empty()) return world::run_program(options.program, world, with_computation);
-    trace::replay(trace, world, with_computation);
+    if (!recording) return world::run_program(options.program, world, with_computation);
+    const world::StopSignals signals;
+    record::replay(*recording, world, {.with_computation = with_computation, .shows_progress = true});
   });
 
   report::Profile profile = outputs.profile();
@@ -65,12 +70,14 @@ int run_simulation(RunOptions& options) {
   profile.is_partial = !world.has_finished();
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
   const std::string setting = describe_setting(cluster, selector.name);
-  if (!options.cluster.quiet && !profile.is_partial) {
-    fmt::print(stderr, "\nsimulated time {}: {}\n{}", readable_seconds(*profile.simulated_seconds), setting,
-               report::profile_table(profile));
+  if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
+    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}", recording ? "" : "\n",
+               readable_seconds(*profile.simulated_seconds), setting, report::profile_table(profile));
   }
   for (const std::string& warning : world.warnings().lines()) fmt::print(stderr, "tutti: warning: {}\n", warning);
-  if (!failure) failure = failure_of([&] { outputs.write_recording(simulation, *selector.selector); });
+  recorded.program = recording ? recording->setting().program : fmt::to_string(fmt::join(options.program.words, " "));
+  describe_options(options, with_computation, recorded);
+  if (!failure) failure = failure_of([&] { outputs.write_recordings(recorded, simulation, *selector.selector); });
   if (failure && failure->signal != 0 && profile.is_partial) {
     fmt::print(stderr, "tutti: {} after {} of simulated time:{}\n", failure->what(), readable_seconds(simulation.now()),
                world.describe_waits());
@@ -78,18 +85,21 @@ int run_simulation(RunOptions& options) {
     fmt::print(stderr, "tutti: {}\n", failure->what());
   }
 
-  const std::string what =
-      trace.empty() ? fmt::to_string(fmt::join(options.program.words, " ")) : "replay of " + options.replay;
+  const std::string what = recording ? "replay of " + options.replay : recorded.program;
   outputs.write_reports(fmt::format("{}{}: {}", profile.is_partial ? "Partial run of " : "", what, setting), profile,
                         simulation.now());
+  if (options.prints_json && !failure) fmt::print("{}", report::profile_json(profile));
   if (failure && failure->signal != 0 && failure->signal != SIGQUIT)
     std::raise(failure->signal);  // so that a calling shell stops too
   return failure ? failure->status : 0;
 }
 
+namespace {
+
 Command::Action define_run(CLI::App& command) {
   auto options = std::make_shared<RunOptions>();
   options->add_to(command);
+  options->add_program_to(command);
   return [options] { return run_simulation(*options); };
 }
 

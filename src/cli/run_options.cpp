@@ -8,21 +8,29 @@ namespace tutti::cli {
 
 void RunOptions::add_to(CLI::App& command) {
   cluster.add_to(command);
+  command.get_option("--map-by")->each([this](const std::string&) { has_map_by = true; });
   selector.add_to(command);
   command.add_option("--compute", compute, "Charge the ranks' CPU time (default), or leave it out so that runs repeat")
       ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""))
       ->type_name("measured|off");
   command.add_option("--cpu-speed", cluster.cpu_speed, "A simulated core is this many times as fast as this machine's")
       ->type_name("FACTOR")
-      ->check(CLI::Range(1e-6, 1e6).description(""));
+      ->check(number_between(1e-6, 1e6))
+      ->each([this](const std::string&) { has_cpu_speed = true; });
   command.add_option("--report", reports, "Write the summary as F.json, or a page as F.html; repeatable")
       ->type_name("F")
       ->allow_extra_args(false);
   command.add_option("--trace", timeline, "Write a timeline that Perfetto opens")->type_name("FILE");
   command.add_flag("--trace-messages", timeline_has_messages, "Draw an arrow for each message in the timeline");
-  command.add_flag("--trace-ti", wants_recording, "Record a time-independent trace, for --replay");
-  command.add_option("--trace-file", trace_file, "Where to record it (default: smpi_simgrid.txt)")->type_name("FILE");
-  command.add_option("--replay", replay, "Play a time-independent trace in place of a program")->type_name("FILE");
+  command.add_option("--record", record, "Write a recording, for `tutti replay`")->type_name("FILE");
+  command.add_flag("--trace-ti", wants_simgrid_trace, "Write a time-independent trace in SimGrid's format");
+  command.add_option("--trace-file", trace_file, "Where to write it (default: smpi_simgrid.txt)")->type_name("FILE");
+  command.add_flag("--map", shows_map, "Print each rank's host");
+  command.add_flag("-q,--quiet", cluster.quiet, "Print no summary and no notes");
+}
+
+void RunOptions::add_program_to(CLI::App& command) {
+  command.add_option("--replay", replay, "Play a trace or a recording in place of a program")->type_name("FILE");
   command.add_option("--wrapper", wrapper_, "Run the ranks under a command, such as valgrind")->type_name("COMMAND");
   command.add_option("--wrap-rank", program.wrapped_rank, "Wrap only this rank, and give it standard input")
       ->type_name("R")
@@ -43,8 +51,6 @@ void RunOptions::add_to(CLI::App& command) {
                   "Call it a deadlock when so many polls in a row find nothing (default: never)")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
-  command.add_flag("--map", shows_map, "Print each rank's host");
-  command.add_flag("-q,--quiet", cluster.quiet, "Print no summary and no notes");
   command.add_option("PROGRAM", program.words, "The MPI program and its arguments")->type_name("ARGS");
   command.positionals_at_end();
 
@@ -81,11 +87,10 @@ void RunOptions::settle() {
   });
   if (std::ranges::count(program.words, ":") > 0)
     throw InputError("':' starts another program in the same job, which is not supported; run one program");
-  if (!trace_file.empty() && !wants_recording && !wants_timeline)
+  if (!trace_file.empty() && !wants_simgrid_trace && !wants_timeline)
     throw InputError("--trace-file needs -trace-ti; for a timeline, use --trace FILE");
   if (program.words.empty() && replay.empty())
     throw InputError("name the MPI program to run, as in: tutti run -np 4 ./app");
-  if (!replay.empty() && wants_recording) throw InputError("a replay cannot be recorded again; leave out -trace-ti");
   if (!replay.empty() && !program.words.empty())
     needless_.push_back(fmt::format("a replay does not run '{}'", program.words[0]));
   program.wrapper = CLI::detail::split_up(wrapper_);

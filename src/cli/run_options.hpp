@@ -15,15 +15,22 @@ struct RunOptions {
   std::string compute;  // empty where not given
   std::int64_t poll_limit = 0;
   bool shows_map = false;
+  bool has_cpu_speed = false;  // on the command line
+  bool has_map_by = false;
 
+  std::FILE* summary_stream = stderr;
+  bool prints_json = false;
+  std::string record;
   std::vector<std::string> reports;
   std::string timeline;
   bool timeline_has_messages = false;
   bool wants_timeline = false;  // smpirun's -trace and -trace-ti, whose file is trace_file or has a standard name
-  bool wants_recording = false;
+  bool wants_simgrid_trace = false;
   std::string trace_file;
 
+  // Those that `tutti replay` takes too, and the rest.
   void add_to(CLI::App& command);
+  void add_program_to(CLI::App& command);
   // After parsing. Throws InputError.
   void settle();
 

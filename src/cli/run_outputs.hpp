@@ -1,9 +1,10 @@
 #pragma once
 
 #include "cli/run_options.hpp"
+#include "record/run/recorder.hpp"
 #include "trace/accountant.hpp"
 #include "trace/profiler.hpp"
-#include "trace/recorder.hpp"
+#include "trace/simgrid/export.hpp"
 #include "trace/timeline.hpp"
 
 namespace tutti::cli {
@@ -17,8 +18,8 @@ class RunOutputs {
   const world::Observers& observers() const { return observers_; }
   const report::Profile& profile() const { return profiler_.profile(); }
 
-  // After a run that has ended well. Throws RunFailure if the trace would not replay to the run's time.
-  void write_recording(const Simulation& simulation, const Selector& selector) const;
+  // After a run that has ended well. Throws RunFailure if a SimGrid trace would not replay to the run's time.
+  void write_recordings(const record::Setting& setting, const Simulation& simulation, const Selector& selector);
   // After any run.
   void write_reports(const std::string& subtitle, const report::Profile& profile, Seconds now);
 
@@ -26,8 +27,10 @@ class RunOutputs {
   std::vector<std::string> reports_;
   std::string timeline_path_;
   std::string recording_path_;
+  std::string simgrid_trace_path_;
   trace::Profiler profiler_;
-  std::optional<trace::TraceRecorder> recorder_;
+  std::optional<record::Recorder> recorder_;
+  std::optional<trace::TraceExporter> exporter_;
   std::optional<trace::Timeline> timeline_;
   std::optional<trace::Accountant> accountant_;
   world::Observers observers_;

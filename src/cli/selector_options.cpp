@@ -27,8 +27,10 @@ void SelectorOptions::add_overrides_to(CLI::App& command) {
 }
 
 SelectorSettings SelectorOptions::real_mpi_settings() const {
-  SelectorSettings result{
-      .selector = selector, .forced = forced, .environment = environment_variables(), .on_real_mpi = true};
+  SelectorSettings result{.selector = selector,
+                          .forced = forced,
+                          .environment = environment ? *environment : environment_variables(),
+                          .on_real_mpi = true};
   for (const auto& [name, value] : mca) result.mca[name] = value;
   return result;
 }

@@ -11,6 +11,7 @@ struct SelectorOptions {
   std::string selector;  // empty where not given
   std::vector<std::string> forced;
   std::vector<std::pair<std::string, std::string>> mca;
+  std::optional<Variables> environment;  // in place of this process's
 
   // `special` names and explains the command's selector that has no rules.
   void add_to(CLI::App& command, std::string_view special = "automatic (the fastest in simulation)");

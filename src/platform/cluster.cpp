@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
 #include "platform/host_names.hpp"
@@ -12,6 +11,7 @@
 #include "platform/machine.hpp"
 #include "platform/overrides.hpp"
 #include "platform/simgrid/xml_platform.hpp"
+#include "support/carried_files.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
@@ -35,8 +35,7 @@ PlatformSource find_platform(const std::string& given) {
     if (file.name == lower_trimmed(name)) return {std::string(file.name), std::string(file.text), true};
     built_in.emplace_back(file.name);
   }
-  std::error_code ignored;
-  if (name.find_first_of("./") == std::string::npos && !std::filesystem::exists(name, ignored)) {
+  if (name.find_first_of("./") == std::string::npos && !file_exists(name)) {
     throw InputError(unknown_name("platform", name, built_in));
   }
   if (name.ends_with(".so"))

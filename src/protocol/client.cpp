@@ -30,6 +30,11 @@ void Client::post(Command command, const Payload& payload) {
   transport_.post(command, payload.data);
 }
 
+void Client::pay_for_packing(Count runs, Bytes bytes) {
+  pay(costs_.packing_cost(runs, bytes));
+  if (reports_collects_ && runs > 1) post({.kind = Kind::pack, .pack = {runs, bytes}});
+}
+
 void Client::start(Transfer& transfer, Command command, const Payload& payload, std::span<std::byte> into) {
   transfer.done = false;
   transfer.serial = ++operations_;

@@ -85,6 +85,7 @@ class Client {
   }
   // CPU time inside the present call.
   void pay(Seconds overhead) { clock_ += overhead; }
+  void pay_for_packing(Count runs, Bytes bytes);
   // Begins a call of an MPI function, which the next commands belong to. The text must stay in place.
   void enter(const char* call, Site site = {}) {
     if (call != call_name_ || site != site_) call_id_.reset(), calls_entered_ = 0;

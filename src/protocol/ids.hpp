@@ -36,6 +36,10 @@ constexpr OperationId operation_id(ProcessId process, std::uint64_t serial) {
   return OperationId{to_size(world_rank_of(process)) << 40U | serial};
 }
 
+constexpr ProcessId process_of(OperationId operation) {
+  return ProcessId{static_cast<std::int32_t>(static_cast<std::uint64_t>(operation) >> 40U)};
+}
+
 // A context that every member derives alike. It is a hash: two of one run collide with a chance of about 2^-64.
 constexpr Context derive_context(Context parent, std::uint64_t salt) {
   const auto mix = [](std::uint64_t bits) {

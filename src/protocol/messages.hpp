@@ -29,6 +29,7 @@ enum class Kind : std::uint8_t {
   duplicate,  // original
   release,    //
   collect,    // serial: the program has seen that operation complete. Only when an observer asks for it
+  pack,       // pack: the thread has paid for packing or unpacking. Only when an observer asks for collects
   name_call,  // site_offset; the MPI function and the site that get the next CallId, with a zero byte between
   warn,       // is_urgent; a warning about the program
 
@@ -69,6 +70,11 @@ struct DirectFields {
   Rank rank;
   std::uint32_t operations;
   Bytes block_bytes;
+};
+
+struct PackFields {
+  Count runs;
+  Bytes bytes;
 };
 
 struct SplitFields {
@@ -114,6 +120,7 @@ struct Command {
     CollectiveFields collective{};
     MessageFields message;
     DirectFields direct;
+    PackFields pack;
     SplitFields split;
     WaitFields wait;
     Context original;

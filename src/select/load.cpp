@@ -9,6 +9,7 @@
 #include "select/toml_rules.hpp"
 #include "select/vendors/json_tree.hpp"
 #include "select/vendors/vendor.hpp"
+#include "support/carried_files.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 #include "support/text.hpp"
@@ -87,8 +88,7 @@ class Stacker {
     }
     if (is_built_in(name)) return push_rules(built_in_rules(name), {}, "");
     const std::filesystem::path path = folder / selector;
-    std::error_code ignored;
-    if (selector.find_first_of("./") == std::string::npos && !std::filesystem::exists(path, ignored)) {
+    if (selector.find_first_of("./") == std::string::npos && !file_exists(path)) {
       std::vector<std::string> known = built_in_selectors();
       known.emplace_back(settings_.on_real_mpi ? "native" : "automatic");
       throw InputError(unknown_name("selector", selector, known));

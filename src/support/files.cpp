@@ -11,7 +11,9 @@
 #include <mutex>
 #include <set>
 
+#include "support/carried_files.hpp"
 #include "support/error.hpp"
+#include "support/file_streams.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti::inline support {
@@ -88,20 +90,18 @@ class FileRoles {
   std::set<std::string> updated_;
 };
 
-bool write_all(const fs::path& path, std::string_view contents) {
+bool write_all(const fs::path& path, const PartSource& contents) {
   std::ofstream file(path, std::ios::binary);
-  file << contents;
+  contents([&](std::string_view part) { file << part; });
   file.close();
   return !file.fail();
 }
 
-}  // namespace
-
-std::string read_text_file(const std::string& path, std::string_view what, Bytes limit) {
+std::string read_from_disk(const std::string& path, std::string_view what, Bytes limit) {
   const auto refusal = [&](std::string_view cause) {
     return InputError(fmt::format("cannot read the {} '{}': {}", what, path, cause));
   };
-  FileRoles::of_process().add_input(path);
+  claim_input(path);
   std::ifstream file(path, std::ios::binary);
   if (!file) throw refusal(std::strerror(errno));
   std::error_code error;
@@ -118,6 +118,15 @@ std::string read_text_file(const std::string& path, std::string_view what, Bytes
   if (text.find('\0') != std::string::npos) throw refusal("it is binary or UTF-16; save it as UTF-8 text");
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find('\r') != std::string::npos) absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text);
+  return text;
+}
+
+}  // namespace
+
+std::string read_text_file(const std::string& path, std::string_view what, Bytes limit) {
+  const std::string* const carried = carried_text(path);
+  std::string text = carried != nullptr ? *carried : read_from_disk(path, what, limit);
+  FileCapture::note(path, text);
   return text;
 }
 
@@ -143,10 +152,21 @@ void claim_output(const std::string& path, const std::string& updated) {
   FileRoles::of_process().add_output(path, would_replace(path, updated));
 }
 
+std::string folder_for_drafts(const std::string& path) {
+  check_writable(path);
+  return is_stream(path) ? "" : real_location(path).parent_path();
+}
+
+void claim_input(const std::string& path) { FileRoles::of_process().add_input(path); }
+
 void write_file(const std::string& path, std::string_view contents) {
+  write_file_in_parts(path, [&](const PartWriter& write) { write(contents); });
+}
+
+void write_file_in_parts(const std::string& path, const PartSource& contents) {
   if (std::FILE* const stream = standard_stream(path)) {
-    const bool is_written = std::fwrite(contents.data(), 1, contents.size(), stream) == contents.size();
-    if (!is_written || std::fflush(stream) != 0) cannot_write(path, std::strerror(errno));
+    contents([&](std::string_view part) { std::fwrite(part.data(), 1, part.size(), stream); });
+    if (std::fflush(stream) != 0 || std::ferror(stream) != 0) cannot_write(path, std::strerror(errno));
     return;
   }
   if (is_stream(path)) {

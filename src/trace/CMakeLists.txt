@@ -1,1 +1,1 @@
-tutti_library(trace PUBLIC Tutti::world Tutti::report PRIVATE absl::strings absl::flat_hash_map nlohmann_json::nlohmann_json)
+tutti_library(trace PUBLIC Tutti::record Tutti::report PRIVATE absl::strings absl::flat_hash_map nlohmann_json::nlohmann_json)

@@ -1,8 +1,7 @@
 #include "world/mailboxes.hpp"
 
-#include <unordered_map>
-
 #include "support/quantity.hpp"
+#include "world/cpu_share.hpp"
 
 namespace tutti::world {
 
@@ -25,19 +24,14 @@ Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
   header().engine.running = processes();
   header().engine.wake_at = -1;
 
-  // Unless its speed is given, this machine stands for the platform's first host.
-  const double own_speed =
-      model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second : platform.host(0).flops_per_second;
-  std::unordered_map<HostId, Rank> ranks_on;
-  for (const HostId host : placement) ++ranks_on[host];
+  const std::vector<CpuShare> shares = cpu_shares(platform, placement);
   for (Rank rank = 0; rank < processes(); ++rank) {
     const ProcessId process = protocol::process_of(rank);
     const HostId id = record(process).host = placement[to_size(rank)];
-    const Host host = platform.host(id);
     protocol::Mailbox& box = mailbox(main_thread_of(process));
     platform.host_name(id).copy(box.host_name.data(), box.host_name.size() - 1);
-    box.seconds_per_cpu_second = own_speed / host.flops_per_second / model.cpu_speed;
-    box.cores = static_cast<double>(host.cores) / ranks_on[id];
+    box.seconds_per_cpu_second = shares[to_size(rank)].seconds_per_cpu_second;
+    box.cores = shares[to_size(rank)].cores;
     box.state = protocol::RunState::running;
     box.burst.cpu_nanoseconds = -1;
     ports_.push_back({{box.data, box.command_bytes}, {box.data, box.reply_bytes}});

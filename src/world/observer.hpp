@@ -26,6 +26,8 @@ class RunObserver : public MessageObserver {
 
   // A command is about to take effect, and to post its operation if it has one. It has not been checked yet.
   virtual void on_command(const Posted& /*command*/) {}
+  // The payload of that command, if it is of Kind::counts or Kind::declare.
+  virtual void on_list(const Posted& /*command*/, const Piece& /*list*/) {}
   // A receive or probe has found its message.
   virtual void on_match(const Posted& /*receive*/, OperationId /*send*/, Seconds /*now*/) {}
   // An operation has completed. A send that does so at once is reported here too.

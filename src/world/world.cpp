@@ -73,6 +73,7 @@ void World::execute(Posted& command, Piece payload) {
   using enum Kind;
   require_sane(!requests_.of(command.thread).is_waiting, command.process);
   if (command.kind != make_room) observers_.tell(&RunObserver::on_command, command);
+  if (command.kind == counts || command.kind == declare) observers_.tell(&RunObserver::on_list, command, payload);
   note_activity(command);
   requests_.of(command.process).computed += command.before.computed;
   switch (command.kind) {
@@ -113,6 +114,7 @@ void World::execute(Posted& command, Piece payload) {
       return requests_.wait(command, payload.as<RequestId>());
     case direct:
     case collect:
+    case pack:
       return;
     case name_call:
     case acknowledge:

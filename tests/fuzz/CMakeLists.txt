@@ -5,6 +5,6 @@ if(NOT TUTTI_FUZZ)
 endif()
 
 # The trace parser comes as a source, since its library would bring the whole engine along.
-add_executable(fuzz_parsers fuzz_parsers.cpp ${PROJECT_SOURCE_DIR}/src/trace/actions.cpp)
+add_executable(fuzz_parsers fuzz_parsers.cpp ${PROJECT_SOURCE_DIR}/src/trace/simgrid/actions.cpp)
 target_link_libraries(fuzz_parsers PRIVATE Tutti::platform Tutti::select Tutti::calibrate absl::strings)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)

@@ -16,7 +16,7 @@
 #include "select/vendors/openmpi/openmpi.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
-#include "trace/actions.hpp"
+#include "trace/simgrid/actions.hpp"
 
 namespace tutti {
 namespace {

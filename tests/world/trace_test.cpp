@@ -1,4 +1,4 @@
-#include "trace/actions.hpp"
+#include "trace/simgrid/actions.hpp"
 #include "world/scenario.hpp"
 
 namespace tutti::testing {

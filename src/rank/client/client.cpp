@@ -254,7 +254,7 @@ void pay_for_scan(std::size_t requests) {
   if (requests > short_array) self->client.spend(&Interval::polled, each * static_cast<double>(requests - short_array));
 }
 
-void pay_for_packing(Count runs, Bytes bytes) { self->client.pay(self->costs.packing_cost(runs, bytes)); }
+void pay_for_packing(Count runs, Bytes bytes) { self->client.pay_for_packing(runs, bytes); }
 
 void collect(Transfer& transfer) { active_client().collect(transfer); }
 

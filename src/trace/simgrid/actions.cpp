@@ -1,4 +1,4 @@
-#include "trace/actions.hpp"
+#include "trace/simgrid/actions.hpp"
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>

@@ -1,18 +1,22 @@
-#include "trace/recorder.hpp"
+#include "trace/simgrid/export.hpp"
 
 #include <algorithm>
 #include <filesystem>
 
+#include "record/run/replay.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
-#include "world/failure.hpp"
+#include "support/quantity.hpp"
+#include "trace/profiler.hpp"
+#include "trace/simgrid/import.hpp"
+#include "world/stop_signals.hpp"
 
 namespace tutti::trace {
 namespace {
 
 [[noreturn]] void refuse_to_record(Rank rank, std::string_view what) {
   throw world::RunFailure(
-      fmt::format("rank {}: a time-independent trace cannot hold {}; run without -trace-ti", rank, what));
+      fmt::format("rank {}: a time-independent trace cannot hold {}; use --record in place of -trace-ti", rank, what));
 }
 
 std::string listed_counts(const std::vector<Count>& starts, Rank ranks, Count scale = 1) {
@@ -73,13 +77,13 @@ std::string movement_line(const world::CallArguments& call) {
 
 }  // namespace
 
-TraceRecorder::TraceRecorder(const Platform& platform, const Placement& placement) {
+TraceExporter::TraceExporter(const Platform& platform, const Placement& placement) {
   for (const HostId host : placement)
     scripts_.push_back({platform.host(host).flops_per_second * platform.model.cpu_speed, {"init"}});
 }
 
 // Time that has passed becomes a line only now, so that the rounds of a loop share one.
-std::size_t TraceRecorder::add_line(Script& script, std::string line) {
+std::size_t TraceExporter::add_line(Script& script, std::string line) {
   constexpr Seconds negligible = 1e-6;
   add_waits(script);
   protocol::Interval& passed = script.passed;
@@ -91,7 +95,7 @@ std::size_t TraceRecorder::add_line(Script& script, std::string line) {
   return script.lines.size() - 1;
 }
 
-void TraceRecorder::add_waits(Script& script) {
+void TraceExporter::add_waits(Script& script) {
   const std::vector<Request> collected = std::exchange(script.collected, {});
   if (collected.size() > 1 && script.requests.empty()) return script.lines.emplace_back("waitall"), void();
   for (const Request& request : collected) {
@@ -103,7 +107,7 @@ void TraceRecorder::add_waits(Script& script) {
   }
 }
 
-void TraceRecorder::on_command(const world::Posted& command) {
+void TraceExporter::on_command(const world::Posted& command) {
   using enum protocol::Kind;
   Script& script = scripts_[to_size(command.rank())];
   script.passed.computed += command.before.computed + (command.kind == compute ? command.work : 0);
@@ -118,13 +122,13 @@ void TraceRecorder::on_command(const world::Posted& command) {
 }
 
 // The format has one communicator, so the tags of the others, and the library's own, move out of the program's way.
-int TraceRecorder::tag_in_trace(protocol::Context context, int tag) {
+int TraceExporter::tag_in_trace(protocol::Context context, int tag) {
   if (context == protocol::Context::world && tag >= 0) return tag;
   const int fresh = std::numeric_limits<int>::max() - static_cast<int>(moved_tags_.size());
   return moved_tags_.try_emplace({context, tag}, fresh).first->second;
 }
 
-void TraceRecorder::add_send(Script& script, const world::Posted& command) {
+void TraceExporter::add_send(Script& script, const world::Posted& command) {
   const protocol::MessageFields& send = command.message;
   const Message& message =
       messages_[command.operation] = {command.rank(), tag_in_trace(command.context, send.tag), command.payload_bytes};
@@ -137,7 +141,7 @@ void TraceRecorder::add_send(Script& script, const world::Posted& command) {
 }
 
 // Wildcards are pinned to what they matched. The format has no probe, so the receive takes its place.
-void TraceRecorder::on_match(const world::Posted& receive, protocol::OperationId send, Seconds /*now*/) {
+void TraceExporter::on_match(const world::Posted& receive, protocol::OperationId send, Seconds /*now*/) {
   Script& script = scripts_[to_size(receive.rank())];
   const auto message = messages_.extract(send);
   if (message.empty()) {
@@ -157,7 +161,7 @@ void TraceRecorder::on_match(const world::Posted& receive, protocol::OperationId
   request.blocking_line = line;
 }
 
-void TraceRecorder::add_collect(Script& script, const world::Posted& command) {
+void TraceExporter::add_collect(Script& script, const world::Posted& command) {
   const auto request = script.requests.find(command.operation);
   if (request == script.requests.end() || !request->second.is_waited_for) return;
   if (command.call_name.starts_with("MPI_Test")) script.passed.polled = 0;  // the wait stands for the polls
@@ -168,7 +172,7 @@ void TraceRecorder::add_collect(Script& script, const world::Posted& command) {
   script.collected.push_back(std::move(script.requests.extract(request).mapped()));
 }
 
-void TraceRecorder::on_entry(const world::CallArguments& own, const world::CollectiveRun& call) {
+void TraceExporter::on_entry(const world::CallArguments& own, const world::CollectiveRun& call) {
   const world::Posted& command = own.command;
   const bool on_world = call.members.size() == scripts_.size() && own.parameters().rank == command.rank();
   if (call.members.size() == 1 || (command.collective.is_internal && !on_world)) return;
@@ -179,7 +183,7 @@ void TraceRecorder::on_entry(const world::CallArguments& own, const world::Colle
   add_line(scripts_[to_size(command.rank())], reduces(own.shape.collective) ? reduction_line(own) : movement_line(own));
 }
 
-std::string TraceRecorder::text_of(std::size_t rank) const {
+std::string TraceExporter::text_of(std::size_t rank) const {
   std::string text;
   for (const std::string& line : scripts_[rank].lines) {
     if (!line.empty() && line != "#") text += fmt::format("{} {}\n", rank, line);
@@ -187,13 +191,33 @@ std::string TraceRecorder::text_of(std::size_t rank) const {
   return text;
 }
 
-Trace TraceRecorder::trace() const {
+Trace TraceExporter::trace() const {
   Trace trace(scripts_.size());
   for (std::size_t rank = 0; rank < scripts_.size(); ++rank) parse_trace(text_of(rank), "the recorded trace", trace);
   return trace;
 }
 
-void TraceRecorder::save(const std::string& path) const {
+void TraceExporter::check_replay(const Simulation& run, const Selector& selector, Seconds seconds) const {
+  Simulation simulation(run.platform(), run.placement());
+  Profiler profiler(static_cast<Rank>(scripts_.size()));
+  world::World world(simulation, selector, {{&profiler}});
+  std::string outcome = "would deadlock";
+  try {
+    const world::StopSignals signals;
+    record::replay(import_trace(trace()), world);
+    const Seconds replayed = *profiler.profile().simulated_seconds;
+    if (std::abs(replayed - seconds) <= 0.005 * seconds + 0.5e-6) return;
+    outcome = fmt::format("would take {}, not {}", readable_seconds(replayed), readable_seconds(seconds));
+  } catch (const world::RunFailure& failure) {
+    if (failure.signal != 0) throw;
+  }
+  throw world::RunFailure(fmt::format(
+      "no trace was written, since its replay {}: the format has no buffered or non-blocking synchronous sends, no "
+      "probes, no reductions in place and no cost of packing; --record holds all of these",
+      outcome));
+}
+
+void TraceExporter::save(const std::string& path) const {
   const std::filesystem::path folder = path + "_files";
   std::error_code error;
   std::filesystem::create_directories(folder, error);

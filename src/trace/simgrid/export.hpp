@@ -4,23 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "trace/actions.hpp"
+#include "trace/simgrid/actions.hpp"
 #include "world/observer.hpp"
 
 namespace tutti::trace {
 
-// Records a run as a time-independent trace. It throws a RunFailure at a call that the format cannot hold.
-class TraceRecorder final : public world::RunObserver {
+// Writes a run or a replay as a time-independent trace. It throws a RunFailure at a call that the format cannot hold.
+class TraceExporter final : public world::RunObserver {
  public:
-  TraceRecorder(const Platform& platform, const Placement& placement);
+  TraceExporter(const Platform& platform, const Placement& placement);
 
   bool needs_collects() const override { return true; }
   void on_command(const world::Posted& command) override;
   void on_match(const world::Posted& receive, protocol::OperationId send, Seconds now) override;
   void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
 
-  // As it would be read back.
-  Trace trace() const;
+  // Throws RunFailure unless a replay of the trace on the same cluster takes about `seconds`.
+  void check_replay(const Simulation& run, const Selector& selector, Seconds seconds) const;
   // Writes the list of files to `path`, and one file for each rank into the folder `path`_files.
   void save(const std::string& path) const;
 
@@ -51,6 +51,8 @@ class TraceRecorder final : public world::RunObserver {
   void add_send(Script& script, const world::Posted& command);
   int tag_in_trace(protocol::Context context, int tag);
   std::string text_of(std::size_t rank) const;
+  // As it would be read back.
+  Trace trace() const;
 
   std::vector<Script> scripts_;
   std::map<protocol::OperationId, Message> messages_;  // that nothing has found yet

@@ -1,0 +1,1 @@
+tutti_library(record PUBLIC Tutti::record_file Tutti::world)

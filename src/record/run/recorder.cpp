@@ -1,0 +1,72 @@
+#include "record/run/recorder.hpp"
+
+#include "record/file/envelope.hpp"
+#include "record/run/rank_recorder.hpp"
+#include "support/error.hpp"
+#include "world/cpu_share.hpp"
+#include "world/failure.hpp"
+
+namespace tutti::record {
+
+void Recorder::attempt(const auto& step) {
+  if (!failure_.empty()) return;
+  try {
+    step();
+  } catch (const InputError& error) {
+    failure_ = error.what();
+    file_.reset();
+    if (on_failure_ == OnFailure::end_run) throw world::RunFailure(failure_);
+  }
+}
+
+Recorder::Recorder(const Platform& platform, const Placement& placement, OnFailure on_failure,
+                   const std::string& folder)
+    : on_failure_(on_failure) {
+  attempt([&] {
+    begin_recording(file_.emplace(BlockFile::temporary(folder)));
+    ranks_.reserve(placement.size());
+    for (const world::CpuShare& share : world::cpu_shares(platform, placement)) {
+      ranks_.emplace_back(RankWriter(*file_, static_cast<Rank>(placement.size())), share.seconds_per_cpu_second,
+                          platform.model.calls.test_seconds);
+    }
+  });
+}
+
+Recorder::~Recorder() = default;
+
+RankRecorder& Recorder::of(protocol::ProcessId process) { return ranks_[to_size(world_rank_of(process))]; }
+
+void Recorder::on_command(const world::Posted& command) {
+  if (command.kind == protocol::Kind::finalize) seconds_ = std::max(seconds_, command.time);
+  attempt([&] {
+    of(command.process).on_command(command);
+    if (command.kind == protocol::Kind::send && to_size(world_rank_of(command.message.peer)) < ranks_.size())
+      of(command.message.peer).note_event(command.operation, command.time);
+  });
+}
+
+void Recorder::on_list(const world::Posted& command, const world::Piece& list) {
+  attempt([&] { of(command.process).on_list(command, list); });
+}
+
+void Recorder::on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) {
+  attempt([&] { of(command.process).on_complete(command, result, now); });
+}
+
+void Recorder::on_resume(const world::Posted& wait, Seconds clock) {
+  attempt([&] { of(wait.process).on_resume(wait, clock); });
+}
+
+std::optional<Recording> Recorder::finish(Setting setting) {
+  std::optional<Recording> recording;
+  attempt([&] {
+    Contents contents{std::move(setting)};
+    contents.setting.seconds = seconds_;
+    for (RankRecorder& rank : ranks_) contents.ranks.push_back({.directory = rank.finish()});
+    end_recording(*file_, contents);
+    recording.emplace(std::move(*file_));
+  });
+  return recording;
+}
+
+}  // namespace tutti::record
