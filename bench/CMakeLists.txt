@@ -1,4 +1,5 @@
 tutti_mpi_program(workload workload.c)
+tutti_mpi_program(known_work known_work.c)
 tutti_mpi_program(start_up start_up.c)
 
 add_executable(floors floors.cpp)

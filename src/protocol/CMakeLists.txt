@@ -1,2 +1,2 @@
-tutti_library(protocol PUBLIC Tutti::reduction)
+tutti_library(protocol PUBLIC Tutti::reduction Tutti::denoise)
 set_target_properties(tutti_protocol PROPERTIES TUTTI_PRELOADED ON)

@@ -4,12 +4,13 @@
 
 #include <string_view>
 
+#include "denoise/denoiser.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/queue.hpp"
 #include "protocol/run_state.hpp"
 
-// The memory that the engine shares with its ranks: a Header, a ProcessRecord for each process, and a Mailbox for each
-// thread. Long payloads lie in a second file, the arena, which ranks do not map.
+// The memory that the engine shares with its ranks: a Header, a ProcessRecord for each process, what the ranks learn
+// about noise, and a Mailbox for each thread. Long payloads lie in a second file, the arena, which ranks do not map.
 namespace tutti::protocol {
 
 // Every descendant of the engine inherits these. The first holds the control file's descriptor. The second holds a
@@ -27,6 +28,7 @@ struct LaunchConfig {
   int arena_file;
   int lifeline;  // a pipe that the engine holds open as long as it lives
   bool threads_spin;
+  bool ranks_share_cores;  // of this machine
   bool measures_computation;
   bool reports_collects;
   Seconds shortest_burst;
@@ -59,6 +61,7 @@ struct ProcessRecord {
 // While a thread computes: its clock as the burst began, and its process's CPU time then, or a little more.
 struct BurstStart {
   std::atomic<Seconds> clock;
+  std::atomic<Seconds> usual_length;          // see denoise::Floor
   std::atomic<std::int64_t> cpu_nanoseconds;  // -1 inside MPI
 };
 
@@ -80,13 +83,24 @@ struct Mailbox {
   QueueLength command_bytes;
   QueueLength reply_bytes;
   BurstStart burst;
-  std::array<std::byte, mailbox_bytes - 736> data;
+  std::array<std::byte, mailbox_bytes - 744> data;
 };
 static_assert(sizeof(Mailbox) == mailbox_bytes);
 
+constexpr Bytes rounded_to_mailboxes(std::size_t bytes) {
+  return (static_cast<Bytes>(bytes) / mailbox_bytes + 1) * mailbox_bytes;
+}
+constexpr Bytes knowledge_offset(Rank processes) {
+  return rounded_to_mailboxes(sizeof(Header) + to_size(processes) * sizeof(ProcessRecord));
+}
 constexpr Bytes mailbox_offset(Rank processes, ThreadId thread) {
-  const auto head = static_cast<Bytes>(sizeof(Header) + to_size(processes) * sizeof(ProcessRecord));
-  return (head / mailbox_bytes + 1 + static_cast<Bytes>(thread)) * mailbox_bytes;
+  return knowledge_offset(processes) + rounded_to_mailboxes(sizeof(denoise::SharedKnowledge)) +
+         static_cast<Bytes>(thread) * mailbox_bytes;
+}
+
+inline denoise::SharedKnowledge& knowledge_of(Header& header) {
+  return *reinterpret_cast<denoise::SharedKnowledge*>(reinterpret_cast<std::byte*>(&header) +
+                                                      knowledge_offset(header.config.processes));
 }
 
 inline ProcessRecord& record_of(Header& header, ProcessId process) {

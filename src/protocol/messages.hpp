@@ -36,7 +36,7 @@ enum class Kind : std::uint8_t {
   // After one of these the thread blocks.
   wait,         // wait; the requests that it is for
   make_room,    // room: empties the mailbox, and reserves so many bytes of the arena for the next payload
-  finalize,     // returns when every process has got there
+  finalize,     // computation; returns when every process has got there
   acknowledge,  // work: the replies so far are dealt with, and an upcall among them took that long
 };
 
@@ -98,6 +98,14 @@ struct WaitFields {
   bool has_siblings : 1;  // the process asked for MPI_THREAD_MULTIPLE, and has other threads
   std::uint32_t polls;    // since its last wait, in a loop that neither computes nor reads the clock
   Seconds patience;
+  Seconds lookahead;  // the thread will post nothing for so long after the wait
+};
+
+// What a process has measured over its life, in this machine's CPU time.
+struct ComputationFields {
+  Seconds measured;
+  Seconds discounted;  // as noise
+  int threads;         // the most that have computed at once
 };
 
 // How a thread spent the time since its previous command, apart from the overheads of messages.
@@ -123,6 +131,7 @@ struct Command {
     PackFields pack;
     SplitFields split;
     WaitFields wait;
+    ComputationFields computation;
     Context original;
     Seconds work;
     Bytes room;

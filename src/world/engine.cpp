@@ -78,27 +78,28 @@ class Engine final : UserOperations {
     const protocol::Mailbox& box = mailboxes_.mailbox(thread);
     const std::int64_t began = box.burst.cpu_nanoseconds;
     const Seconds clock = box.burst.clock;
+    const denoise::Floor floor{.usual = box.burst.usual_length};
     clockid_t cpu_clock{};
     if (began < 0 || clock_getcpuclockid(mailboxes_.record(process_of(thread)).pid, &cpu_clock) != 0) return 0;
     const Seconds used =
         static_cast<double>(protocol::cpu_nanoseconds(cpu_clock) - began) * 1e-9 / std::max(1.0, box.cores);
     if (box.burst.cpu_nanoseconds != began) return 0;
     constexpr Seconds timer_error = 5e-6;
-    const Seconds surely_charged = used - timer_error - world_.simulation().platform().model.shortest_burst;
-    return clock + std::max(0.0, surely_charged) * box.seconds_per_cpu_second;
+    const Seconds surely_used = used - timer_error - world_.simulation().platform().model.shortest_burst;
+    return clock + floor.after(std::max(0.0, surely_used)) * box.seconds_per_cpu_second;
   }
 
   void resume_ready() {
     for (const ThreadId thread : world_.ready()) {
       await_blocked(thread);  // its wait may have been collected a moment before it blocked
-      auto [resumption, completions, room] = world_.resume(thread);
+      auto [resumption, completions, room, lookahead] = world_.resume(thread);
       for (Completion& completion : completions) {
         while (!mailboxes_.reply(thread, completion)) exchange(thread);
       }
       resumption.reserved = mailboxes_.reserve(thread, room);
       while (!mailboxes_.reply(thread, {.kind = Reply::Kind::resume, .resumption = resumption})) exchange(thread);
       mailboxes_.unblock(thread, true);
-      running_.push_back({thread, resumption.clock});
+      running_.push_back({thread, resumption.clock + lookahead});
     }
     world_.ready().clear();
   }

@@ -17,6 +17,7 @@ Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
                      .engine = getpid(),
                      .arena_file = world.arena().descriptor(),
                      .threads_spin = processes() <= 2 * cores,
+                     .ranks_share_cores = processes() > cores,
                      .measures_computation = measures_computation,
                      .reports_collects = world.needs_collects(),
                      .shortest_burst = model.shortest_burst,

@@ -160,7 +160,10 @@ World::Resumed World::resume(ThreadId thread) {
   observers_.tell(&RunObserver::on_resume, wait, clock);
   told_.clear();
   told_.swap(process.completions);
-  return {{clock, process.arrivals_told = process.arrivals}, told_, 0};
+  return {{clock, process.arrivals_told = process.arrivals},
+          told_,
+          0,
+          wait.kind == Kind::wait && wait.wait.lookahead > 0 ? wait.wait.lookahead : 0};
 }
 
 bool World::only_polls() const {

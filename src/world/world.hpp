@@ -28,6 +28,7 @@ class World final : MessageObserver {
     protocol::Resumption resumption;
     std::span<Completion> completions;  // until the next call
     Bytes room;                         // that the thread asks for in the arena
+    Seconds lookahead = 0;
   };
   Resumed resume(ThreadId thread);
 

@@ -28,7 +28,7 @@ struct Attachment final : protocol::ConnectionHost {
       : mailbox(mailbox),
         costs(header.config.costs),
         connection(header, mailbox, *this),
-        stopwatch(header.config, mailbox),
+        stopwatch(header, mailbox),
         poller(connection, header.config.measures_computation),
         sites(wants_threads),
         wants_threads(wants_threads) {}
@@ -114,7 +114,7 @@ void attach(bool wants_threads) {
 }
 
 void finalize() {
-  active_client().post({.kind = Kind::finalize});
+  active_client().post({.kind = Kind::finalize, .computation = self->stopwatch.totals()});
   self->connection.block();
   self->has_finalized = true;
   own_record().has_finalized = 1;
@@ -148,7 +148,7 @@ std::string_view host_name() { return self->mailbox.host_name.data(); }
 
 InCall::InCall(const char* name, const void* site) {
   if (call_depth++ > 0 || self == nullptr) return;
-  const Seconds work = self->stopwatch.stop(self->client.clock());
+  const Seconds work = self->stopwatch.stop(self->client.clock(), name, site);
   self->client.enter(name, self->sites.find(name, site));
   charge(work);
 }
@@ -234,7 +234,9 @@ void cancel(Transfer& transfer) {
 }
 
 void wait_all(protocol::Transfers transfers) {
-  if (active_client().wait_all(transfers, wait_until(Until::all))) self->connection.block();
+  protocol::WaitFields how = wait_until(Until::all);
+  if (!std::ranges::all_of(transfers, &Transfer::done)) how.lookahead = self->stopwatch.promise();
+  if (active_client().wait_all(transfers, how)) self->connection.block();
 }
 
 void wait_any(protocol::Transfers transfers) {

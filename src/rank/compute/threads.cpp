@@ -118,6 +118,7 @@ ThreadsWork take_other_threads_work(Seconds clock, double slowdown) {
     if (used == 0) continue;
     thread.clock = std::max(thread.clock, clock) + used;
     work.total += used;
+    ++work.threads;
     work.latest = std::max(work.latest, thread.clock);
   }
   return work;

@@ -13,6 +13,7 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*s
 // What the threads other than the caller have done since the last time.
 struct ThreadsWork {
   Seconds total = 0;   // of their CPU time
+  int threads = 0;     // that have worked
   Seconds latest = 0;  // of the clocks of those that have worked
 };
 // Their work began no earlier than `clock`, and each CPU second takes `slowdown` simulated ones.

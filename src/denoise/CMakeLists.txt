@@ -1,0 +1,2 @@
+tutti_library(denoise)
+set_target_properties(tutti_denoise PROPERTIES TUTTI_PRELOADED ON)

@@ -1,0 +1,123 @@
+#include "denoise/denoiser.hpp"
+
+#include <span>
+#include <utility>
+
+namespace tutti::denoise {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+// One probe says little about the speed over a longer burst.
+constexpr Seconds long_burst = 1e-3;
+
+std::uint64_t scrambled(std::uint64_t bits) { return (bits ^ bits >> 31U) * 0x9e3779b97f4a7c15; }
+std::size_t slot_of(std::uint64_t key, std::size_t slots) { return (scrambled(key) >> 40U) % slots; }
+
+// Moves an estimate towards the quantile of the samples that it is given.
+void follow_quantile(std::atomic<Seconds>& estimate, Seconds present, Seconds sample, double quantile, double step) {
+  estimate.store(present * (sample > present ? 1 + step * quantile : 1 - step * (1 - quantile)), relaxed);
+}
+
+}  // namespace
+
+// A core's clock rate follows its neighbours' load, and the probe shows it.
+double Denoiser::speed_factor(const Burst& burst) {
+  Seconds fast = shared_.fast_probe.load(relaxed);
+  Seconds mean = shared_.mean_probe.load(relaxed);
+  if (burst.probe > 0) {
+    const double step = std::max(0.0002, 1 / (10.0 + shared_.probes.fetch_add(1, relaxed)));
+    if (fast <= 0) fast = mean = burst.probe;
+    follow_quantile(shared_.fast_probe, fast, burst.probe, 0.15, step);
+    shared_.mean_probe.store(mean += (std::min(burst.probe, 1.5 * mean) - mean) / 16, relaxed);
+  }
+  if (!(fast > 0)) return 1;
+  const double own_weight = burst.probe > 0 ? long_burst / (long_burst + burst.length / 2) : 0;
+  const double factor = fast / (own_weight * burst.probe + (1 - own_weight) * mean);
+  return std::clamp(factor, 1 - Floor::widest_correction_of_speed, 1.1);
+}
+
+BurstHistogram* Denoiser::histogram_of(std::uint64_t key) {
+  for (std::size_t attempt = 0; attempt < 8; ++attempt) {
+    SharedKnowledge::Entry& entry = shared_.entries[slot_of(key + attempt, shared_.entries.size())];
+    if (std::uint64_t found = 0; entry.key.compare_exchange_strong(found, key) || found == key) return &entry.histogram;
+  }
+  return nullptr;
+}
+
+Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
+  const Seconds length = (burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0)) * speed_factor(burst);
+  // Noise seldom hits one rank again and again, so what it keeps taking is its own.
+  auto latest = own.latest;
+  const auto known = std::span(latest).first(std::min<std::size_t>(own.bursts, latest.size()));
+  const auto low = known.begin() + (known.size() == latest.size() && length > 10e-6 ? 1 : 0);
+  std::ranges::nth_element(known, low);
+  const Seconds usual = known.size() < 2 ? 0 : *low;
+  const Seconds previous = own.latest[(own.bursts - 1) % own.latest.size()];
+
+  TickMap& ticks = shared_.cores[burst.core % shared_.cores.size()];
+  const bool is_long = burst.end > burst.start;
+  const bool is_preempted = burst.end - burst.start > burst.length + 3e-6;
+  const double share_of_core = is_preempted ? burst.length / (burst.end - burst.start) : 1;
+  const Seconds in_ticks = is_long ? std::min(ticks.ticks_within(burst.start, burst.end) * share_of_core, length) : 0;
+  if (is_long && !is_preempted && own.bursts > 0) ticks.learn(burst.start, burst.end, length - previous);
+  if (burst.probes > 0 && ticks.ticks_within(burst.end, burst.end + burst.all_probes) == 0)
+    shared_.interruptions.note(burst.probe * burst.probes, burst.all_probes - burst.probe * burst.probes);
+  const Seconds rest = std::max(length - in_ticks, std::min(length, usual));
+  own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(rest);
+
+  if (own.histogram == nullptr) own.histogram = histogram_of(own.key);
+  if (own.histogram == nullptr) return rest;
+  const float memory = std::max(1024.0F, 128 * static_cast<float>(ranks_));
+  if (own.unshared_short_bursts > 0)
+    own.histogram->add(0, std::min(memory, std::exchange(own.unshared_short_bursts, 0)), memory);
+  // In a long burst the ticks even out.
+  const bool is_short = length < long_burst;
+  const Seconds work = own.histogram->likeliest_work(is_short ? length : rest, is_short ? in_ticks : 0,
+                                                     is_short && is_preempted, shared_.interruptions);
+  if ((in_ticks == 0 && !is_preempted) || length > long_burst / 4) own.histogram->add(rest, 1, memory);
+  return std::max(work, std::min(rest, usual));
+}
+
+Seconds Denoiser::charge(const Burst& burst) {
+  const std::uint64_t key = (scrambled(burst.from) + burst.to) | 1U;
+  RankMemory::Between& own = own_.between[slot_of(key, own_.between.size())];
+  if (own.key != key) own = {key};
+  Seconds work = std::max(0.0, burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0));
+  measured_ += work;
+  discounted_ += work;
+  if (work < BurstHistogram::shortest) {
+    own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(work);
+    ++own.unshared_short_bursts;
+  } else {
+    work = without_noise(burst, own);
+  }
+  const Seconds least = floor(burst.from).after(burst.length);
+  discounted_ -= work;
+
+  RankMemory::After& after = own_.after[slot_of(burst.from, own_.after.size())];
+  if (after.site != burst.from) after = {burst.from, static_cast<float>(work)};
+  after.least = std::min(after.least * 1.01F + 1e-9F, static_cast<float>(work));
+  ++after.bursts;
+
+  const Seconds charged = std::max(work - overcharged_, least);
+  promised_ = 0;
+  overcharged_ += charged - work;
+  return charged;
+}
+
+Floor Denoiser::floor(std::uint64_t from) const {
+  const RankMemory::After& after = own_.after[slot_of(from, own_.after.size())];
+  return {promised_, after.site == from && after.bursts >= 3 ? 0.7 * after.least : 0};
+}
+
+Seconds Denoiser::promise(std::uint64_t from) {
+  constexpr std::uint32_t least_bursts = 8;
+  constexpr Seconds longest_promise = 20e-6;
+  RankMemory::After& after = own_.after[slot_of(from, own_.after.size())];
+  if (after.site != from) return 0;
+  if (promised_ > 0) after.least = 0;  // the call blocks more than once
+  const bool is_safe = after.bursts >= least_bursts && overcharged_ < 1e-9;
+  return promised_ = is_safe ? std::min(0.6 * after.least, longest_promise) : 0;
+}
+
+}  // namespace tutti::denoise

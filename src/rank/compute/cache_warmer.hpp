@@ -1,0 +1,34 @@
+#pragma once
+
+#include <unistd.h>
+
+#include "support/units.hpp"
+
+namespace tutti::compute {
+
+// On a core of its own a rank would find its data in the caches after a wait. Here other ranks have pushed it out,
+// which can triple a short burst. So what is cheap to find and to fetch is fetched before the stopwatch starts.
+class CacheWarmer {
+ public:
+  // Before the program's first malloc.
+  static void note_start_of_heap() { heap_start_ = static_cast<const char*>(sbrk(0)); }
+
+  // `code` is where the program goes on, or null.
+  static void warm(const void* code, bool with_heap) {
+    constexpr Bytes largest_heap = 384 * KiB;
+    const auto* const heap_end = static_cast<const char*>(sbrk(0));
+    if (with_heap && heap_start_ != nullptr && heap_end - heap_start_ <= largest_heap)
+      fetch(heap_start_, heap_end - heap_start_);
+    fetch(__builtin_frame_address(0), 2 * KiB);
+    if (code != nullptr) fetch(static_cast<const char*>(code) - 2 * KiB, 4 * KiB);
+  }
+
+ private:
+  static void fetch(const void* start, Bytes bytes) {
+    for (Bytes at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at, 0, 2);
+  }
+
+  static inline constinit const char* heap_start_ = nullptr;
+};
+
+}  // namespace tutti::compute
