@@ -71,8 +71,9 @@ int run_simulation(RunOptions& options) {
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
   const std::string setting = describe_setting(cluster, selector.name);
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
-    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}", recording ? "" : "\n",
-               readable_seconds(*profile.simulated_seconds), setting, report::profile_table(profile));
+    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}", recording ? "" : "\n",
+               readable_seconds(*profile.simulated_seconds), setting, report::computation_note(profile),
+               report::profile_table(profile));
   }
   for (const std::string& warning : world.warnings().lines()) fmt::print(stderr, "tutti: warning: {}\n", warning);
   recorded.program = recording ? recording->setting().program : fmt::to_string(fmt::join(options.program.words, " "));

@@ -75,7 +75,6 @@ Seconds BurstHistogram::likeliest_work(Seconds length, Seconds ticks, bool is_pr
       if (other_score > score) *this = {other_score, other_work};
     }
   } by_jitter, by_interruption, near_peak;
-  if (repeats) near_peak = {surely(count_around(own_bin)), length};
   double seen_interruptions = 0;
   double all_interruptions = 0;
   const double step = std::exp(-bin_width);
@@ -106,6 +105,9 @@ Seconds BurstHistogram::likeliest_work(Seconds length, Seconds ticks, bool is_pr
   if (std::max(all_interruptions, by_jitter.score) < own_score) return repeats ? length : length - ticks;
   if (all_interruptions < by_jitter.score / 3) return by_jitter.work;
   // A rare length that repeats gets more than its due: if that is wrong, it merely changes which rank is slowest.
+  for (int bin = own_bin; bin < own_bin + 10; ++bin) {
+    if (is_peak(bin)) near_peak.consider(surely(count_around(bin)), length);
+  }
   const bool is_own = near_peak.score > seen_interruptions && near_peak.work > by_interruption.work + longest_wake_up;
   return is_own ? near_peak.work : by_interruption.work;
 }

@@ -31,11 +31,20 @@ struct DirectCalls {
   Seconds rank_seconds = 0;
 };
 
+// How the ranks' computation was measured.
+struct MeasuredComputation {
+  Seconds measured = 0;    // this machine's CPU time, summed over the ranks
+  Seconds discounted = 0;  // of that, as noise
+  int fewest_threads = 0;  // that computed at once in a rank
+  int most_threads = 0;
+};
+
 // What a program's collectives did, in simulation or on real MPI.
 struct Profile {
   Rank ranks = 0;
   std::string selector;
   std::optional<Seconds> simulated_seconds;
+  std::optional<MeasuredComputation> computation;
   std::vector<CallGroup> groups;
   std::map<std::string, DirectCalls> direct;  // by the name of the collective
   bool is_partial = false;                    // the run failed or was stopped
@@ -56,6 +65,9 @@ struct AlgorithmUse {
 
 // By collective, then by size.
 std::vector<AlgorithmUse> uses_of(const Profile& profile);
+
+// A line on threads and noise, or nothing if no computation was measured.
+std::string computation_note(const Profile& profile);
 
 // A table for a terminal, with any fallbacks below it.
 std::string profile_table(const Profile& profile);

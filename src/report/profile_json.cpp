@@ -74,6 +74,11 @@ std::string profile_json(const Profile& profile) {
   report["partial"] = profile.is_partial;
   report["ranks"] = profile.ranks;
   report["selector"] = profile.selector;
+  if (const auto& computation = profile.computation) {
+    report["computation"] = {{"measured_seconds", computation->measured / profile.ranks},
+                             {"discounted_seconds", computation->discounted / profile.ranks},
+                             {"threads", computation->most_threads}};
+  }
   Json& collectives = report["collectives"] = Json::array();
   for (const AlgorithmUse& use : uses_of(profile)) {
     Json sizes = Json::array();

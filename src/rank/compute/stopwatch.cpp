@@ -106,6 +106,7 @@ Seconds Stopwatch::work_beside_call(Seconds clock) {
 
 void Stopwatch::start(Seconds clock) {
   if (!is_on_) return;
+  own_burst = {true, own_burst.number + 1};
   published_.clock.store(clock, std::memory_order_release);
   const Seconds usual = denoiser_.floor(site_).usual;
   published_.usual_length.store(usual, std::memory_order_release);
@@ -127,7 +128,8 @@ Seconds Stopwatch::length_of_long_burst(Seconds clock, std::int64_t wall) {
       is_same_thread ? synchronised_.thread + started_ - synchronised_.wall : own_cpu_time_accounted();
   const long waits = synchronised_.waits;
   synchronise();
-  const Seconds own = to_seconds(std::clamp<std::int64_t>(synchronised_.thread - before, 0, wall));
+  const Seconds own =
+      to_seconds(std::max<std::int64_t>(0, std::min(synchronised_.thread - before, wall) + own_burst.correction));
   if (!has_other_threads()) return own;
   // The threads share the rank's cores. If this one has blocked, it was presumably for the last of the others.
   const ThreadsWork others = take_other_threads_work(clock, slowdown_);

@@ -23,6 +23,7 @@ struct Thread {
   clockid_t cpu_clock{};
   std::int64_t accounted = 0;  // of its CPU time, in nanoseconds
   std::int64_t final_cpu = -1;
+  std::atomic<std::int64_t> cpu_in_regions = -1;
   std::int64_t cpu_when_idle = -1;
   Seconds clock = 0;
   std::atomic<Seconds> slept = 0;
@@ -99,7 +100,9 @@ int create_thread(pthread_t* thread, const pthread_attr_t* attributes, void* (*s
   // Those that have ended are kept for a while, for whoever joins them.
   constexpr std::size_t most_kept = 256;
   if (threads().size() > most_kept)
-    threads().remove_if([](const Thread& old) { return old.has_ended() && old.accounted == old.final_cpu; });
+    threads().remove_if([](const Thread& old) {
+      return old.has_ended() && (old.accounted == old.final_cpu || old.cpu_in_regions >= 0);
+    });
   const auto entry = threads().emplace(threads().end(), start, argument);
   lock.unlock();
   const int error = TUTTI_REAL(pthread_create)(thread, attributes, run_thread, &*entry);
@@ -113,7 +116,8 @@ ThreadsWork take_other_threads_work(Seconds clock, double slowdown) {
   ThreadsWork work;
   for (Thread& thread : threads()) {
     if (&thread == this_thread) continue;
-    const std::int64_t now = std::max(thread.cpu_time(), thread.accounted);
+    const std::int64_t now =
+        std::max(thread.cpu_in_regions >= 0 ? thread.cpu_in_regions.load() : thread.cpu_time(), thread.accounted);
     const Seconds used = static_cast<double>(now - std::exchange(thread.accounted, now)) * 1e-9 * slowdown;
     if (used == 0) continue;
     thread.clock = std::max(thread.clock, clock) + used;
@@ -132,6 +136,11 @@ void note_own_cpu_time(std::int64_t nanoseconds) {
 std::int64_t own_cpu_time_accounted() {
   const std::lock_guard lock(threads_mutex);
   return caller().accounted;
+}
+
+void count_only_work_in_regions(std::int64_t nanoseconds) {
+  if (this_thread != nullptr)
+    this_thread->cpu_in_regions = std::max<std::int64_t>(0, this_thread->cpu_in_regions) + nanoseconds;
 }
 
 Seconds take_joined_thread(pthread_t thread, Seconds clock, Seconds waited) {

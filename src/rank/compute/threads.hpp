@@ -23,6 +23,17 @@ void note_own_cpu_time(std::int64_t nanoseconds);
 // The value last given there.
 std::int64_t own_cpu_time_accounted();
 
+// The burst that a thread has been in since its last MPI call.
+struct OwnBurst {
+  bool is_timed = false;
+  std::uint64_t number = 0;
+  std::int64_t correction = 0;  // to its CPU time, in nanoseconds
+};
+inline constinit thread_local OwnBurst own_burst;
+
+// The caller is one of OpenMP's threads, and has worked so many nanoseconds more. Its other CPU time does not count.
+void count_only_work_in_regions(std::int64_t nanoseconds);
+
 // A thread that the caller has waited `waited` real seconds to join: the time before which it cannot have gone on.
 Seconds take_joined_thread(pthread_t thread, Seconds clock, Seconds waited);
 
