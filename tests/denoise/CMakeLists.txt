@@ -1,0 +1,1 @@
+tutti_test(denoise Tutti::denoise)

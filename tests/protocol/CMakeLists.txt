@@ -1,0 +1,1 @@
+tutti_test(protocol Tutti::world Tutti::select)
