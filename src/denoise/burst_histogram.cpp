@@ -37,9 +37,9 @@ double jitter_of(Seconds length) {
 void BurstHistogram::add(Seconds length, float bursts, float memory) {
   constexpr auto relaxed = std::memory_order_relaxed;
   const int bin = std::min(bin_of(length), bins - 1);
-  counts_[to_size(bin)].store(count(bin) + bursts, relaxed);
+  counts_[to_size(bin)].store(std::max(0.0F, count(bin) + bursts), relaxed);
   if (bins - bin > bins_above_lowest_.load(relaxed)) bins_above_lowest_.store(bins - bin, relaxed);
-  const float total = total_.load(relaxed) + bursts;
+  const float total = total_.load(relaxed) + std::abs(bursts);
   total_.store(total > memory ? total / 2 : total, relaxed);
   if (total <= memory) return;
   for (std::atomic<float>& old : counts_) {

@@ -7,33 +7,24 @@ namespace tutti::denoise {
 namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
-// One probe says little about the speed over a longer burst.
 constexpr Seconds long_burst = 1e-3;
 
 std::uint64_t scrambled(std::uint64_t bits) { return (bits ^ bits >> 31U) * 0x9e3779b97f4a7c15; }
 std::size_t slot_of(std::uint64_t key, std::size_t slots) { return (scrambled(key) >> 40U) % slots; }
 
-// Moves an estimate towards the quantile of the samples that it is given.
-void follow_quantile(std::atomic<Seconds>& estimate, Seconds present, Seconds sample, double quantile, double step) {
-  estimate.store(present * (sample > present ? 1 + step * quantile : 1 - step * (1 - quantile)), relaxed);
-}
-
 }  // namespace
 
 // A core's clock rate follows its neighbours' load, and the probe shows it.
 double Denoiser::speed_factor(const Burst& burst) {
-  Seconds fast = shared_.fast_probe.load(relaxed);
-  Seconds mean = shared_.mean_probe.load(relaxed);
-  if (burst.probe > 0) {
-    const double step = std::max(0.0002, 1 / (10.0 + shared_.probes.fetch_add(1, relaxed)));
-    if (fast <= 0) fast = mean = burst.probe;
-    follow_quantile(shared_.fast_probe, fast, burst.probe, 0.15, step);
-    shared_.mean_probe.store(mean += (std::min(burst.probe, 1.5 * mean) - mean) / 16, relaxed);
-  }
-  if (!(fast > 0)) return 1;
-  const double own_weight = burst.probe > 0 ? long_burst / (long_burst + burst.length / 2) : 0;
-  const double factor = fast / (own_weight * burst.probe + (1 - own_weight) * mean);
-  return std::clamp(factor, 1 - Floor::widest_correction_of_speed, 1.1);
+  if (burst.probe == 0) return 1;
+  // Each probe nudges the estimate towards that quantile.
+  constexpr double quantile = 0.35;
+  const Seconds usual = shared_.probes == 0 ? burst.probe : shared_.usual_probe.load(relaxed);
+  const double step = std::max(0.0002, 1 / (10.0 + shared_.probes.fetch_add(1, relaxed)));
+  shared_.usual_probe.store(usual * (burst.probe > usual ? 1 + step * quantile : 1 - step * (1 - quantile)), relaxed);
+  constexpr Seconds steady_for = 5e-3;  // one probe says little about the speed over a longer burst
+  const double correction = (usual / burst.probe - 1) * std::min(1.0, steady_for / burst.length);
+  return 1 + (usual > 0 ? std::clamp(correction, -Floor::widest_correction_of_speed, 0.1) : 0);
 }
 
 BurstHistogram* Denoiser::histogram_of(std::uint64_t key) {
@@ -47,23 +38,26 @@ BurstHistogram* Denoiser::histogram_of(std::uint64_t key) {
 Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
   const Seconds length = (burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0)) * speed_factor(burst);
   // Noise seldom hits one rank again and again, so what it keeps taking is its own.
-  auto latest = own.latest;
-  const auto known = std::span(latest).first(std::min<std::size_t>(own.bursts, latest.size()));
-  const auto low = known.begin() + (known.size() == latest.size() && length > 10e-6 ? 1 : 0);
-  std::ranges::nth_element(known, low);
-  const Seconds usual = known.size() < 2 ? 0 : *low;
-  const Seconds previous = own.latest[(own.bursts - 1) % own.latest.size()];
+  const auto known = std::span(own.latest).first(std::min<std::size_t>(own.bursts, own.latest.size()));
+  const Seconds usual = known.size() < 2 ? 0 : std::ranges::min(known);
+  const auto earlier = [&](std::uint32_t by) {
+    return own.latest[(own.bursts - std::min(by, own.bursts)) % own.latest.size()];
+  };
+  const Seconds excess = length - std::min(earlier(1), earlier(2));
 
-  TickMap& ticks = shared_.cores[burst.core % shared_.cores.size()];
+  Ticks& ticks = shared_.cores[burst.core % shared_.cores.size()];
   const bool is_long = burst.end > burst.start;
   const bool is_preempted = burst.end - burst.start > burst.length + 3e-6;
   const double share_of_core = is_preempted ? burst.length / (burst.end - burst.start) : 1;
-  const Seconds in_ticks = is_long ? std::min(ticks.ticks_within(burst.start, burst.end) * share_of_core, length) : 0;
-  if (is_long && !is_preempted && own.bursts > 0) ticks.learn(burst.start, burst.end, length - previous);
-  if (burst.probes > 0 && ticks.ticks_within(burst.end, burst.end + burst.all_probes) == 0)
+  const Seconds in_ticks = is_long ? std::min(ticks.within(burst.start, burst.end) * share_of_core, length) : 0;
+  // Only work that repeats can tell when it was interrupted.
+  const bool repeats = std::abs(length - earlier(1)) < 0.05 * length;
+  own.steadiness += ((repeats ? 1.0F : 0.0F) - own.steadiness) / static_cast<float>(std::min(own.bursts + 1, 16U));
+  if (is_long && !is_preempted && own.steadiness > 0.4F && own.bursts > 1) ticks.learn(burst.start, burst.end, excess);
+  if (burst.probes > 0 && ticks.within(burst.end, burst.end + burst.all_probes) == 0)
     shared_.interruptions.note(burst.probe * burst.probes, burst.all_probes - burst.probe * burst.probes);
   const Seconds rest = std::max(length - in_ticks, std::min(length, usual));
-  own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(rest);
+  own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(length);
 
   if (own.histogram == nullptr) own.histogram = histogram_of(own.key);
   if (own.histogram == nullptr) return rest;
@@ -75,6 +69,8 @@ Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
   const Seconds work = own.histogram->likeliest_work(is_short ? length : rest, is_short ? in_ticks : 0,
                                                      is_short && is_preempted, shared_.interruptions);
   if ((in_ticks == 0 && !is_preempted) || length > long_burst / 4) own.histogram->add(rest, 1, memory);
+  // Ticks look like a length that repeats until the map has learned them.
+  if (in_ticks > 0 && length < long_burst / 4) own.histogram->add(length, -1, memory);
   return std::max(work, std::min(rest, usual));
 }
 

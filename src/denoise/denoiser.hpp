@@ -16,11 +16,10 @@ struct SharedKnowledge {
     BurstHistogram histogram;
   };
 
-  std::atomic<Seconds> fast_probe;  // the time of a fixed loop when this machine is at its faster
-  std::atomic<Seconds> mean_probe;
+  std::atomic<Seconds> usual_probe;  // the time of a fixed loop
   std::atomic<std::uint32_t> probes;
   Interruptions interruptions;
-  std::array<TickMap, 256> cores;
+  std::array<Ticks, 256> cores;
   std::array<Entry, 4096> entries;
 };
 
@@ -79,9 +78,10 @@ class Denoiser {
     struct Between {
       std::uint64_t key;
       BurstHistogram* histogram;
-      std::array<float, 6> latest;
+      std::array<float, 5> latest;
       std::uint32_t bursts;
       float unshared_short_bursts;
+      float steadiness;  // the part of the recent bursts that were as long as the one before
     };
     struct After {
       std::uint64_t site;
@@ -93,7 +93,7 @@ class Denoiser {
   };
 
  private:
-  Seconds speed_factor(const Burst& burst);
+  double speed_factor(const Burst& burst);
   Seconds without_noise(const Burst& burst, RankMemory::Between& own);
   BurstHistogram* histogram_of(std::uint64_t key);
 

@@ -9,8 +9,9 @@
 
 namespace tutti::denoise {
 
-// When the timers of the kernel, and of the host of a virtual machine, interrupt one core, and for how long. They tick
-// at 100 to 1,000 Hz, so the pattern repeats. All zeros is one that knows of none.
+// When the timers of the kernel, and of the host of a virtual machine, interrupt one core, and for how long, if their
+// pattern repeats after so many microseconds. All zeros is one that knows of none.
+template <std::size_t period>
 class TickMap {
  public:
   // A longer burst says little about when it was interrupted.
@@ -34,7 +35,7 @@ class TickMap {
   }
 
   // How long the ticks between these real times have taken.
-  Seconds ticks_within(Seconds start, Seconds end) const {
+  Seconds within(Seconds start, Seconds end) const {
     constexpr float surely_periodic = 0.55F;
     const std::int64_t slots = slot_of(end) - slot_of(start) + 1;
     const std::int64_t looked_at = std::min(slots, std::ssize(slots_));
@@ -53,7 +54,6 @@ class TickMap {
 
  private:
   static constexpr Seconds slot_length = 20e-6;
-  static constexpr Seconds period = 20e-3;
   struct Slot {
     std::atomic<float> hits;  // the part of the recent bursts over it that took longer than usual
     std::atomic<float> length;
@@ -61,7 +61,23 @@ class TickMap {
 
   static std::int64_t slot_of(Seconds time) { return static_cast<std::int64_t>(time / slot_length); }
 
-  std::array<Slot, static_cast<std::size_t>(period / slot_length + 0.5)> slots_;
+  std::array<Slot, period / 20> slots_;
+};
+
+// Timers tick at 100, 250, 300 or 1,000 Hz. The shorter pattern is learned sooner.
+class Ticks {
+ public:
+  void learn(Seconds start, Seconds end, Seconds excess) {
+    common_.learn(start, end, excess);
+    any_.learn(start, end, excess);
+  }
+  Seconds within(Seconds start, Seconds end) const {
+    return std::max(common_.within(start, end), any_.within(start, end));
+  }
+
+ private:
+  TickMap<4'000> common_;
+  TickMap<20'000> any_;
 };
 
 }  // namespace tutti::denoise

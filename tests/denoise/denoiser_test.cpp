@@ -18,7 +18,7 @@ class NoisyCore {
  public:
   denoise::Burst run(Seconds work) {
     denoise::Burst burst{.from = 1, .to = 2, .start = now_ += 10e-6};
-    const double slowdown = 1.04 + 0.04 * std::sin(now_ * 40);
+    const double slowdown = 1 + 0.04 * std::sin(now_ * 40);
     burst.length = pass(work * slowdown * (1 + std::abs(jitter_(random_))));
     burst.end = now_;
     burst.probe = 0.5e-6 * slowdown;

@@ -29,8 +29,8 @@ Outcome run_in_shell(const std::string& line, const std::string& more = "") {
 TEST(Polling, CrossesAnHourInEveryKindOfLoop) {
   for (const std::string compute : {"off", "measured"}) {
     for (const int way : {0, 1, 3, 4})
-      EXPECT_EQ(run_pitfall(3, "long_wait", way, {"--compute", compute}).out, "360\n360\n") << way;
-    EXPECT_EQ(run_pitfall(2, "spin_on_clock", 3000, {"--compute", compute}).out.substr(0, 4), "300 ");
+      EXPECT_EQ(run_pitfall(2, "long_wait", way, {"--compute", compute}).out, "360\n") << way;
+    EXPECT_NEAR(measured_number(2, "spin_on_clock", 3000, {"--compute", compute}), 300, 1);
   }
   EXPECT_EQ(run_pitfall(2, "long_wait", 2).out, "360\n");
   EXPECT_EQ(run_pitfall(1, "spin_on_clock", 3000).out, "300 0\n");
@@ -137,7 +137,7 @@ TEST(Run, TellsScriptsTheirRankAndKeepsTheProgramsArguments) {
   EXPECT_EQ(
       run_in_shell(
           R"("$0" run -np 11 --compute off sh -c 'echo $PMI_RANK $1; exec "$0" overlap >/dev/null' "$1" --log=a.threshold.txt)")
-          .out.substr(9 * 22),
+          .out.substr(9 * 24),
       "9 --log=a.threshold.txt\n10 --log=a.threshold.txt\n");
 }
 

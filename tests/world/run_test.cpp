@@ -73,10 +73,10 @@ TEST(Run, TheClockGoesOnFromTheEndOfTheRun) { EXPECT_EQ(run_scenario(2, {"time_a
 TEST(Run, ChargesCpuTimeAndSharesCores) {
   const TemporaryFolder folder;
   const Words measured = {"--compute", "measured", "--platform", write_flat_cluster(folder)};
-  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured)["simulated_seconds"], 0.055, 0.005);
-  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--ppn", "2"})["simulated_seconds"], 0.11, 0.01);
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured)["simulated_seconds"], 0.052, 0.005);
+  EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--ppn", "2"})["simulated_seconds"], 0.104, 0.01);
   EXPECT_NEAR(scenario_report(4, {"compute", "50"}, measured + Words{"--cfg=smpi/host-speed:4Gf"})["simulated_seconds"],
-              0.22, 0.02);
+              0.208, 0.02);
   EXPECT_LT(scenario_report(4, {"compute", "50"})["simulated_seconds"], 1e-4);
 }
 
