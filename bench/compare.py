@@ -18,6 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PLATFORM = ROOT / "platforms/fat-tree-1024.xml"
 SMPI_SELECTOR = {"openmpi": "ompi", "mvapich2": "mvapich2"}
+PAUSE_SECONDS = 2
 
 # Ranks, ranks per node, selector, and the arguments of workload.c.
 RUN_CASES = [
@@ -80,11 +81,9 @@ def time_once(command: Sequence[object]) -> Timing:
 
 
 def timed(command: Sequence[object]) -> Timing:
-    """The median of three runs, for either tool. A run of over ten seconds is steady enough alone."""
-    first = time_once(command)
-    if first.seconds > 10:
-        return first
-    return sorted([first, time_once(command), time_once(command)], key=lambda timing: timing.seconds)[1]
+    """A first run, for either tool: after a pause, in which a virtual machine hands its free memory back."""
+    time.sleep(PAUSE_SECONDS)
+    return time_once(command)
 
 
 def row(label: str, *cells: str) -> None:
@@ -119,8 +118,8 @@ class Suite:
         subprocess.run(["smpicc", "-O2", str(ROOT / source), "-o", str(program), "-lm"], check=True)
         return program
 
-    def workload(self, ranks: int, per_node: int, arguments: str, selector: str = "openmpi") -> list[object]:
-        options = [*self.placement(ranks, per_node), "--selector", selector, "--compute", "off"]
+    def workload(self, ranks: int, per_node: int, arguments: str, selector: str = "openmpi", *more: str) -> list[object]:
+        options = [*self.placement(ranks, per_node), "--selector", selector, *more]
         return [self.tutti, "run", *options, self.build / "bench/workload", *arguments.split()]
 
     def compare(self, label: str, ours: Timing, theirs: Timing, simulated: Sequence[float] = ()) -> float:
@@ -133,20 +132,23 @@ class Suite:
     def heading(self, title: str) -> None:
         row(f"\n{title:<46}", "Tutti s", "SMPI s", "ratio", "Tutti MiB", "SMPI MiB", "Tutti sim us", "SMPI sim us")
 
-    def summarise(self, ratios: list[float]) -> None:
-        print(f"geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
+    def summarise(self, ratios: list[float], label: str = "") -> None:
+        print(f"{label}geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
 
     def run(self) -> None:
         self.heading("tutti run and smpirun")
         program = self.smpicc("bench/workload.c")
-        ratios = []
+        ratios, ratios_off = [], []
         for ranks, per_node, selector, arguments in RUN_CASES:
             ours = timed(self.workload(ranks, per_node, arguments, selector))
-            off = "--cfg=smpi/simulate-computation:no"
-            theirs = timed([*self.smpirun(ranks, per_node, selector), off, program, *arguments.split()])
-            simulated = [timing.number(r"seconds (\S+) wrong 0") for timing in (ours, theirs)]
-            ratios.append(self.compare(f"{ranks} ranks, {selector}, {arguments}", ours, theirs, simulated))
+            ours_off = timed(self.workload(ranks, per_node, arguments, selector, "--compute", "off"))
+            # By default SMPI times computation too, but charges next to nothing for it.
+            theirs = timed([*self.smpirun(ranks, per_node, selector), program, *arguments.split()])
+            simulated = [timing.number(r"seconds (\S+) wrong 0") for timing in (ours_off, theirs)]
+            ratios.append(self.compare(f"{ranks} ranks, {selector}, {arguments}", ours, theirs))
+            ratios_off.append(self.compare("  with --compute off", ours_off, theirs, simulated))
         self.summarise(ratios)
+        self.summarise(ratios_off, "with --compute off: ")
 
     def bench(self) -> None:
         self.heading("tutti bench and smpirun -replay")
@@ -181,7 +183,7 @@ class Suite:
     def processes(self) -> None:
         row(f"\n{'tutti run with many processes or calls':<46}", "seconds", "MiB", "us/rank", "KiB/rank")
         for ranks in (1024, 4096, 16384):
-            timing = timed([self.tutti, "run", *self.placement(ranks, 16), "--compute", "off", self.build / "bench/start_up"])
+            timing = timed([self.tutti, "run", *self.placement(ranks, 16), self.build / "bench/start_up"])
             self.curves["tutti run, start and one barrier"][ranks] = timing.seconds
             row(f"{ranks} ranks start, meet and end", f"{timing.seconds:.2f}", f"{timing.mebibytes:.0f}",
                 f"{timing.seconds / ranks * 1e6:.0f}", f"{timing.mebibytes * 1024 / ranks:.0f}")

@@ -6,7 +6,7 @@
 #include "denoise/tick_map.hpp"
 
 // Turns the CPU time that a burst of computation took on this machine into what it would take on a quiet core of its
-// own. See "Computation" in docs/timing-model.md.
+// own. See docs/computation.md.
 namespace tutti::denoise {
 
 // What the ranks of a run learn together, in memory that they share. It starts as all zeros.

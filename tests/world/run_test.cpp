@@ -12,6 +12,14 @@ TEST(Run, SolvesTheExampleAndSummarisesOnStandardError) {
   EXPECT_THAT(outcome.err, ::testing::AllOf(HasSubstr("7 ranks on 2 nodes"), HasSubstr("allreduce")));
 }
 
+TEST(Run, TheOtherExamplesPassTheirOwnChecks) {
+  for (const std::string example : {"examples/stencil", "examples/fft"}) {
+    const Outcome outcome = run_tutti({"run", "-np", "8", build_path(example), "32", "8"});
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    EXPECT_THAT(outcome.out, HasSubstr("8 ranks: 8 "));
+  }
+}
+
 TEST(Run, TimesOneMessageAsSmpiDoes) {
   const TemporaryFolder folder;
   const Words cluster = {"-platform", write_flat_cluster(folder)};
