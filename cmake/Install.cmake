@@ -41,6 +41,10 @@ install(FILES LICENSE DESTINATION share/doc/tutti RENAME copyright)
 install(DIRECTORY examples platforms rules DESTINATION share/tutti
   PATTERN build EXCLUDE PATTERN __pycache__ EXCLUDE REGEX "examples/CMakeLists.txt$" EXCLUDE)
 
+# What `tutti plugin` needs, beside the library's headers.
+install(TARGETS tutti_plugin DESTINATION ${TUTTI_PRIVATE_LIBDIR})
+install(FILES src/plugin/plugin.hpp DESTINATION include/tutti/plugin)
+
 # The C++ library, for find_package(Tutti).
 add_library(tutti_library INTERFACE)
 add_library(Tutti::tutti ALIAS tutti_library)
@@ -69,5 +73,5 @@ verified collective algorithms chosen as the main MPI libraries would.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmpich-dev, mpich")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "cmake, libabsl-dev, libfmt-dev, libpugixml-dev, libtomlplusplus-dev, nlohmann-json3-dev")
+  "cmake, g++, libabsl-dev, libfmt-dev, libpugixml-dev, libtomlplusplus-dev, nlohmann-json3-dev")
 include(CPack)

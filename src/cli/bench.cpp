@@ -1,27 +1,54 @@
 #include <fmt/core.h>
 
+#include <deque>
 #include <nlohmann/json.hpp>
 
+#include "calibrate/measurements.hpp"
+#include "cli/option_lists.hpp"
 #include "cli/simulation_selector.hpp"
 #include "report/fallback_note.hpp"
 #include "sim/lineup.hpp"
 #include "support/error.hpp"
+#include "support/files.hpp"
 #include "support/quantity.hpp"
 #include "support/table.hpp"
 #include "support/text.hpp"
+#include "sweep/bench_page.hpp"
 
 namespace tutti::cli {
 namespace {
 
 struct BenchOptions {
   std::string collective;
+  JobLists sizes;
   ClusterOptions cluster;
   SelectorOptions selection;
   std::string bytes = "8,1KiB,64KiB,1MiB";
   Rank root = 0;
   bool traffic = false;
   bool json = false;
+  bool csv = false;
+  std::string report;
 };
+
+// The lineup on one job, under one selector. Its calls refer to the rest, so it stays in place.
+struct BenchRun {
+  BenchRun(ClusterOptions request, JobSize size, const SelectorOptions& selection) : size(size) {
+    request.ranks = size.ranks;
+    request.ranks_per_node = size.ranks_per_node;
+    cluster = request.load();
+    layout = nodes.emplace(cluster.placement).layout();
+    loaded = load_simulation_selector(selection, cluster);
+  }
+
+  JobSize size;
+  Cluster cluster;
+  std::optional<NodeTable> nodes;
+  Layout layout;
+  LoadedSelector loaded;
+  std::vector<TimedCall> calls;
+};
+using BenchRuns = std::deque<BenchRun>;
 
 // Takes the bare SPECs and `all` out of --algorithm, and leaves each COLLECTIVE=SPEC to the selector.
 Lineup take_lineup(BenchOptions& options) {
@@ -31,6 +58,7 @@ Lineup take_lineup(BenchOptions& options) {
   if (lineup.collective == Collective::barrier) lineup.sizes = {0};
   for (const std::string& word : std::exchange(options.selection.forced, {})) {
     if (word.empty()) throw InputError("--algorithm needs a SPEC, or all");
+    if (word.ends_with(".so")) throw InputError(fmt::format("write --plugin {}, and name its algorithm here", word));
     if (lower_trimmed(word) == fmt::format("{}=all", name_of(lineup.collective))) {
       lineup.whole_catalogue = true;
       continue;
@@ -50,15 +78,24 @@ Lineup take_lineup(BenchOptions& options) {
   return lineup;
 }
 
-void print_bench_json(const std::vector<TimedCall>& calls) {
+void for_each_timed(const BenchRuns& runs, const auto& visit) {
+  for (const BenchRun& run : runs) {
+    for (const TimedCall& call : run.calls) {
+      if (call.left_out.empty()) visit(run, call);
+    }
+  }
+}
+
+void print_bench_json(const BenchRuns& runs) {
   using Json = nlohmann::ordered_json;
   Json rows = Json::array();
-  for (const TimedCall& call : calls) {
-    if (!call.left_out.empty()) continue;
+  for_each_timed(runs, [&](const BenchRun& run, const TimedCall& call) {
     const Shape& shape = call.plan->shape();
     Json row = {{"collective", name_of(shape.collective)},
                 {"algorithm", call.algorithm},
                 {"ranks", shape.size()},
+                {"ranks_per_node", run.layout.most_per_node()},
+                {"selector", run.loaded.name},
                 {"bytes", call.bytes},
                 {"seconds", call.prediction.seconds},
                 {"messages", call.prediction.messages},
@@ -71,8 +108,42 @@ void print_bench_json(const std::vector<TimedCall>& calls) {
       }
     }
     rows.push_back(std::move(row));
-  }
-  fmt::print("{}\n", rows.dump(2));
+  });
+  fmt::print("{}\n", rows.dump(2, ' ', false, Json::error_handler_t::replace));
+}
+
+void print_bench_csv(const BenchRuns& runs, const Lineup& lineup) {
+  std::vector<calibrate::Measurement> rows;
+  bool is_as_measured = lineup.root == 0;
+  for_each_timed(runs, [&](const BenchRun& run, const TimedCall& call) {
+    is_as_measured = is_as_measured && run.layout.blocked();
+    rows.push_back({lineup.collective, call.algorithm, run.layout.size(), run.layout.most_per_node(), call.bytes,
+                    call.prediction.seconds});
+  });
+  fmt::print("{}", calibrate::measurements_csv(rows));
+  if (is_as_measured) return;
+  fmt::print(stderr, "tutti: note: tune and calibrate will take these rows for ranks in blocks, with root 0\n");
+}
+
+void write_bench_page(const BenchRuns& runs, const Lineup& lineup, const std::string& path) {
+  const bool compares_selectors =
+      std::ranges::any_of(runs, [&](const BenchRun& run) { return run.loaded.name != runs.front().loaded.name; });
+  const bool names_algorithms = lineup.whole_catalogue || !lineup.algorithms.empty();
+  std::vector<sweep::BenchRow> rows;
+  for_each_timed(runs, [&](const BenchRun& run, const TimedCall& call) {
+    const auto add = [&](const std::string& curve) {
+      rows.push_back(
+          {run.layout.size(), run.size.ranks_per_node, call.bytes, call.prediction.seconds, curve, call.algorithm});
+    };
+    const Spec& spec = call.plan->decision().spec;
+    const bool is_named = lineup.whole_catalogue
+                              ? spec == Spec(*spec.algorithm) || std::ranges::count(lineup.algorithms, spec) > 0
+                              : names_algorithms;
+    if (is_named) add(spec.text() + (compares_selectors ? " under " + run.loaded.name : ""));
+    if (call.is_selected && (lineup.whole_catalogue || !names_algorithms)) add("selector " + run.loaded.name);
+  });
+  write_file(path, sweep::bench_page(rows, std::string(name_of(lineup.collective)),
+                                     "Simulated on " + runs.front().cluster.platform->name));
 }
 
 void print_bench_times(const std::vector<TimedCall>& calls, bool compares, const std::string& selector) {
@@ -125,42 +196,72 @@ void print_bench_traffic(const TimedCall& call, const Cluster& cluster) {
   if (!loads.empty()) fmt::print("\n{}", links.text());
 }
 
+void print_bench_run(const BenchRun& run, const Lineup& lineup, const SelectorOptions& selection) {
+  const Layout layout = run.layout;
+  fmt::print("{} on {} rank{}, {} node{} of {}, selector {}\n\n", name_of(lineup.collective), layout.size(),
+             layout.size() == 1 ? "" : "s", layout.nodes(), layout.nodes() == 1 ? "" : "s", run.cluster.platform->name,
+             run.loaded.name);
+  const bool is_forced = std::ranges::any_of(selection.forced, [&](const std::string& setting) {
+    return parse_collective(setting.substr(0, setting.find('='))) == lineup.collective;
+  });
+  print_bench_times(run.calls, lineup.whole_catalogue || lineup.algorithms.size() > 1,
+                    is_forced ? "forced" : run.loaded.name);
+  for (const TimedCall& call : run.calls) {
+    if (call.traffic && call.left_out.empty()) print_bench_traffic(call, run.cluster);
+  }
+}
+
+// Every job is placed, and every selector loaded, before the first is timed.
+BenchRuns prepare_runs(const BenchOptions& options) {
+  std::vector<JobSize> sizes = options.sizes.jobs();
+  if (sizes.empty()) sizes.emplace_back();
+  std::vector<std::string> selectors = listed_names("--selector", {options.selection.selector});
+  if (selectors.empty()) selectors.emplace_back();
+  SelectorOptions selection = options.selection;
+  BenchRuns runs;
+  for (const JobSize size : sizes) {
+    for (const std::string& selector : selectors) {
+      selection.selector = selector;
+      const Rank ranks = runs.emplace_back(options.cluster, size, selection).layout.size();
+      if (options.root < 0 || options.root >= ranks) {
+        throw InputError(fmt::format("--root {} is not a rank: give 0 to {}", options.root, ranks - 1));
+      }
+    }
+  }
+  return runs;
+}
+
 int bench(BenchOptions options) {
   const Lineup lineup = take_lineup(options);
-  const Cluster cluster = options.cluster.load();
-  const NodeTable nodes(cluster.placement);
-  const Layout layout = nodes.layout();
-  if (options.root < 0 || options.root >= layout.size()) {
-    throw InputError(fmt::format("--root {} is not a rank: give 0 to {}", options.root, layout.size() - 1));
+  if (!options.report.empty()) {
+    if (!options.report.ends_with(".html")) throw InputError("--report must end in .html; see also --json and --csv");
+    claim_output(options.report);
+    check_writable(options.report);
   }
+  BenchRuns runs = prepare_runs(options);
   if (options.root != 0 && !has_root(lineup.collective)) {
     throw InputError(fmt::format("{} has no root: leave out --root", name_of(lineup.collective)));
   }
-  const LoadedSelector loaded = load_simulation_selector(options.selection, cluster);
-  const std::vector<TimedCall> calls =
-      time_calls(*cluster.platform, cluster.placement, layout, *loaded.selector, lineup);
-  if (options.json) {
-    print_bench_json(calls);
-    return 0;
+  for (BenchRun& run : runs) {
+    run.calls = time_calls(*run.cluster.platform, run.cluster.placement, run.layout, *run.loaded.selector, lineup);
+    if (options.json || options.csv) continue;
+    if (&run != &runs.front()) fmt::print("\n");
+    print_bench_run(run, lineup, options.selection);
+    std::fflush(stdout);
   }
-  fmt::print("{} on {} rank{}, {} node{} of {}, selector {}\n\n", name_of(lineup.collective), layout.size(),
-             layout.size() == 1 ? "" : "s", layout.nodes(), layout.nodes() == 1 ? "" : "s", cluster.platform->name,
-             loaded.name);
-  const bool is_forced = std::ranges::any_of(options.selection.forced, [&](const std::string& setting) {
-    return parse_collective(setting.substr(0, setting.find('='))) == lineup.collective;
-  });
-  print_bench_times(calls, lineup.whole_catalogue || lineup.algorithms.size() > 1, is_forced ? "forced" : loaded.name);
-  for (const TimedCall& call : calls) {
-    if (call.traffic && call.left_out.empty()) print_bench_traffic(call, cluster);
-  }
+  if (options.json) print_bench_json(runs);
+  if (options.csv) print_bench_csv(runs, lineup);
+  if (!options.report.empty()) write_bench_page(runs, lineup, options.report);
   return 0;
 }
 
 Command::Action define_bench(CLI::App& command) {
   auto options = std::make_shared<BenchOptions>();
   command.add_option("COLLECTIVE", options->collective, "The collective to time, such as allreduce")->required();
-  options->cluster.add_to(command);
+  options->sizes.add_to(command);
+  options->cluster.add_all_but_counts_to(command);
   options->selection.add_to(command);
+  command.get_option("--selector")->type_name("NAME|FILE,...");
   command.get_option("--algorithm")
       ->description("The algorithm to time, several to compare, or `all`; COLLECTIVE=SPEC overrides the selector")
       ->type_name("SPEC|all");
@@ -170,6 +271,8 @@ Command::Action define_bench(CLI::App& command) {
   command.add_option("--root", options->root, "The root of a bcast, reduce, gather or scatter")->type_name("RANK");
   command.add_flag("--traffic", options->traffic, "Add the messages and bytes between each pair of ranks");
   command.add_flag("--json", options->json, "Print JSON");
+  command.add_flag("--csv", options->csv, "Print the CSV of `tutti measure`")->excludes("--json", "--traffic");
+  command.add_option("--report", options->report, "Write a page with the curves")->type_name("F.html");
   return [options] { return bench(*options); };
 }
 

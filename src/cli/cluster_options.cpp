@@ -54,6 +54,10 @@ void ClusterOptions::add_to(CLI::App& command) {
   };
   add_count("-n,--np", ranks, "Number of ranks (also spelled -np)")->type_name("N");
   add_count("--ppn", ranks_per_node, "Ranks per node (default: a node's cores)")->type_name("K");
+  add_all_but_counts_to(command);
+}
+
+void ClusterOptions::add_all_but_counts_to(CLI::App& command) {
   command.add_option("--hostfile,--machinefile", hostfile, "Place the ranks by host name, in place of --ppn")
       ->type_name("FILE");
   command

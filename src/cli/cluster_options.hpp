@@ -14,6 +14,8 @@ struct ClusterOptions : ClusterRequest {
   Placement recorded_nodes;  // of a real job, which stand unless an option places the ranks
 
   void add_to(CLI::App& command);
+  // For a command whose -np and --ppn take lists.
+  void add_all_but_counts_to(CLI::App& command);
   // Prints the cluster's notes on standard error, each once, unless `quiet`. Throws InputError.
   Cluster load() const;
 };

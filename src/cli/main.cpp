@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/command.hpp"
+#include "collective/plugins.hpp"
 #include "support/error.hpp"
 
 namespace tutti::cli {
@@ -46,6 +47,23 @@ void double_the_dashes(const CLI::App& command, std::vector<std::string>& words)
   }
 }
 
+// Every command that can name an algorithm takes --plugin.
+Command::Action with_plugins(CLI::App& command, Command::Action action) {
+  const std::string& name = command.get_name();
+  const bool names_algorithms = command.get_option_no_throw("--selector") != nullptr ||
+                                command.get_option_no_throw("--algorithm") != nullptr || name == "list" ||
+                                name == "rules" || name == "calibrate";
+  if (!names_algorithms) return action;
+  auto paths = std::make_shared<std::vector<std::string>>();
+  command.add_option("--plugin", *paths, "Add your own algorithms, made by `tutti plugin`; repeatable")
+      ->type_name("F.so")
+      ->allow_extra_args(false);
+  return [paths, action = std::move(action)] {
+    use_plugins(*paths);
+    return action();
+  };
+}
+
 int dispatch(int argc, char** argv) {
   std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && words[0] == "help") {
@@ -63,7 +81,7 @@ int dispatch(int argc, char** argv) {
   for (const Command* command : Command::all()) {
     CLI::App* options = app.add_subcommand(names.emplace_back(command->name), std::string(command->summary));
     options->footer(fmt::format("Example:\n  {}", command->example));
-    if (!words.empty() && command->name == words[0]) action = command->define(*options);
+    if (!words.empty() && command->name == words[0]) action = with_plugins(*options, command->define(*options));
   }
 
   if (words.empty()) {

@@ -3,6 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "cli/cluster_options.hpp"
 
 namespace tutti::cli {
@@ -43,7 +45,10 @@ SelectorSettings SelectorOptions::settings(const Cluster& cluster) const {
     result.selector = cluster.selector;
     result.forced.insert(result.forced.begin(), cluster.selector_forced.begin(), cluster.selector_forced.end());
   }
-  result.warn = [](const std::string& message) { fmt::print(stderr, "tutti: warning: {}\n", message); };
+  result.warn = [](const std::string& message) {
+    static std::set<std::string> printed;
+    if (printed.insert(message).second) fmt::print(stderr, "tutti: warning: {}\n", message);
+  };
   return result;
 }
 

@@ -4,8 +4,7 @@
 #include <filesystem>
 
 #include "cli/cluster_options.hpp"
-#include "platform/limits.hpp"
-#include "platform/values.hpp"
+#include "cli/option_lists.hpp"
 #include "report/profile_json.hpp"
 #include "select/toml_rules.hpp"
 #include "support/error.hpp"
@@ -22,8 +21,7 @@ namespace {
 struct TuneOptions {
   tune::TuneRequest request;
   std::vector<std::string> collectives;
-  std::string ranks;
-  std::string ranks_per_node;
+  JobLists sizes;
   std::string bytes;
   std::string profile;
   std::vector<std::string> measurements;
@@ -35,39 +33,6 @@ struct TuneOptions {
   bool json = false;
 };
 
-// "8", or "8..64", which doubles.
-std::vector<Rank> rank_counts(const std::string& text) {
-  const std::vector<std::string> ends = trimmed_parts(text, "..");
-  if (ends.size() > 2) throw InputError(fmt::format("write '{}' as FIRST..LAST", text));
-  const std::int64_t first = parse_whole(ends.front(), 1, most_ranks);
-  const std::int64_t last = parse_whole(ends.back(), first, most_ranks);
-  std::vector<Rank> counts;
-  for (std::int64_t count = first; count <= last; count *= 2) counts.push_back(static_cast<Rank>(count));
-  return counts;
-}
-
-// Each rank count with each number per node, unless it brings its own, as in "64/4".
-std::vector<tune::Job> listed_jobs(const TuneOptions& options) {
-  std::vector<Rank> usual;
-  for (const std::string& item : split_fields(options.ranks_per_node, ",")) {
-    std::ranges::copy(located("--ppn", [&] { return rank_counts(item); }), std::back_inserter(usual));
-  }
-  std::vector<tune::Job> jobs;
-  for (const Rank per_node : options.ranks.empty() ? usual : std::vector<Rank>()) jobs.push_back({0, per_node});
-  if (usual.empty()) usual = {0};
-  for (const std::string& item : split_fields(options.ranks, ",")) {
-    located("-np", [&] {
-      const std::size_t slash = item.find('/');
-      for (const Rank ranks : rank_counts(item.substr(0, slash))) {
-        for (const Rank per_node : slash == std::string::npos ? usual : rank_counts(item.substr(slash + 1))) {
-          jobs.push_back({ranks, per_node});
-        }
-      }
-    });
-  }
-  return jobs;
-}
-
 tune::TuneRequest tune_request(TuneOptions& options) {
   tune::TuneRequest request = options.request;
   for (const std::string& word : options.collectives) {
@@ -77,7 +42,7 @@ tune::TuneRequest tune_request(TuneOptions& options) {
     }
     for (const std::string& name : split_fields(word, ",")) request.collectives.push_back(parse_collective(name));
   }
-  request.jobs = listed_jobs(options);
+  for (const JobSize job : options.sizes.jobs()) request.jobs.push_back({job.ranks, job.ranks_per_node});
   if (!options.bytes.empty()) request.sizes = parse_byte_list(options.bytes);
   if (!options.profile.empty()) request.profile = report::read_profile(options.profile);
   for (const std::string& path : options.measurements) {
@@ -178,8 +143,7 @@ Command::Action define_tune(CLI::App& command) {
     return command.add_option(names, value, help)->type_name(type)->allow_extra_args(false);
   };
   command.add_option("COLLECTIVE", options->collectives, "What to tune (default: all, or those profiled or measured)");
-  add("-n,--np", options->ranks, "N,...", "Rank counts (also spelled -np); 8..64 doubles, and 64/4 has its own --ppn");
-  add("--ppn", options->ranks_per_node, "K,...", "Ranks per node (default: a node's cores)");
+  options->sizes.add_to(command);
   add("--hostfile", request.cluster.hostfile, "FILE", "Place the ranks by host name, in place of --ppn");
   add("--platform", request.cluster.platform, "P",
       "A platform file or built-in name (default: fitted to any measurements)");

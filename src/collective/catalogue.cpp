@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "collective/algorithms/families.hpp"
+#include "collective/plugins.hpp"
 #include "collective/vendors/vendors.hpp"
 
 namespace tutti::inline collective {
@@ -34,6 +35,7 @@ Catalogue build_catalogue() {
       add_alias(family, prefix + std::string(row.name), row);
     }
   }
+  append_plugin_algorithms(catalogue);
   return catalogue;
 }
 

@@ -8,6 +8,7 @@ class ScaledPlatform final : public Platform {
   ScaledPlatform(std::unique_ptr<Platform> original, LinkScale scale)
       : Platform(*original), original_(std::move(original)), scale_(scale) {
     model.rank_network_bandwidth *= scale.bandwidth;
+    model.burst_refill *= scale.bandwidth;
     model.rank_memory_bandwidth *= scale.bandwidth;
   }
 

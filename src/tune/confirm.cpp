@@ -6,8 +6,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "collective/plugins.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
+#include "support/temporary_folder.hpp"
 #include "tune/library.hpp"
 
 namespace tutti::tune {
@@ -15,25 +17,6 @@ namespace {
 
 constexpr std::size_t confirmed_finalists = 3;
 constexpr int confirming_rounds = 3;
-
-// In the working folder, which the ranks can see on most clusters, unlike /tmp.
-class ExchangeFolder {
- public:
-  ExchangeFolder() : path_(std::filesystem::absolute(".tutti-confirm-XXXXXX")) {
-    if (mkdtemp(path_.data()) == nullptr) throw InputError("--confirm needs a working folder that it can write in");
-  }
-  ExchangeFolder(const ExchangeFolder&) = delete;
-  ExchangeFolder& operator=(const ExchangeFolder&) = delete;
-  ~ExchangeFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  std::string file(std::string_view name) const { return fmt::format("{}/{}", path_, name); }
-
- private:
-  std::string path_;
-};
 
 std::string name_to_measure(const Candidate& candidate, const Target& target) {
   if (candidate.is_default()) return "native";
@@ -43,10 +26,14 @@ std::string name_to_measure(const Candidate& candidate, const Target& target) {
 
 std::vector<calibrate::Measurement> measure_under(const std::string& launcher,
                                                   const std::vector<calibrate::Measurement>& wanted) {
-  const ExchangeFolder folder;
+  // In the working folder, which the ranks can see on most clusters, unlike /tmp.
+  const TemporaryFolder folder(".tutti-confirm");
+  // A launcher need not pass on the environment.
+  std::string plugins;
+  for (const std::string& path : plugin_paths()) plugins += " --plugin " + shell_word(path);
   write_file(folder.file("wanted.csv"), calibrate::measurements_csv(wanted));
-  const std::string command = fmt::format("{} {} measure --like {} -o {} </dev/null >&2", launcher,
-                                          shell_word(std::filesystem::read_symlink("/proc/self/exe").string()),
+  const std::string command = fmt::format("{} {} measure{} --like {} -o {} </dev/null >&2", launcher,
+                                          shell_word(std::filesystem::read_symlink("/proc/self/exe").string()), plugins,
                                           shell_word(folder.file("wanted.csv")), shell_word(folder.file("timed.csv")));
   if (std::system(command.c_str()) != 0 || !std::filesystem::exists(folder.file("timed.csv"))) {
     throw InputError(fmt::format("--confirm: '{} tutti measure' did not finish", launcher));
