@@ -8,7 +8,6 @@ Usage: holdout.py TUTTI [FIRST]    FIRST is 0, 1 or 2: the position of the first
 The timings are measured/timings.tsv below $TUTTI_REFERENCE_DATA.
 """
 
-import csv
 import json
 import math
 import os
@@ -20,16 +19,9 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+from pico import read_rows
+
 TARGET = 1.08
-RENAMED = {
-    ("allreduce", "ring_segmented"): "segmented_ring",
-    ("bcast", "binary"): "binary_tree",
-    ("bcast", "split_binary"): "split_binary_tree",
-    ("gather", "linear"): "basic_linear",
-    ("gather", "linear_synch"): "linear_sync",
-    ("reduce", "in_order"): "in-order_binary",
-    ("scatter", "linear"): "basic_linear",
-}
 
 Times = dict[int, dict[str, float]]  # by size, then by algorithm
 Layout = tuple[str, int, int]  # job, ranks, ranks per node
@@ -37,12 +29,9 @@ Layout = tuple[str, int, int]  # job, ranks, ranks per node
 
 def read_timings(path: Path) -> dict[Layout, dict[str, Times]]:
     layouts: dict[Layout, dict[str, Times]] = defaultdict(lambda: defaultdict(lambda: defaultdict(dict)))
-    for row in csv.DictReader(path.open(), delimiter="\t"):
-        if row["implementation"] != "ompi":
-            continue
-        name = RENAMED.get((row["collective"], row["algorithm"]), row["algorithm"])
-        times = layouts[row["job"], int(row["ranks"]), int(row["ranks_per_node"])][row["collective"]]
-        times[int(row["bytes"])]["native" if name == "default" else f"openmpi:{name}"] = float(row["median_us"]) / 1e6
+    for row in read_rows(path):
+        if row.algorithm.startswith("native"):
+            layouts[row.job, row.ranks, row.ranks_per_node][row.collective][row.size][row.spec] = row.seconds
     return layouts
 
 

@@ -113,7 +113,8 @@ std::vector<FitCase> take_spread(std::vector<FitCase>& pool, std::int64_t budget
   return taken;
 }
 
-// The budget favours small jobs and short algorithms, which must not outvote the rest for that.
+// The budget favours small jobs and short algorithms, which must not outvote the rest for that. Large jobs also count
+// for more, since it is larger ones still that a platform is asked about.
 void weigh(std::vector<FitCase>& fitted, const std::vector<FitCase>& passed_over) {
   const auto kind = [](const FitCase& one) {
     return std::pair(one.plan->decision().spec.algorithm, one.plan->shape().size());
@@ -121,6 +122,7 @@ void weigh(std::vector<FitCase>& fitted, const std::vector<FitCase>& passed_over
   for (FitCase& one : fitted) {
     one.weight = std::sqrt(1 + static_cast<double>(std::ranges::count(passed_over, kind(one), kind)) /
                                    static_cast<double>(std::ranges::count(fitted, kind(one), kind)));
+    one.weight *= std::log2(one.plan->shape().size());
   }
 }
 

@@ -32,12 +32,10 @@ Machine starting_machine(const std::string& start) {
 
 Calibration calibration_of(const FitCases& cases, std::span<const Seconds> held_out_times) {
   Calibration calibration{.held_out_calls = std::ssize(cases.held_out)};
-  CallExtent& most = calibration.measured;
   for (const std::vector<FitCase>* part : {&cases.fitted, &cases.held_out}) {
     for (const FitCase& one : *part) {
       const Layout layout = one.plan->shape().layout;
-      most = {std::max<std::int64_t>(most.nodes, layout.nodes()),
-              std::max<std::int64_t>(most.ranks_per_node, layout.most_per_node()), std::max(most.bytes, one.bytes)};
+      calibration.measured.widen({layout.nodes(), layout.most_per_node(), one.bytes});
     }
   }
   if (cases.held_out.empty()) return calibration;

@@ -98,11 +98,12 @@ Machine Fitter::fit(const Machine& start, bool may_choose_topology) {
   near_best_ = refine(best_);
 
   if (may_choose_topology && nodes_ >= hierarchy_arity * hierarchy_arity) choose({0.7, 0.4, 1.2}, 1, add_hierarchy);
+  ignores_wild_rows_ = true;
+  best_ = judged(best_);
   choose_protocols();
   choose({128, 8, 2, 512}, 0, [](Machine& m, double mib) { m.node.fresh_scratch = std::llround(mib * MiB); });
 
   cases_ = all_cases_;
-  ignores_wild_rows_ = true;
   best_ = judged(best_);
   near_best_ = refine(best_);
   const double limit = static_cast<double>(best_.machine.messages.eager_limit) / KiB;
@@ -123,7 +124,7 @@ void Fitter::choose_protocols() {
     set_eager_limit(machine, kib);
     machine.messages.reverse_load = 0.5;
   });
-  choose({12, 24, 48, 96, 192}, 1, [](Machine& machine, double kib) {
+  choose({12, 24, 48, 96, 192}, 2, [](Machine& machine, double kib) {
     set_eager_limit(machine, kib);
     machine.messages.reverse_load = 0.3;
     machine.messages.half_duplex = true;

@@ -244,9 +244,15 @@ int bench(BenchOptions options) {
   }
   for (BenchRun& run : runs) {
     run.calls = time_calls(*run.cluster.platform, run.cluster.placement, run.layout, *run.loaded.selector, lineup);
-    if (options.json || options.csv) continue;
+    const CallExtent largest{run.layout.nodes(), run.layout.most_per_node(), std::ranges::max(lineup.sizes)};
+    const std::string accuracy = accuracy_note(run.cluster.platform->calibration, largest);
+    if (options.json || options.csv) {
+      fmt::print(stderr, "{}", accuracy);
+      continue;
+    }
     if (&run != &runs.front()) fmt::print("\n");
     print_bench_run(run, lineup, options.selection);
+    if (!accuracy.empty()) fmt::print("\n{}", accuracy);
     std::fflush(stdout);
   }
   if (options.json) print_bench_json(runs);

@@ -130,6 +130,7 @@ int run_tune(TuneOptions& options, const std::string& command) {
   fmt::print("{}", options.json ? tuning_json(tuning) : tuning_table(tuning));
   std::FILE* const advice = options.json ? stderr : stdout;
   for (const std::string& note : tuning.notes) fmt::print(advice, "Note: {}.\n", note);
+  fmt::print(advice, "{}", tuning.accuracy);
   if (!tuning.measuring_commands.empty()) fmt::print(advice, "\n{}", measuring_advice(tuning));
   if (!usage.empty()) fmt::print(advice, "\nTo use the rules:\n{}\n", usage);
   if (usage.empty() && !options.json) fmt::print("Give -o FILE to write the rules.\n");

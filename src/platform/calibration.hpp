@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -12,6 +13,11 @@ struct CallExtent {
   std::int64_t nodes = 0;
   std::int64_t ranks_per_node = 0;
   Bytes bytes = 0;  // as --bytes means it
+
+  void widen(const CallExtent& other) {
+    *this = {std::max(nodes, other.nodes), std::max(ranks_per_node, other.ranks_per_node),
+             std::max(bytes, other.bytes)};
+  }
 };
 
 // What a platform was fitted to, and how well it then predicted calls that the fit had not seen.

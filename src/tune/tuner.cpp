@@ -65,6 +65,7 @@ class Tuner {
                                settings(request_.wants_rules));
     }
     compare_with_defaults();
+    if (request_.measurements.empty() && !confirms) result_.accuracy = accuracy_note(calibration_, largest_call());
     std::ranges::move(notes_on_gains(result_, request_, evidence_), std::back_inserter(result_.notes));
     result_.measuring_commands = measuring_commands(assignments, *target_, evidence_);
     if (request_.wants_vendors) check_measurements();
@@ -74,6 +75,16 @@ class Tuner {
   }
 
  private:
+  CallExtent largest_call() const {
+    CallExtent most;
+    for (const Outcome& outcome : result_.outcomes) {
+      const Layout layout = outcome.tuning_case.job.layout();
+      for (const Finding& finding : outcome.findings)
+        most.widen({layout.nodes(), layout.most_per_node(), finding.bytes});
+    }
+    return most;
+  }
+
   void fit_machine() {
     try {
       fitted_ =
@@ -96,6 +107,7 @@ class Tuner {
       cluster.platform = make_platform(*fitted_, std::ranges::max(cluster.placement) + 1);
     } else {
       result_.cluster = "the platform " + cluster.platform->name;
+      calibration_ = cluster.platform->calibration;
       result_.notes.insert(result_.notes.end(), cluster.notes.begin(), cluster.notes.end());
     }
     auto timer = std::make_unique<Timer>(std::move(cluster));
@@ -196,6 +208,7 @@ class Tuner {
   Evidence evidence_;
   Tuning result_;
   std::optional<Machine> fitted_;
+  Calibration calibration_;
   Timers timers_;
 };
 

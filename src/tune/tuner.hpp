@@ -27,6 +27,7 @@ struct CheckedRow {
 
 struct Tuning {
   std::string cluster;   // in a few words
+  std::string accuracy;  // lines on the error of a calibrated platform, if the times rest on that alone
   std::string baseline;  // the selector that stands for the default
   std::vector<Outcome> outcomes;
   std::vector<TunedCall> calls;  // with commutative operations

@@ -68,6 +68,24 @@ TEST(Bench, DoesNotCreditTheSelectorWithAForcedChoice) {
   EXPECT_THAT(outcome.out, HasSubstr("<- forced"));
 }
 
+TEST(Bench, AndTuneShowTheErrorOfACalibratedPlatform) {
+  const TemporaryFolder folder;
+  const std::string platform = folder.write("fitted.toml", platform_text("infiniband") + R"(
+    [calibration]
+    most_nodes = 2
+    most_ranks_per_node = 1
+    most_bytes = 1024
+    held_out_calls = 20
+    median_error = 0.08)");
+  for (const std::string command : {"bench", "tune"}) {
+    const auto output = [&](const std::string& ranks) {
+      return run_tutti({command, "scan", "-np", ranks, "--ppn", "1", "--bytes", "8", "--platform", platform}).out;
+    };
+    EXPECT_THAT(output("4"), ::testing::AllOf(HasSubstr("median error 8%"), ::testing::Not(HasSubstr("far outside"))));
+    EXPECT_THAT(output("17"), HasSubstr("17 nodes (measured: up to 2)"));
+  }
+}
+
 TEST(Bench, CountsTrafficFromTheRoot) {
   const auto rows =
       bench_rows({"scatter", "-np", "3", "--root", "1", "--bytes", "100", "--algorithm", "direct", "--traffic"});

@@ -46,9 +46,10 @@ std::vector<Series> probe_series(Layout job) {
   };
   for (const Layout pair :
        {Layout::in_blocks(std::min(2, job.nodes()), 1), Layout::in_blocks(std::min(2, job.most_per_node()), 2)}) {
+    const Bytes growth = pair == job ? 2 : 4;
     add(bcast, "binomial", pair, 2, smallest_probe);
-    add(allreduce, "recursive_doubling", pair, 2, smallest_probe);
-    add(allgather, "ring", pair, 2, smallest_probe);
+    add(allreduce, "recursive_doubling", pair, growth, smallest_probe);
+    add(allgather, "ring", pair, growth, 2 * smallest_probe);
   }
   const Layout one_node = Layout::in_blocks(job.most_per_node(), job.most_per_node());
   for (const Layout layout : {job, Layout::in_blocks(job.nodes(), 1), one_node}) {
