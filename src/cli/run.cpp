@@ -6,9 +6,11 @@
 #include <set>
 
 #include "cli/recorded_setting.hpp"
+#include "cli/run_diagnosis.hpp"
 #include "cli/run_outputs.hpp"
 #include "cli/simulation_selector.hpp"
 #include "record/run/replay.hpp"
+#include "report/diagnosis_text.hpp"
 #include "report/profile_json.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
@@ -57,7 +59,8 @@ int run_simulation(RunOptions& options) {
       capturing_files(recorded.selector_files, [&] { return load_simulation_selector(options.selector, cluster); });
   RunOutputs outputs(options, cluster);
   Simulation simulation(*cluster.platform, cluster.placement);
-  world::World world(simulation, *selector.selector, outputs.observers(), options.poll_limit);
+  RunDiagnosis diagnosis(options, simulation);
+  world::World world(simulation, *selector.selector, diagnosis.beside(outputs.observers()), options.poll_limit);
   const bool with_computation = options.compute.empty() ? cluster.measure_computation : options.compute == "measured";
   std::optional<world::RunFailure> failure = failure_of([&] {
     if (!recording) return world::run_program(options.program, world, with_computation);
@@ -69,11 +72,12 @@ int run_simulation(RunOptions& options) {
   profile.selector = selector.name;
   profile.is_partial = !world.has_finished();
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
+  diagnosis.add_to(profile, cluster, selector);
   const std::string setting = describe_setting(cluster, selector.name);
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
     fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}", recording ? "" : "\n",
                readable_seconds(*profile.simulated_seconds), setting, report::computation_note(profile),
-               report::profile_table(profile));
+               report::run_summary(profile));
   }
   for (const std::string& warning : world.warnings().lines()) fmt::print(stderr, "tutti: warning: {}\n", warning);
   recorded.program = recording ? recording->setting().program : fmt::to_string(fmt::join(options.program.words, " "));

@@ -20,6 +20,9 @@ void RunOptions::add_to(CLI::App& command) {
   command.add_option("--report", reports, "Write the summary as F.json, or a page as F.html; repeatable")
       ->type_name("F")
       ->allow_extra_args(false);
+  command.add_option("--what-if", what_if, "Predict gains from a sample of the run (default), from all of it, or not")
+      ->transform(CLI::IsMember({"sample", "full", "off"}, CLI::ignore_case).description(""))
+      ->type_name("sample|full|off");
   command.add_option("--trace", timeline, "Write a timeline that Perfetto opens")->type_name("FILE");
   command.add_flag("--trace-messages", timeline_has_messages, "Draw an arrow for each message in the timeline");
   command.add_option("--record", record, "Write a recording, for `tutti replay`")->type_name("FILE");

@@ -22,6 +22,7 @@ struct RunOptions {
   bool prints_json = false;
   std::string record;
   std::vector<std::string> reports;
+  std::string what_if = "sample";
   std::string timeline;
   bool timeline_has_messages = false;
   bool wants_timeline = false;  // smpirun's -trace and -trace-ti, whose file is trace_file or has a standard name

@@ -56,7 +56,6 @@ void RunOutputs::write_reports(const std::string& subtitle, const report::Profil
                  exact_bytes(trace::Timeline::largest));
     write_file(timeline_path_, timeline_->finish(now, profile.is_partial));
   }
-  if (accountant_) accountant_->close_spans(now);
   const report::RunAccount account = accountant_ ? accountant_->finish() : report::RunAccount();
   for (const std::string& path : reports_)
     write_file(path, report::names_a_page(path) ? report::run_page(subtitle, profile, &account)

@@ -66,24 +66,32 @@ std::string computation_note(const Profile& profile) {
       is_too_noisy ? "this machine was too noisy to trust these times: stop other work on it, and run again\n" : "");
 }
 
-std::string profile_table(const Profile& profile) {
+std::string profile_table(const Profile& profile, std::size_t most_rows) {
   if (profile.groups.empty() && profile.direct.empty()) return "no collective calls\n";
-  Table table({"collective", ">calls", ">bytes per call", ">time per rank", "algorithm"});
+  std::vector<std::pair<Seconds, std::vector<std::string>>> rows;
+  const auto add_row = [&](std::string_view name, std::int64_t calls, const std::string& size, Seconds seconds,
+                           const std::string& algorithm) {
+    rows.push_back({seconds, {std::string(name), std::to_string(calls), size, readable_seconds(seconds), algorithm}});
+  };
   for (const AlgorithmUse& use : uses_of(profile)) {
-    table.add_row({std::string(name_of(use.collective)), std::to_string(use.calls),
-                   use.collective == Collective::barrier ? "-" : size_range(use), readable_seconds(use.seconds),
-                   use.algorithm});
+    add_row(name_of(use.collective), use.calls, use.collective == Collective::barrier ? "-" : size_range(use),
+            use.seconds, use.algorithm);
   }
   for (const auto& [name, use] : profile.direct) {
-    table.add_row({name, std::to_string(use.calls), readable_bytes(use.bytes / std::max<std::int64_t>(1, use.calls)),
-                   readable_seconds(use.rank_seconds / profile.ranks), "direct"});
+    add_row(name, use.calls, readable_bytes(use.bytes / std::max<std::int64_t>(1, use.calls)),
+            use.rank_seconds / profile.ranks, "direct");
   }
+  const std::size_t left_out = rows.size() > most_rows ? rows.size() - most_rows + 1 : 0;
+  for (std::size_t i = 0; i < left_out; ++i) rows.erase(std::ranges::min_element(rows));
+  Table table({"collective", ">calls", ">bytes per call", ">time per rank", "algorithm"});
+  for (const auto& [seconds, cells] : rows) table.add_row(cells);
   std::set<std::string> notes;
   for (const CallGroup& group : profile.groups) {
     if (!group.fallback.empty())
       notes.insert(fmt::format("{} fell back: {}\n", name_of(group.collective), group.fallback));
   }
   std::string text = table.text();
+  if (left_out > 0) text += fmt::format("and {} rows of less time, which --report lists\n", left_out);
   for (const std::string& note : notes) text += note;
   return text;
 }

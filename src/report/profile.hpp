@@ -1,12 +1,13 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "collective/collective.hpp"
-#include "support/units.hpp"
+#include "report/diagnosis.hpp"
 
 namespace tutti::report {
 
@@ -48,6 +49,7 @@ struct Profile {
   std::vector<CallGroup> groups;
   std::map<std::string, DirectCalls> direct;  // by the name of the collective
   bool is_partial = false;                    // the run failed or was stopped
+  std::optional<Diagnosis> diagnosis;
 
   // Merges the calls into their group.
   void add(const CallGroup& calls);
@@ -69,7 +71,7 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile);
 // A line on threads and noise, or nothing if no computation was measured.
 std::string computation_note(const Profile& profile);
 
-// A table for a terminal, with any fallbacks below it.
-std::string profile_table(const Profile& profile);
+// A table for a terminal, with any fallbacks below it. Beyond `most_rows`, it leaves out those of least time.
+std::string profile_table(const Profile& profile, std::size_t most_rows = std::numeric_limits<std::size_t>::max());
 
 }  // namespace tutti::report

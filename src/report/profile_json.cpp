@@ -4,6 +4,7 @@
 
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <span>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -66,6 +67,45 @@ Profile parse_profile(const std::string& text) try {
       fmt::format("not a report of `tutti run` or `tutti exec`:{}", message.substr(message.find(']') + 1)));
 }
 
+void add_diagnosis(Json& report, const Diagnosis& diagnosis) {
+  const TimeSplit& time = diagnosis.time;
+  report["time"] = {{"computing", time.computing}, {"transferring", time.transferring}, {"waiting", time.waiting}};
+  const auto figures = [](Json named, const SiteTime& row) {
+    named.update({{"calls", row.calls},
+                  {"seconds", row.time.in_mpi()},
+                  {"transferring", row.time.transferring},
+                  {"waiting", row.time.waiting},
+                  {"computing_before", row.time.computing}});
+    return named;
+  };
+  Json& calls = report["calls"] = Json::array();
+  for (const auto& [total, sites] : by_function(diagnosis)) {
+    calls.push_back(figures({{"call", total.place.call}}, total));
+    for (const SiteTime& row : sites)
+      calls.back()["sites"].push_back(figures({{"site", row.place.site_or_call()}}, row));
+  }
+
+  const auto origin = [&](Rank rank, std::size_t site, Seconds seconds) {
+    const Place& place = diagnosis.sites[site].place;
+    return Json{{"rank", rank}, {"site", place.site_or_call()}, {"call", place.call}, {"seconds", seconds}};
+  };
+  constexpr std::size_t most_causes = 1000;
+  Json& causes = report["causes"] = Json::array();
+  for (const Cause& cause : std::span(diagnosis.causes).first(std::min(diagnosis.causes.size(), most_causes)))
+    causes.push_back(origin(cause.rank, cause.site, cause.seconds));
+  Json& path = report["critical_path"] = Json::array();
+  for (const PathPart& part : diagnosis.critical_path) {
+    path.push_back(origin(part.rank, part.site, part.seconds));
+    path.back()["kind"] = name_of(part.activity);
+  }
+
+  if (!diagnosis.what_if) return;
+  Json& what_if =
+      report["what_if"] = {{"replayed_share", diagnosis.what_if->replayed_share}, {"changes", Json::array()}};
+  for (const auto& [change, option, seconds] : diagnosis.what_if->gains)
+    what_if["changes"].push_back({{"change", change}, {"option", option}, {"predicted_gain_seconds", seconds}});
+}
+
 }  // namespace
 
 std::string profile_json(const Profile& profile) {
@@ -105,6 +145,7 @@ std::string profile_json(const Profile& profile) {
                            {"seconds", use.rank_seconds / profile.ranks},
                            {"sizes", Json::array()}});
   }
+  if (profile.diagnosis) add_diagnosis(report, *profile.diagnosis);
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -8,13 +7,8 @@
 
 namespace tutti::report {
 
-// What the page of a simulated run shows beyond the profile. Neighbouring ranks share a bin when they are many.
+// The messages of a simulated run, for its page. Neighbouring ranks share a bin when they are many.
 struct RunAccount {
-  struct TimeShares {
-    Seconds computation = 0;  // and sleep
-    Seconds collectives = 0;
-    Seconds other_calls = 0;
-  };
   struct BusyLink {
     std::string name;
     Bytes bytes;
@@ -22,9 +16,7 @@ struct RunAccount {
   };
 
   Rank ranks_per_bin = 1;
-  std::map<std::string, Seconds, std::less<>> by_activity;  // of the average rank
-  std::vector<TimeShares> by_bin;                           // likewise
-  std::vector<std::vector<Bytes>> traffic;                  // by the sender's bin, then the receiver's
+  std::vector<std::vector<Bytes>> traffic;  // by the sender's bin, then the receiver's
   std::int64_t messages = 0;
   std::vector<BusyLink> busiest_links;
 };

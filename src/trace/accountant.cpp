@@ -6,31 +6,15 @@
 namespace tutti::trace {
 
 Accountant::Accountant(const Platform& platform, const Placement& placement)
-    : SpanObserver(static_cast<Rank>(placement.size())), platform_(platform), placement_(placement) {
+    : platform_(platform), placement_(placement) {
   constexpr Rank most_bins = 64;
   const auto ranks = static_cast<Rank>(placement.size());
   account_.ranks_per_bin = (ranks - 1) / most_bins + 1;
   const std::size_t bins = bin_of(ranks - 1) + 1;
-  account_.by_bin.resize(bins);
   account_.traffic.assign(bins, std::vector<Bytes>(bins));
   std::unordered_map<HostId, Rank> first;
   for (Rank rank = 0; rank < ranks; ++rank)
     first_on_host_.push_back(first.try_emplace(placement[to_size(rank)], rank).first->second);
-}
-
-void Accountant::on_span(const TimeSpan& span) {
-  const auto ranks = static_cast<Rank>(placement_.size());
-  const Seconds length = span.end - span.begin;
-  auto activity = account_.by_activity.find(span.name);
-  if (activity == account_.by_activity.end()) activity = account_.by_activity.emplace(span.name, 0).first;
-  activity->second += length / ranks;
-
-  report::RunAccount::TimeShares& bin = account_.by_bin[bin_of(span.rank)];
-  Seconds& share = span.activity == TimeSpan::Activity::collective   ? bin.collectives
-                   : span.activity == TimeSpan::Activity::other_call ? bin.other_calls
-                                                                     : bin.computation;
-  share +=
-      length / std::min(account_.ranks_per_bin, ranks - span.rank / account_.ranks_per_bin * account_.ranks_per_bin);
 }
 
 void Accountant::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {

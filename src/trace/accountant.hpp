@@ -2,12 +2,12 @@
 
 #include "report/run_page.hpp"
 #include "sim/traffic.hpp"
-#include "trace/spans.hpp"
+#include "world/observer.hpp"
 
 namespace tutti::trace {
 
-// Adds up where a run's time and traffic went.
-class Accountant final : public SpanObserver {
+// Adds up where a run's traffic went.
+class Accountant final : public world::RunObserver {
  public:
   Accountant(const Platform& platform, const Placement& placement);
 
@@ -16,7 +16,6 @@ class Accountant final : public SpanObserver {
   report::RunAccount finish();
 
  private:
-  void on_span(const TimeSpan& span) override;
   std::size_t bin_of(Rank rank) const { return to_size(rank / account_.ranks_per_bin); }
 
   const Platform& platform_;
