@@ -1,11 +1,14 @@
 #include "collective/plugins.hpp"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 
 #include "collective/plugin_interface.hpp"
 #include "support/error.hpp"
@@ -20,13 +23,24 @@ std::string plugin_file(const std::string& path) {
   std::error_code error;
   std::string file = std::filesystem::canonical(path, error).string();
   if (error) throw InputError(fmt::format("cannot read the plug-in '{}': {}", path, error.message()));
+  if (!std::filesystem::is_regular_file(file)) throw InputError(fmt::format("the plug-in '{}' is not a file", path));
   if (file.find(':') != std::string::npos) throw InputError(fmt::format("move '{}' to a path without a colon", file));
   return file;
+}
+
+// The loader would crash on a copy that was broken off. The table of sections comes last in the file.
+bool is_cut_short(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  Elf64_Ehdr header{};
+  return file.read(reinterpret_cast<char*>(&header), sizeof header) &&
+         std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
+         header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize > std::filesystem::file_size(path);
 }
 
 // The library stays loaded, since the entries point into it.
 std::vector<Algorithm> load_plugin(const std::string& path) {
   constexpr std::string_view advice = "make one with 'tutti plugin SOURCE.cpp -o FILE.so'";
+  if (is_cut_short(path)) throw InputError("the file is cut short; copy or compile it again");
   void* library = dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) throw InputError(fmt::format("it is not a plug-in ({}); {}", dlerror(), advice));
   const auto* release = static_cast<const char*>(dlsym(library, plugin_release_symbol));

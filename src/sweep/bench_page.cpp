@@ -20,7 +20,7 @@ std::string per_node_text(const BenchRow& row) {
   return row.asked_per_node > 0 ? fmt::format(", {} per node", row.asked_per_node) : "";
 }
 std::string job_text(const BenchRow& row) { return fmt::format("{} ranks{}", row.ranks, per_node_text(row)); }
-std::string size_text(const BenchRow& row) { return readable_bytes(row.bytes) + per_node_text(row); }
+std::string size_text(const BenchRow& row) { return "size " + exact_bytes(row.bytes) + per_node_text(row); }
 
 // One chart for each caption. All have the same axes, and the same colour for a curve.
 std::string charts(std::span<const BenchRow> rows, std::string_view heading, const report::Axis& x,

@@ -81,8 +81,10 @@ std::string shared_setting(const Comparison& comparison) {
     const auto agrees = [&](const Result& other) {
       return !other.seconds || coordinates_of(other.ran)[i].value == coordinates[i].value;
     };
-    if (std::ranges::count(comparison.varying, i) == 0 && std::ranges::all_of(comparison.results, agrees)) {
-      parts.push_back(fmt::format("{} {}", coordinates[i].name, coordinates[i].value));
+    if (std::ranges::count(comparison.varying, i) > 0) continue;
+    const std::string asked = coordinates_of(finished->asked)[i].value;
+    if (!asked.empty() || std::ranges::all_of(comparison.results, agrees)) {
+      parts.push_back(fmt::format("{} {}", coordinates[i].name, asked.empty() ? coordinates[i].value : asked));
     }
   }
   return fmt::to_string(fmt::join(parts, ", "));

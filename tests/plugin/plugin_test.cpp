@@ -86,6 +86,8 @@ TEST(Plugin, IsRefusedByName) {
   EXPECT_THAT(refusal({faulty}, "endless"), HasSubstr("declared earlier"));
   std::filesystem::copy(faulty, folder.path("copy.so"));
   EXPECT_THAT(refusal({faulty, folder.path("copy.so")}), HasSubstr("'forgetful' is taken"));
+  std::filesystem::resize_file(folder.path("copy.so"), 8192);
+  EXPECT_THAT(refusal({folder.path("copy.so")}), HasSubstr("cut short"));
 }
 
 }  // namespace
