@@ -13,6 +13,7 @@ Command::Action define_exec(CLI::App& command) {
       .add_option("--report", settings->report,
                   "Write the profile of the collectives as JSON, or as a page if FILE ends in .html")
       ->type_name("FILE");
+  command.add_option("--record", settings->record, "Write a recording, for `tutti replay`")->type_name("FILE");
   command.add_flag("--quiet", settings->quiet, "Print no summary");
   command.add_flag("--host-buffers", settings->host_buffers,
                    "Use Tutti's algorithms though a GPU runtime is loaded: no collective's buffer is in device memory");

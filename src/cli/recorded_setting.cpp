@@ -5,7 +5,7 @@
 
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
-#include "select/vendors/vendor.hpp"
+#include "record/file/selector_setting.hpp"
 #include "support/error.hpp"
 #include "trace/simgrid/import.hpp"
 
@@ -93,19 +93,7 @@ void describe_options(const RunOptions& options, bool with_computation, record::
   add("compute", with_computation ? "measured" : "off");
   setting.nodes = cluster.recorded_nodes;
 
-  const SelectorSettings selector = options.selector.real_mpi_settings();
-  add("selector", selector.selector);
-  for (const std::string& value : selector.forced) add("algorithm", value);
-  for (const auto& [name, value] : selector.mca) add("mca", fmt::format("{}={}", name, value));
-  for (const Vendor& vendor : vendors()) {
-    for (const std::string& name : settings_of(vendor, selector.environment, SettingKinds::all))
-      setting.environment.emplace(name, selector.environment.at(name));
-  }
-  // Open MPI looks for parameters in the home folder.
-  const auto home = selector.environment.find("HOME");
-  const auto is_at_home = [&](const auto& file) { return file.first.starts_with(home->second + "/.openmpi"); };
-  if (home != selector.environment.end() && std::ranges::any_of(setting.selector_files, is_at_home))
-    setting.environment.insert(*home);
+  record::describe_selector(options.selector.real_mpi_settings(), setting);
 }
 
 record::Recording open_for_replay(const std::string& path, RunOptions& options) {

@@ -7,6 +7,8 @@ inline constexpr const char* exec_selector_variable = "TUTTI_EXEC_SELECTOR";
 inline constexpr const char* exec_forced_variable = "TUTTI_EXEC_ALGORITHMS";  // COLLECTIVE=SPEC
 inline constexpr const char* exec_mca_variable = "TUTTI_EXEC_MCA";            // NAME=VALUE
 inline constexpr const char* exec_report_variable = "TUTTI_EXEC_REPORT";
+inline constexpr const char* exec_record_variable = "TUTTI_EXEC_RECORD";
+inline constexpr const char* exec_program_variable = "TUTTI_EXEC_PROGRAM";
 inline constexpr const char* exec_quiet_variable = "TUTTI_EXEC_QUIET";
 inline constexpr const char* exec_host_buffers_variable = "TUTTI_EXEC_HOST_BUFFERS";
 // The process that `tutti exec` became, until it calls MPI. preload/exit_status.c spells it too.

@@ -64,6 +64,7 @@ struct CollectiveFields {
   bool returns_errors : 1;  // the communicator's error handler lets the program go on
   Bytes output_bytes;
   Signature signature;
+  Seconds seconds_per_element;  // of a user's operation, in a replay
 };
 
 struct DirectFields {

@@ -69,6 +69,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
     payloads_ = participation.payloads;
     on_done_ = participation.on_done;
     cpu_seconds_ = participation.cpu_seconds;
+    reduction_time_ = participation.reduction_time;
     clock_ = runner_.simulation.now();
     work_.begin(runner_.model.memory, participation.plan->shape(), participation.arguments);
     if (participation.members.size() > 1) spend(runner_.model.collective_overhead);
@@ -146,7 +147,12 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   }
 
   void reduce(Slice left, Slice right, Slice into) override {
-    const Seconds measured = payloads_ ? payloads_->reduce(left, right, into) : 0;
+    Seconds measured = payloads_ ? payloads_->reduce(left, right, into) : 0;
+    if (reduction_time_) {
+      measured += reduction_time_->assumed_per_element * static_cast<double>(into.count);
+      reduction_time_->seconds += measured;
+      reduction_time_->elements += into.count;
+    }
     LocalWork::Cost cost = work_.reduce(left, right, into);
     cost.core = std::max(cost.core, measured);
     spend(cost);
@@ -212,6 +218,7 @@ class alignas(64) CollectiveRunner::State::Participant final : public Executor {
   Bytes element_bytes_ = 1;
   Payloads* payloads_ = nullptr;
   Seconds* cpu_seconds_ = nullptr;
+  ReductionTime* reduction_time_ = nullptr;
   Rank rank_ = 0;
   bool is_exchanging_ = false;  // a send that is waited for together with a receive is not a blocking one
   Index self_ = 0;

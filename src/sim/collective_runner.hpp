@@ -27,6 +27,13 @@ class Payloads {
   ~Payloads() = default;
 };
 
+// The time that one rank's reductions take in a call, where a user's operation does them.
+struct ReductionTime {
+  Seconds assumed_per_element = 0;  // without payloads
+  Seconds seconds = 0;              // so far
+  Count elements = 0;
+};
+
 // One rank's entry into a collective call. All that it points to must last until `on_done`.
 struct Participation {
   std::uint64_t call;             // equal for the ranks of one call, and different from any other call in progress
@@ -36,6 +43,7 @@ struct Participation {
   Payloads* payloads = nullptr;    // for all ranks of the call, or for none
   Callback on_done;                // called from Simulation::advance()
   Seconds* cpu_seconds = nullptr;  // if given, grows by the CPU time of each step as the step is taken
+  ReductionTime* reduction_time = nullptr;
 };
 
 // The executor that runs steps on a simulated cluster. A rank may be in several calls at once.

@@ -34,6 +34,7 @@ struct CollectiveCalls::Participant {
   OpenCall* call = nullptr;
   std::optional<CallBuffers> buffers;
   Seconds cpu_seconds = 0;
+  ReductionTime reduction_time;
 };
 
 CollectiveCalls::CollectiveCalls(Simulation& simulation, const Selector& selector, RequestTable& requests,
@@ -85,6 +86,8 @@ void CollectiveCalls::enter(const Posted& command, Piece input) {
     participation.payloads =
         &participant->buffers.emplace(*store_, *call->coalescer, own.command, own.checked_operands(), std::move(input));
   }
+  participant->reduction_time.assumed_per_element = store_ ? 0 : fields.seconds_per_element;
+  participation.reduction_time = &participant->reduction_time;
   participation.cpu_seconds = &participant->cpu_seconds;
   participation.on_done = Callback::to<&CollectiveCalls::on_done>(this, participants_.put(std::move(participant)));
   runner_.join(participation);
@@ -125,6 +128,8 @@ void CollectiveCalls::on_done(std::uint64_t number) {
   if (call.has_failed) return;
   requests_.complete(command.process, {command.request}, store_ ? participant->buffers->result() : Rope(),
                      participant->cpu_seconds);
+  if (reduces(participant->own.shape.collective) && command.collective.op == Operator::user)
+    observers_.tell(&RunObserver::on_user_operation, command, call.run(), participant->reduction_time);
   observers_.tell(&RunObserver::on_exit, participant->own, call.run(), simulation_.now());
 
   // Only eager messages let a rank get far ahead.

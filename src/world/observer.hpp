@@ -1,7 +1,7 @@
 #pragma once
 
 #include "collective/plan.hpp"
-#include "sim/simulation.hpp"
+#include "sim/collective_runner.hpp"
 #include "world/call_check.hpp"
 
 namespace tutti::world {
@@ -37,6 +37,9 @@ class RunObserver : public MessageObserver {
   // A rank has entered a collective call, and has done its part.
   virtual void on_entry(const CallArguments& /*own*/, const CollectiveRun& /*call*/) {}
   virtual void on_exit(const CallArguments& /*own*/, const CollectiveRun& /*call*/, Seconds /*now*/) {}
+  // Just before that exit, if the call reduces with an operation of the user's.
+  virtual void on_user_operation(const Posted& /*command*/, const CollectiveRun& /*call*/,
+                                 const ReductionTime& /*time*/) {}
   void on_message(Rank /*from*/, Rank /*to*/, Bytes /*payload*/, Seconds /*sent*/, Seconds /*arrived*/) override {}
 };
 

@@ -8,3 +8,7 @@ endif()
 add_executable(fuzz_parsers fuzz_parsers.cpp ${PROJECT_SOURCE_DIR}/src/trace/simgrid/actions.cpp)
 target_link_libraries(fuzz_parsers PRIVATE Tutti::platform Tutti::select Tutti::calibrate absl::strings)
 target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+
+add_executable(fuzz_recording fuzz_recording.cpp)
+target_link_libraries(fuzz_recording PRIVATE Tutti::record_file)
+target_link_options(fuzz_recording PRIVATE -fsanitize=fuzzer)

@@ -12,13 +12,15 @@ suffix=${CLANG_SUFFIX--16}
 
 cmake --preset sanitize -B build/fuzz -DTUTTI_FUZZ=ON -DCMAKE_C_COMPILER="clang$suffix" \
   -DCMAKE_CXX_COMPILER="clang++$suffix" -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=fuzzer-no-link" >/dev/null
-cmake --build build/fuzz --target fuzz_parsers --parallel "${JOBS:-$(nproc)}"
+cmake --build build/fuzz --target fuzz_parsers fuzz_recording --parallel "${JOBS:-$(nproc)}"
 
 status=0
 for target in "${targets[@]}"; do
   results=build/fuzz/results/$target
   mkdir -p "$results/corpus"
-  if TUTTI_FUZZ_TARGET=$target build/fuzz/tests/fuzz/fuzz_parsers -max_total_time="$seconds" -max_len=4096 -timeout=10 \
+  program=build/fuzz/tests/fuzz/fuzz_parsers
+  [ "$target" != recording ] || program=build/fuzz/tests/fuzz/fuzz_recording
+  if TUTTI_FUZZ_TARGET=$target $program -max_total_time="$seconds" -max_len=4096 -timeout=10 \
     -artifact_prefix="$results/" "$results/corpus" "tests/fuzz/seeds/$target" >"$results/log" 2>&1; then
     echo "$target: $(tail -n 1 "$results/log")"
   else

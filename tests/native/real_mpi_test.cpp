@@ -87,6 +87,33 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Library, OnRealMpi, ::testing::Values("mpich", "openmpi"),
                          [](const auto& test) { return test.param; });
 
+TEST_P(OnRealMpi, ARecordingReplaysAsTheProgramRunsInSimulation) {
+  const std::string recording = folder_.path("job.rec");
+  const Words arguments = {"3", "120", "timing"};
+  const Outcome job = launch(ranks(3) + Words{"exec", "--record", recording, program("random_program")} + arguments);
+  ASSERT_EQ(job.status, 0) << job.err;
+  const auto profile_of = [&](const Words& command, const Words& rest) {
+    const Words options = {"--platform", "ethernet", "--ppn",    "1",
+                           "--compute",  "off",      "--report", folder_.path("r.json")};
+    const Outcome outcome = run_tutti(command + options + rest);
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return report::read_profile(folder_.path("r.json"));
+  };
+  const report::Profile replayed = profile_of({"replay"}, {recording});
+  const report::Profile live = profile_of({"run", "-np", "3", "--selector", GetParam()},
+                                          Words{build_path("tests/native/random_program_mpich")} + arguments);
+  EXPECT_EQ(replayed.selector, live.selector);
+  const auto totals_of = [](const report::Profile& profile) {
+    std::vector<std::tuple<Collective, std::string, std::int64_t, Bytes>> totals;
+    for (const report::AlgorithmUse& use : uses_of(profile))
+      totals.emplace_back(use.collective, use.algorithm, use.calls, use.bytes);
+    std::ranges::sort(totals);
+    return totals;
+  };
+  EXPECT_EQ(totals_of(replayed), totals_of(live));
+  EXPECT_NEAR(*replayed.simulated_seconds / *live.simulated_seconds, 1, 0.1);
+}
+
 std::int64_t calls_of(const report::Profile& profile, Collective collective, const std::string& algorithm) {
   std::int64_t calls = 0;
   for (const report::CallGroup& group : profile.groups) {

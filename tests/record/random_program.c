@@ -1,4 +1,4 @@
-// random_program SEED STEPS [timing] [compute]: a program that every rank draws alike from the seed.
+// random_program SEED STEPS [timing] [compute] [operation]: a program that every rank draws alike from the seed.
 // Its messages depend on timing only with `timing`, which adds wildcards, polls and cancels.
 #include <mpi.h>
 #include <stdint.h>
@@ -146,6 +146,18 @@ static void cancel(void) {
   MPI_Barrier(comm);
 }
 
+static void slow_operation(void* from, void* into, int* count, MPI_Datatype* type) {
+  (void)from, (void)into, (void)type;
+  compute(1000 * *count);
+}
+
+static void reduce_slowly(void) {
+  MPI_Op operation;
+  MPI_Op_create(slow_operation, 0, &operation);
+  MPI_Reduce(out, in, 1000, MPI_INT, operation, 0, MPI_COMM_WORLD);
+  MPI_Op_free(&operation);
+}
+
 static void use(MPI_Comm chosen) {
   comm = chosen;
   MPI_Comm_rank(comm, &rank);
@@ -182,6 +194,9 @@ int main(int argc, char** argv) {
     steps[draw(timing ? 12 : 8)]();
   }
   for (int i = 1; i < most_communicators; ++i) MPI_Comm_free(&all[i]);
+  for (int i = 3; i < argc; ++i) {
+    if (!strcmp(argv[i], "operation")) reduce_slowly();
+  }
   MPI_Finalize();
   return 0;
 }

@@ -1,6 +1,5 @@
 #include "native/backend/job.hpp"
 
-#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "native/exec_variables.hpp"
+#include "native/backend/exec_settings.hpp"
 #include "report/profile_json.hpp"
 #include "report/run_page.hpp"
 #include "select/load.hpp"
@@ -16,26 +15,6 @@
 
 namespace tutti::native {
 namespace {
-
-std::string exec_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
-
-std::vector<std::string> exec_list(const char* name) {
-  return absl::StrSplit(exec_variable(name), '\n', absl::SkipEmpty());
-}
-
-SelectorSettings exec_settings() {
-  SelectorSettings settings{.selector = exec_variable(exec_selector_variable),
-                            .forced = exec_list(exec_forced_variable),
-                            .environment = environment_variables(),
-                            .on_real_mpi = true};
-  for (const std::string& item : exec_list(exec_mca_variable)) {
-    settings.mca.insert(absl::StrSplit(item, absl::MaxSplits('=', 1)));
-  }
-  return settings;
-}
 
 struct Job {
   LoadedSelector rules;

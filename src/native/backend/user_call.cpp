@@ -13,15 +13,6 @@ bool commutes(MPI_Op op) {
 
 }  // namespace
 
-bool is_symmetric(MPI_Op op) {
-  return op == MPI_SUM || op == MPI_PROD || op == MPI_LAND || op == MPI_LOR || op == MPI_LXOR || op == MPI_BAND ||
-         op == MPI_BOR || op == MPI_BXOR;
-}
-
-bool is_builtin(MPI_Op op) {
-  return is_symmetric(op) || op == MPI_MAX || op == MPI_MIN || op == MPI_MAXLOC || op == MPI_MINLOC;
-}
-
 BlockCounts block_counts(Collective collective, Rank size, bool is_root, bool in_place) {
   using enum Collective;
   const Rank own = in_place ? 0 : 1;

@@ -88,8 +88,14 @@ struct CallSize {
 // The arguments must be valid.
 CallSize size_up(const UserCall& call, Layout layout, Rank rank, Datatypes& datatypes);
 
-bool is_builtin(MPI_Op op);
 // Whether swapping the operands changes no bit of the result.
-bool is_symmetric(MPI_Op op);
+inline bool is_symmetric(MPI_Op op) {
+  return op == MPI_SUM || op == MPI_PROD || op == MPI_LAND || op == MPI_LOR || op == MPI_LXOR || op == MPI_BAND ||
+         op == MPI_BOR || op == MPI_BXOR;
+}
+
+inline bool is_builtin(MPI_Op op) {
+  return is_symmetric(op) || op == MPI_MAX || op == MPI_MIN || op == MPI_MAXLOC || op == MPI_MINLOC;
+}
 
 }  // namespace tutti::native

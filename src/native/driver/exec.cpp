@@ -68,14 +68,17 @@ void exec_preloaded(const ExecSettings& settings) {
     if (is_first_rank) fmt::print(stderr, "tutti: warning: {}\n", message);
   };
   claim_output(settings.report);
+  claim_output(settings.record);
   load_selector(rules);
-  if (!settings.report.empty() && is_first_rank) check_writable(settings.report);
   const std::string program = preloadable_program(settings.command.front());
-  refuse_to_overwrite(program, settings.report);
-  // The program's input files, or the program itself behind a wrapper.
-  for (const std::string& word : settings.command) {
-    for (const std::string& path : {word, word.substr(word.find('=') + 1)}) {
-      if (std::error_code absent; std::filesystem::exists(path, absent)) refuse_to_overwrite(path, settings.report);
+  for (const std::string& output : {settings.report, settings.record}) {
+    if (!output.empty() && is_first_rank) check_writable(output);
+    refuse_to_overwrite(program, output);
+    // The program's input files, or the program itself behind a wrapper.
+    for (const std::string& word : settings.command) {
+      for (const std::string& path : {word, word.substr(word.find('=') + 1)}) {
+        if (std::error_code absent; std::filesystem::exists(path, absent)) refuse_to_overwrite(path, output);
+      }
     }
   }
 
@@ -88,7 +91,11 @@ void exec_preloaded(const ExecSettings& settings) {
   setenv(exec_quiet_variable, settings.quiet ? "1" : "", 1);
   setenv(exec_host_buffers_variable, settings.host_buffers ? "1" : "", 1);
   setenv(exec_process_variable, std::to_string(getpid()).c_str(), 1);
-  add_preload(installed_library("libtutti_exec.so"));
+  if (!settings.record.empty()) {
+    setenv(exec_record_variable, std::filesystem::absolute(settings.record).c_str(), 1);
+    setenv(exec_program_variable, absl::StrJoin(settings.command, " ").substr(0, 4 * KiB).c_str(), 1);
+  }
+  add_preload(installed_library(settings.record.empty() ? "libtutti_exec.so" : "libtutti_exec_record.so"));
 
   std::vector<std::string> words = settings.command;
   std::vector<char*> arguments;

@@ -10,6 +10,7 @@ namespace tutti::native {
 struct ExecSettings {
   SelectorSettings rules;
   std::string report;  // empty for none
+  std::string record;  // likewise
   bool quiet = false;
   bool host_buffers = false;  // even if a GPU runtime is loaded
   std::vector<std::string> command;

@@ -4,11 +4,14 @@
 //
 // The PMPI_ names are taken too, because Open MPI's Fortran layer and MPICH's mpi_f08 call those, and so do
 // profiling tools. An MPI_ name leads to the tool that would have had the call without Tutti, if there is one.
+//
+// With TUTTI_RECORDS it takes every call that communicates, and each passes through the recorder first.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,14 +19,31 @@
 
 #include "exit_status.h"
 
+#ifdef TUTTI_RECORDS
+#define IF_RECORDS(...) __VA_ARGS__
+#else
+#define IF_RECORDS(...)
+#endif
+
 typedef uintptr_t Word;
-typedef int Entry(Word, Word, Word, Word, Word, Word, Word, Word, Word);
+#define PARAMETERS \
+  Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i IF_RECORDS(, Word j, Word k, Word l)
+#define ARGUMENTS a, b, c, d, e, f, g, h, i IF_RECORDS(, j, k, l)
+typedef int Entry(PARAMETERS);
 typedef Entry* FindEntry(void* library, const char* name, void (*fail)(void));
 _Static_assert(sizeof(Word) == 8, "MPI_Count must fit in one word");
 
 static void* library;
 static void* program_scope;  // where the program would look up the MPI_ names, but for this library
 static FindEntry* find_entry;
+
+#ifdef TUTTI_RECORDS
+typedef Entry* RecordEntry(void* library, const char* name, Entry* next, const void* (*caller)(void),
+                           void (*fail)(void));
+static RecordEntry* record_entry;
+static _Thread_local const void* returns_to __attribute__((tls_model("initial-exec")));
+static const void* caller(void) { return returns_to; }
+#endif
 
 static _Noreturn void give_up(const char* message, const char* detail) {
   fprintf(stderr, "tutti: %s%s\n", message, detail);
@@ -60,6 +80,18 @@ static const char* loaded_mpi_library(void) {
   }
 }
 
+static void* load_function(const char* module, const char* abi, const char* name) {
+  Dl_info self;
+  dladdr(&library, &self);
+  const char* slash = strrchr(self.dli_fname, '/');
+  const int folder_length = slash ? (int)(slash + 1 - self.dli_fname) : 0;
+  char path[PATH_MAX];
+  snprintf(path, sizeof path, "%.*s%s_%s.so", folder_length, self.dli_fname, module, abi);
+  void* backend = dlopen(path, RTLD_NOW);
+  if (!backend) give_up("this installation cannot serve the program's MPI library: ", dlerror());
+  return dlsym(backend, name);
+}
+
 static void load_backend(void) {
   const char* name = loaded_mpi_library();
   library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
@@ -67,15 +99,8 @@ static void load_backend(void) {
   const char* abi = dlsym(library, "ompi_mpi_comm_world") ? "openmpi" : dlsym(library, "MPIR_Dup_fn") ? "mpich" : NULL;
   if (!abi || strstr(name, "libmpi_abi")) give_up("this MPI library has neither Open MPI's nor MPICH's ABI: ", name);
 
-  Dl_info self;
-  dladdr(&library, &self);
-  const char* slash = strrchr(self.dli_fname, '/');
-  const int folder_length = slash ? (int)(slash + 1 - self.dli_fname) : 0;
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%.*slibtutti_%s.so", folder_length, self.dli_fname, abi);
-  void* backend = dlopen(path, RTLD_NOW);
-  if (!backend) give_up("this installation cannot serve the program's MPI library: ", dlerror());
-  find_entry = (FindEntry*)dlsym(backend, "tutti_entry");
+  find_entry = (FindEntry*)load_function("libtutti", abi, "tutti_entry");
+  IF_RECORDS(record_entry = (RecordEntry*)load_function("libtutti_record", abi, "tutti_record_entry");)
 }
 
 static void prepare_for(const char* name) {
@@ -84,28 +109,34 @@ static void prepare_for(const char* name) {
   note_mpi_call(strstr(name, "_Init") != NULL);
 }
 
-static Entry* bind_entry(Entry* _Atomic* slot, const char* name) {
+// The backend serves only some calls; the others are the library's.
+static Entry* bind_entry(Entry* _Atomic* slot, const char* name, bool is_served) {
   prepare_for(name);
-  return *slot = find_entry(library, name, note_failure);
+  Entry* entry = is_served ? find_entry(library, name, note_failure) : (Entry*)dlsym(library, name);
+  IF_RECORDS(entry = record_entry(library, name, entry, caller, note_failure);)
+  return *slot = entry;
 }
 
-static Entry* bind_tool_or_entry(Entry* _Atomic* slot, const char* profiling_name) {
+static Entry* bind_tool_or_entry(Entry* _Atomic* slot, const char* profiling_name, bool is_served) {
   prepare_for(profiling_name);
   const char* name = profiling_name + 1;
   void* next = dlsym(program_scope, name);
   const bool is_tool = next && next != dlsym(library, name);
   dlerror();
-  return is_tool ? (*slot = (Entry*)next) : bind_entry(slot, profiling_name);
+  return is_tool ? (*slot = (Entry*)next) : bind_entry(slot, profiling_name, is_served);
 }
 
-#define FORWARD_AS(function, bind, name)                                                 \
-  int function(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i) { \
-    static Entry* _Atomic slot;                                                          \
-    Entry* entry = slot;                                                                 \
-    return (entry ? entry : bind(&slot, name))(a, b, c, d, e, f, g, h, i);               \
+#define FORWARD_AS(function, bind, ...)                           \
+  int function(PARAMETERS) {                                      \
+    static Entry* _Atomic slot;                                   \
+    Entry* entry = slot;                                          \
+    IF_RECORDS(returns_to = __builtin_return_address(0);)         \
+    return (entry ? entry : bind(&slot, __VA_ARGS__))(ARGUMENTS); \
   }
-#define FORWARD(name) \
-  FORWARD_AS(PMPI_##name, bind_entry, "PMPI_" #name) FORWARD_AS(MPI_##name, bind_tool_or_entry, "PMPI_" #name)
+#define FORWARD_BOTH_NAMES(name, is_served)                     \
+  FORWARD_AS(PMPI_##name, bind_entry, "PMPI_" #name, is_served) \
+  FORWARD_AS(MPI_##name, bind_tool_or_entry, "PMPI_" #name, is_served)
+#define FORWARD(name) FORWARD_BOTH_NAMES(name, true)
 #define FORWARD_BOTH_WIDTHS(name) FORWARD(name) FORWARD(name##_c)
 
 FORWARD(Init)
@@ -129,3 +160,9 @@ FORWARD_BOTH_WIDTHS(Reduce_scatter_block)
 FORWARD_BOTH_WIDTHS(Scan)
 FORWARD_BOTH_WIDTHS(Scatter)
 FORWARD_BOTH_WIDTHS(Scatterv)
+
+#ifdef TUTTI_RECORDS
+#define SERVED(name, ...)
+#define CALL(name, ...) FORWARD_BOTH_NAMES(name, false)
+#include "../record/calls.inc"
+#endif

@@ -24,6 +24,17 @@ inline void set_collective(Record& record, const protocol::CollectiveFields& fie
   record.output_bytes = fields.output_bytes;
 }
 
+// For a source that does not name the operation. Vendors' rules ask only whether it is predefined and commutes.
+inline void set_unnamed_operation(Record& record, Bytes element_bytes, bool is_builtin, bool commutes) {
+  const std::array scalars = {Scalar::int8, Scalar::int16, Scalar::int32, Scalar::int64, Scalar::complex64};
+  const auto* const scalar = std::ranges::find(scalars, element_bytes, size_of);
+  record.element_bytes = element_bytes;
+  record.builtin_operation = is_builtin && scalar != scalars.end();
+  record.commutative = commutes;
+  record.op = record.builtin_operation ? Operator::sum : Operator::user;
+  record.scalar = record.builtin_operation ? *scalar : Scalar::int8;
+}
+
 inline protocol::CollectiveFields collective_of(const Record& record) {
   return {.parameters = {record.collective, record.in_place, record.commutative, record.builtin_operation, record.rank,
                          record.root, record.count, record.element_bytes},

@@ -55,6 +55,7 @@ void fields(Is<Record> auto& record, auto& field) {
   field(35, record.original);
   field(36, record.colour);
   field(37, record.key);
+  field(38, record.work_per_element);
 }
 
 void fields(Is<Outcome> auto& outcome, auto& field) {
@@ -62,6 +63,7 @@ void fields(Is<Outcome> auto& outcome, auto& field) {
   field(2, outcome.is_cancelled);
   field(3, outcome.peer);
   field(4, outcome.tag);
+  field(5, outcome.work_per_element);
 }
 
 void fields(Is<Origin> auto& origin, auto& field) {

@@ -75,6 +75,7 @@ struct Record {
   bool builtin_operation = false;
   bool is_internal = false;
   bool returns_errors = false;
+  double work_per_element = 0;  // of a user's operation
   std::vector<Count> send_counts;
   std::vector<Count> receive_counts;
 
@@ -95,6 +96,7 @@ struct Outcome {
   bool is_cancelled = false;
   Rank peer = 0;  // otherwise, what a receive with a wildcard matched
   int tag = 0;
+  double work_per_element = 0;
 };
 
 // An MPI function, and the place in the program that calls it.

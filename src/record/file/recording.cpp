@@ -27,7 +27,8 @@ void check_limits(const Record& record, Rank ranks) {
   const auto is_size = [](Bytes bytes) { return bytes >= 0 && bytes <= largest; };
   const auto is_amount = [](double amount) { return amount >= 0 && amount <= 1e40; };
   require(record.verb >= Verb::send && record.verb <= Verb::finalize, "kind");
-  require(is_amount(record.work) && is_amount(record.slept) && is_amount(record.polled) && is_amount(record.lateness),
+  require(is_amount(record.work) && is_amount(record.work_per_element) && is_amount(record.slept) &&
+              is_amount(record.polled) && is_amount(record.lateness),
           "time");
   require(record.bytes >= 0 && is_size(record.count) && (is_size(record.bytes) || record.verb == Verb::collective),
           "size");
@@ -111,6 +112,7 @@ const Record& RankReader::next() try {
       found != outcomes_.end()) {
     const Outcome outcome = outcomes_.extract(found).mapped();
     record_.is_cancelled = outcome.is_cancelled;
+    record_.work_per_element = outcome.work_per_element;
     if (!outcome.is_cancelled) std::tie(record_.peer, record_.tag) = std::pair(outcome.peer, outcome.tag);
   }
   require(record_.origin < origins_, "call");

@@ -148,8 +148,10 @@ void Player::start_operation(const Record& record, Transfer& transfer) {
       return client_.start(
           transfer, {.kind = Kind::split, .context = context, .split = {record.rank, record.colour, record.key}});
     default:
+      protocol::CollectiveFields fields = collective_of(record);
+      fields.seconds_per_element = options_.with_computation ? record.work_per_element * seconds_per_work_ : 0;
       return client_.start_collective(transfer, {.context = context,
-                                                 .fields = collective_of(record),
+                                                 .fields = fields,
                                                  .input = protocol::Payload(record.bytes),
                                                  .send_counts = record.send_counts,
                                                  .receive_counts = record.receive_counts});

@@ -11,8 +11,8 @@ namespace {
 using protocol::Kind;
 using world::Posted;
 
-Serial serial_of(const Posted& command) {
-  return static_cast<Serial>(command.operation) - static_cast<Serial>(operation_id(command.process, 0));
+Serial serial_of(protocol::OperationId operation) {
+  return static_cast<Serial>(operation) - static_cast<Serial>(operation_id(process_of(operation), 0));
 }
 
 }  // namespace
@@ -26,7 +26,7 @@ Record RankRecorder::begin(Verb verb, const Posted& command) {
   return {.verb = verb,
           .origin = origin,
           .continues_call = !std::exchange(has_entered_call_, false),
-          .work = passed.computed / seconds_per_cpu_second_,
+          .work = work_in(passed.computed),
           .slept = passed.slept,
           .polled = passed.polled + std::exchange(blocked_, 0)};
 }
@@ -103,7 +103,7 @@ void RankRecorder::on_command(const Posted& command) {
 
 void RankRecorder::add_operation(const Posted& command) {
   Record record = begin(Verb::receive, command);
-  record.operation = serial_of(command);
+  record.operation = serial_of(command.operation);
   record.context = command.context;
   record.bytes = command.payload_bytes;
   if (command.kind == Kind::send || command.kind == Kind::receive) {
@@ -176,7 +176,7 @@ Seconds RankRecorder::age_of(protocol::OperationId event) const {
 
 void RankRecorder::add_collect(const Posted& command) {
   blocked_ = 0;
-  if (serial_of(command) == awaited_by_itself_) return;
+  if (serial_of(command.operation) == awaited_by_itself_) return;
   if (!wait_) {
     const bool ends_loop = loop_ && command.call_name.starts_with("MPI_Test");
     const bool is_one_by_one = ends_loop || has_waited_for_any_;
@@ -185,7 +185,7 @@ void RankRecorder::add_collect(const Posted& command) {
     wait_->is_one_by_one = is_one_by_one;
     wait_->lateness = idle;
   }
-  wait_->operations.push_back(serial_of(command));
+  wait_->operations.push_back(serial_of(command.operation));
   wait_->lateness = std::min(wait_->lateness, age_of(command.operation));
 }
 
@@ -200,7 +200,7 @@ void RankRecorder::end_wait() {
 void RankRecorder::add_probe(const Posted& probe, const protocol::Result& result) {
   const Seconds idle = loop_ && !probe.message.is_blocking ? collapse_loop() : 0;
   Record record = begin(Verb::probe, probe);
-  record.operation = serial_of(probe);
+  record.operation = serial_of(probe.operation);
   record.context = probe.context;
   record.peer = world_rank_of(process_of(result.matched));
   record.tag = result.tag;
@@ -216,14 +216,18 @@ void RankRecorder::on_complete(const Posted& command, const protocol::Result& re
   if (command.kind == Kind::probe) return add_probe(command, result);
   note_event(command.operation, now);
   if (result.ending == protocol::Ending::cancelled) {
-    writer_.add(Outcome{.operation = serial_of(command), .is_cancelled = true});
+    writer_.add(Outcome{.operation = serial_of(command.operation), .is_cancelled = true});
     Record record = begin(Verb::cancel, cancel_);
-    record.operations = {serial_of(command)};
+    record.operations = {serial_of(command.operation)};
     write(std::move(record));
   } else if (command.kind == Kind::receive &&
              (command.message.peer == protocol::any_source || command.message.tag == protocol::any_tag)) {
-    writer_.add(Outcome{serial_of(command), false, world_rank_of(process_of(result.matched)), result.tag});
+    writer_.add(Outcome{serial_of(command.operation), false, world_rank_of(process_of(result.matched)), result.tag});
   }
+}
+
+void RankRecorder::add_work_per_element(protocol::OperationId call, double work) {
+  if (work > 0) writer_.add(Outcome{.operation = serial_of(call), .work_per_element = work});
 }
 
 Extent RankRecorder::finish() {

@@ -24,6 +24,9 @@ class RankRecorder {
     if (loop_) loop_->events[operation] = now;
   }
 
+  double work_in(Seconds computed) const { return computed / seconds_per_cpu_second_; }
+  void add_work_per_element(protocol::OperationId call, double work);
+
   Extent finish();
 
  private:

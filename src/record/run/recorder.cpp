@@ -57,6 +57,24 @@ void Recorder::on_resume(const world::Posted& wait, Seconds clock) {
   attempt([&] { of(wait.process).on_resume(wait, clock); });
 }
 
+// A rank that reduced nothing may have to under another algorithm, and gets the others' mean.
+void Recorder::on_user_operation(const world::Posted& command, const world::CollectiveRun& call,
+                                 const ReductionTime& time) {
+  attempt([&] {
+    Reduction& all = reductions_[call.number];
+    RankRecorder& rank = of(command.process);
+    const double work = rank.work_in(time.seconds);
+    all.work += work;
+    all.elements += time.elements;
+    if (time.elements == 0) all.idle.push_back(command.operation);
+    if (time.elements > 0) rank.add_work_per_element(command.operation, work / static_cast<double>(time.elements));
+    if (++all.finished < call.members.size()) return;
+    const double mean = all.work / static_cast<double>(std::max<Count>(1, all.elements));
+    for (const protocol::OperationId idle : all.idle) of(process_of(idle)).add_work_per_element(idle, mean);
+    reductions_.erase(call.number);
+  });
+}
+
 std::optional<Recording> Recorder::finish(Setting setting) {
   std::optional<Recording> recording;
   attempt([&] {

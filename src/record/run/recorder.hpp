@@ -29,8 +29,18 @@ class Recorder final : public world::RunObserver {
   void on_list(const world::Posted& command, const world::Piece& list) override;
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) override;
   void on_resume(const world::Posted& wait, Seconds clock) override;
+  void on_user_operation(const world::Posted& command, const world::CollectiveRun& call,
+                         const ReductionTime& time) override;
 
  private:
+  // A call with a user's operation, which some ranks have finished.
+  struct Reduction {
+    std::size_t finished = 0;
+    double work = 0;
+    Count elements = 0;
+    std::vector<protocol::OperationId> idle;  // the calls of those that reduced nothing
+  };
+
   void attempt(const auto& step);
   RankRecorder& of(protocol::ProcessId process);
 
@@ -38,6 +48,7 @@ class Recorder final : public world::RunObserver {
   std::string failure_;
   std::optional<BlockFile> file_;
   std::vector<RankRecorder> ranks_;
+  std::map<std::uint64_t, Reduction> reductions_;
   Seconds seconds_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "record/file/collective_record.hpp"
 #include "record/file/envelope.hpp"
 #include "record/file/writer.hpp"
 
@@ -145,29 +146,22 @@ class RankImporter {
 
   void add_collective(const Action& action) {
     const CallParameters& call = action.call;
-    // A trace names no operation. Vendors' rules ask only whether it is predefined, and those have small elements.
-    const std::array scalars = {Scalar::int8, Scalar::int16, Scalar::int32, Scalar::int64, Scalar::complex64};
-    const auto scalar = std::ranges::find(scalars, call.element_bytes, size_of);
-    const bool is_builtin = scalar != scalars.end();
     Count input =
         action.send_counts.empty() ? call.count : std::reduce(action.send_counts.begin(), action.send_counts.end());
     if ((scatters_from_root(call.collective) || call.collective == Collective::bcast) && rank_ != call.root) input = 0;
     const std::string_view name = name_of(call.collective);
     enter(fmt::format("MPI_{}{}", absl::ascii_toupper(static_cast<unsigned char>(name[0])), name.substr(1)));
-    write({.verb = record::Verb::collective,
-           .bytes = input * call.element_bytes,
-           .count = call.count,
-           .is_blocking = true,
-           .collective = call.collective,
-           .root = call.root,
-           .element_bytes = call.element_bytes,
-           .output_bytes = call.count,
-           .op = is_builtin ? Operator::sum : Operator::user,
-           .scalar = is_builtin ? *scalar : Scalar::int8,
-           .commutative = true,
-           .builtin_operation = is_builtin,
-           .send_counts = action.send_counts,
-           .receive_counts = action.receive_counts});
+    Record record{.verb = record::Verb::collective,
+                  .bytes = input * call.element_bytes,
+                  .count = call.count,
+                  .is_blocking = true,
+                  .collective = call.collective,
+                  .root = call.root,
+                  .output_bytes = call.count,
+                  .send_counts = action.send_counts,
+                  .receive_counts = action.receive_counts};
+    set_unnamed_operation(record, call.element_bytes, true, true);
+    write(std::move(record));
   }
 
   static constexpr Serial no_operation = 0;
