@@ -19,6 +19,7 @@ enum class Kind : std::uint8_t {
   probe,            // message
   collective,       // collective; the input
   split,            // split
+  storage,          // storage
   compute,          // work
 
   // These need no answer.
@@ -84,6 +85,20 @@ struct SplitFields {
   int key;
 };
 
+// An access to the file whose communicator has the command's context.
+struct StorageFields {
+  enum class Action : std::uint8_t {
+    read,
+    write,
+    metadata,
+    take_turn,  // after those before it, and advances the shared pointer. The result's bytes say from where
+  };
+
+  Action action;
+  Count amount;         // bytes, or positions of the pointer
+  std::uint64_t epoch;  // of a turn: a new one counts from 0 again
+};
+
 // Each first lets the engine's clock catch up with the thread's.
 enum class Until : std::uint8_t {
   now,
@@ -131,6 +146,7 @@ struct Command {
     DirectFields direct;
     PackFields pack;
     SplitFields split;
+    StorageFields storage;
     WaitFields wait;
     ComputationFields computation;
     Context original;

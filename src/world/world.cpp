@@ -96,9 +96,12 @@ void World::execute(Posted& command, Piece payload) {
     case duplicate:
       return communicators_.duplicate(command);
     case release:
+      storage_.forget(command.context);
       return communicators_.release(command.context);
     case split:
       return communicators_.split(command);
+    case storage:
+      return storage_.access(command);
     case compute:
       require_sane(std::isfinite(command.work) && command.work >= 0, command.process);
       requests_.begin(command);

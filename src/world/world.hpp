@@ -2,6 +2,7 @@
 
 #include "world/collective_calls.hpp"
 #include "world/point_to_point.hpp"
+#include "world/storage.hpp"
 
 namespace tutti::world {
 
@@ -84,6 +85,7 @@ class World final : MessageObserver {
   Communicators communicators_;
   PointToPoint messages_;
   CollectiveCalls collectives_;
+  Storage storage_{simulation_, requests_};
   IdVector<ThreadId, CommandQueue> queues_;
   IdVector<ProcessId, Numbering> numberings_;
   CallSites call_sites_;

@@ -15,9 +15,11 @@ extern char current_case[200];
 
 void check(bool passed, const char* text, const char* file, int line);
 void check_equal(long long actual, long long expected, const char* text, const char* file, int line);
+int class_of(int code);
 
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
 #define CHECK_EQUAL(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)
+#define CHECK_FAILS(call, error_class) check_equal(class_of(call), error_class, #call, __FILE__, __LINE__)
 #define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
 // The cases that these releases get wrong, and others get right, are left out for them alone.
@@ -39,6 +41,9 @@ void test_communicators(void);
 void test_intercommunicators(void);
 void test_topologies(void);
 void test_attributes(void);
+void test_files(void);
+void test_file_access(void);
+void test_file_representations(void);
 void test_errors(void);
 
 // Every collective that an intercommunicator has.

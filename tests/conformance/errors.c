@@ -1,12 +1,10 @@
 #include "conformance.h"
 
-static int class_of(int code) {
+int class_of(int code) {
   int error_class;
   MPI_Error_class(code, &error_class);
   return error_class;
 }
-
-#define CHECK_FAILS(call, error_class) check_equal(class_of(call), error_class, #call, __FILE__, __LINE__)
 
 static void test_arguments(MPI_Comm comm) {
   int in = 0, out = 0;

@@ -25,6 +25,9 @@ static const struct {
     {"intercommunicators", test_intercommunicators},
     {"topologies", test_topologies},
     {"attributes", test_attributes},
+    {"files", test_files},
+    {"file_access", test_file_access},
+    {"file_representations", test_file_representations},
     {"errors", test_errors},
 };
 

@@ -1,5 +1,6 @@
 tutti_mpi_program(rank_scenarios scenarios.c)
 target_link_libraries(rank_scenarios PRIVATE Threads::Threads)
+tutti_mpi_program(file_scenarios file_scenarios.c)
 tutti_mpi_program(like_mpich like_mpich.c)
 
 add_library(profiling_tool SHARED profiling_tool.c)
@@ -23,4 +24,4 @@ foreach(name attributes datatype error region type_sequence)
 endforeach()
 target_compile_definitions(rank_test PRIVATE MPICH_LIBRARY="${MPICH_LIBRARY}")
 add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios like_mpich profiled_scenarios
-  rank_fortran_programs)
+  rank_fortran_programs file_scenarios)

@@ -74,10 +74,10 @@ TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
   const auto names_it = HasSubstr("MPI_Win_create: this function is not supported");
   EXPECT_THAT(failure_of("one_sided"), names_it);
   const Outcome returned =
-      run_tutti({"run", "-np", "1", build_path("tests/rank/rank_scenarios"), "one_sided_returning"});
+      run_tutti({"run", "-np", "2", build_path("tests/rank/rank_scenarios"), "one_sided_returning"});
   EXPECT_NE(returned.status, 0);
-  EXPECT_EQ(returned.out, "carried on\n");
-  for (const char* call : {"MPI_Win_create", "MPI_File_delete"}) {
+  EXPECT_EQ(returned.out, "carried on\ncarried on\n");
+  for (const char* call : {"MPI_Win_create", "MPI_Close_port"}) {
     EXPECT_THAT(returned.err, HasSubstr(call));
     EXPECT_EQ(returned.err.find(call), returned.err.rfind(call));
   }

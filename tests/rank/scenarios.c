@@ -206,7 +206,7 @@ static void one_sided_returning(void) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int i = 0; i < 10; ++i) {
     one_sided();
-    REQUIRE(MPI_File_delete("none", MPI_INFO_NULL) == MPI_ERR_UNSUPPORTED_OPERATION);
+    REQUIRE(MPI_Close_port("none") == MPI_ERR_UNSUPPORTED_OPERATION);
   }
   puts("carried on");
 }

@@ -23,6 +23,7 @@ OBJECTS = {
     "MPI_Comm": "Communicator",
     "MPI_Datatype": "Datatype",
     "MPI_Errhandler": "ErrorHandler",
+    "MPI_File": "File",
     "MPI_Group": "Group",
     "MPI_Info": "Info",
     "MPI_Message": "Message",
@@ -30,9 +31,9 @@ OBJECTS = {
     "MPI_Request": "Request",
 }
 # The handles whose objects have an error handler.
-ERROR_CONTEXTS = {"MPI_Comm"}
+ERROR_CONTEXTS = {"MPI_Comm", "MPI_File"}
 # The handles of objects that the library cannot make.
-MISSING_OBJECTS = {"MPI_File", "MPI_Session", "MPI_Win"}
+MISSING_OBJECTS = {"MPI_Session", "MPI_Win"}
 # Where these are plain integers they convert to and from Fortran's unchanged, and mpi.h has only macros for that.
 CONVERTIBLE = "Comm Errhandler Group Info Message Op Request Session Type Win".split()
 EXPORTED = '__attribute__((visibility("default")))'
@@ -42,7 +43,6 @@ TOPICS = {
     "MPICH's extensions": r"^MPIX_",
     "Tool interface": r"^MPI_T_|^QMPI_",
     "One-sided communication": r"^MPI_(Win_|R?(put|get|accumulate|get_accumulate)(_c)?$|Fetch|Compare_and)",
-    "Files": r"^MPI_(File_|Register_datarep)",
     "Sessions": r"Session_|session_|_from_group",
     "Process creation": r"spawn|_port$|ublish_name|Lookup_name|Comm_(accept|connect|join)",
     "Partitioned communication": r"^MPI_(Parrived|Pready|Precv|Psend)",

@@ -20,6 +20,9 @@ class Constructor {
   template <class... Arguments>
   Constructor(int combiner, bool large, Arguments&&... arguments) : contents_{combiner}, large_(large) {
     (note(arguments), ...);
+    for (const int portable : {MPI_COMBINER_DUP, MPI_COMBINER_CONTIGUOUS, MPI_COMBINER_VECTOR, MPI_COMBINER_INDEXED,
+                               MPI_COMBINER_INDEXED_BLOCK, MPI_COMBINER_SUBARRAY, MPI_COMBINER_DARRAY})
+      contents_.counts_in_elements = contents_.counts_in_elements || combiner == portable;
   }
 
   void note(int value) { contents_.integers.push_back(value); }

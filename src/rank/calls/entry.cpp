@@ -25,6 +25,11 @@ bool is_fatal_on(const ErrorContext* context) {
   return !context || !context->error_handler || context->error_handler->fatal;
 }
 
+bool is_about_files(std::string_view call) {
+  return (call.starts_with("MPI_File_") && call != "MPI_File_create_errhandler") ||
+         call.starts_with("MPI_Register_datarep");
+}
+
 Error current_error(Subject subject) {
   try {
     // Of several faults, MPICH reports that of the subject.
@@ -45,6 +50,22 @@ Error current_error(Subject subject) {
 
 int class_of(Fault fault) {
   static constexpr auto classes = std::to_array<std::pair<Fault, int>>({
+      {Fault::access, MPI_ERR_ACCESS},
+      {Fault::access_mode, MPI_ERR_AMODE},
+      {Fault::bad_file, MPI_ERR_BAD_FILE},
+      {Fault::conversion, MPI_ERR_CONVERSION},
+      {Fault::duplicate_representation, MPI_ERR_DUP_DATAREP},
+      {Fault::file, MPI_ERR_FILE},
+      {Fault::file_exists, MPI_ERR_FILE_EXISTS},
+      {Fault::file_in_use, MPI_ERR_FILE_IN_USE},
+      {Fault::input_output, MPI_ERR_IO},
+      {Fault::no_space, MPI_ERR_NO_SPACE},
+      {Fault::no_such_file, MPI_ERR_NO_SUCH_FILE},
+      {Fault::not_same, MPI_ERR_NOT_SAME},
+      {Fault::quota, MPI_ERR_QUOTA},
+      {Fault::read_only, MPI_ERR_READ_ONLY},
+      {Fault::unsupported_representation, MPI_ERR_UNSUPPORTED_DATAREP},
+
       {Fault::argument, MPI_ERR_ARG},
       {Fault::buffer, MPI_ERR_BUFFER},
       {Fault::communicator, MPI_ERR_COMM},
@@ -89,6 +110,12 @@ void reject_phase() {
   fail(Fault::other, "called after MPI_Finalize, or in a child of a rank");
 }
 
+ErrorContext& null_file() {
+  static ErrorContext* const context = make_predefined(make<ErrorContext>());
+  if (!context->error_handler) context->error_handler = find<ErrorHandler>(MPI_ERRORS_RETURN);
+  return *context;
+}
+
 bool errors_are_fatal_by_default() { return is_fatal_on(default_communicator()); }
 
 void call_error_handler(ErrorContext* context, int code, const std::string& message) {
@@ -107,16 +134,23 @@ int raise_error(const char* call, ErrorContext* context, const Error& error) {
 int raise_current_error(const char* call, Subject subject) {
   const Error error = current_error(subject);
   if (subject.kind && subject.handle == subject.kind->null) end_run_if_refusal_was_ignored(call);
-  ErrorContext* context = error.communicator.get();
+  ErrorContext* context = error.context.get();
   if (!context && subject.kind) context = static_cast<ErrorContext*>(find_object(subject.handle, *subject.kind));
+  if (is_about_files(call) && dynamic_cast<File*>(context) == nullptr && init_state() == InitState::running)
+    context = &null_file();
   return raise_error(call, context, error);
 }
 
-void blocking(const Ref<Request>& request, Pointer<MPI_Status> status) {
-  request->start_and_wait();
-  const auto error = request->finish();
-  write_status(status, request->status());
+void complete(Request& request, Pointer<MPI_Status> status) {
+  request.wait();
+  const auto error = request.finish();
+  write_status(status, request.status());
   if (error) throw Error(*error);
+}
+
+void blocking(const Ref<Request>& request, Pointer<MPI_Status> status) {
+  request->start(true);
+  complete(*request, status);
 }
 
 void immediate(const Ref<Request>& request, Handles<Request> handle) {

@@ -34,6 +34,8 @@ int raise_current_error(const char* call, Subject subject);
 int raise_error(const char* call, ErrorContext* context, const Error& error);
 void call_error_handler(ErrorContext* context, int code, const std::string& message);
 bool errors_are_fatal_by_default();
+// Holds the handler that files start with, which also gets the errors that belong to no open file.
+ErrorContext& null_file();
 
 template <EntryKind kind, class Body>
 [[gnu::always_inline]] inline int enter(const char* call, Subject subject, Body body) {
@@ -53,6 +55,8 @@ template <EntryKind kind, class Body>
   }
 }
 
+// Waits for a request that has been started.
+void complete(Request& request, Pointer<MPI_Status> status);
 void blocking(const Ref<Request>& request, Pointer<MPI_Status> status = {MPI_STATUS_IGNORE, ""});
 void immediate(const Ref<Request>& request, Handles<Request> handle);
 void persistent(const Ref<Request>& request, Handles<Request> handle);

@@ -7,6 +7,21 @@ std::string_view error_text(int code) {
   // clang-format off
   switch (code) {
     case MPI_SUCCESS: return "No error";
+    case MPI_ERR_ACCESS: return "Permission denied";
+    case MPI_ERR_AMODE: return "Invalid access mode";
+    case MPI_ERR_BAD_FILE: return "Invalid file name";
+    case MPI_ERR_CONVERSION: return "A data conversion failed";
+    case MPI_ERR_DUP_DATAREP: return "The data representation exists already";
+    case MPI_ERR_FILE: return "Invalid file";
+    case MPI_ERR_FILE_EXISTS: return "The file exists";
+    case MPI_ERR_FILE_IN_USE: return "The file is in use";
+    case MPI_ERR_IO: return "Input or output error";
+    case MPI_ERR_NO_SPACE: return "No space left";
+    case MPI_ERR_NO_SUCH_FILE: return "No such file";
+    case MPI_ERR_NOT_SAME: return "The ranks' arguments differ";
+    case MPI_ERR_QUOTA: return "Quota exceeded";
+    case MPI_ERR_READ_ONLY: return "The file is read-only";
+    case MPI_ERR_UNSUPPORTED_DATAREP: return "Unsupported data representation";
     case MPI_ERR_ARG: return "Invalid argument";
     case MPI_ERR_BUFFER: return "Invalid buffer";
     case MPI_ERR_COMM: return "Invalid communicator";

@@ -26,19 +26,32 @@ template <class Owner>
 struct ErrorHandlerCalls {
   static void create(void (*function)(Handle<Owner>*, int*, ...), Handles<ErrorHandler> result) {
     if (!function) fail(Fault::argument, "the function is a null pointer");
-    result.set(make<ErrorHandler>(false, [function](ErrorContext& context, int code) {
-      Handle<Owner> handle = handle_of(static_cast<Owner&>(context));
-      function(&handle, &code);
-    }));
+    result.set(calling([function](Handle<Owner> handle, int code) { function(&handle, &code); }));
   }
 
-  static void set(Owner& owner, ErrorHandler& handler) { owner.error_handler = &handler; }
+  // The function gets the null handle for an error that has no such object yet.
+  static Ref<ErrorHandler> calling(std::function<void(Handle<Owner>, int code)> function) {
+    const auto handler = make<ErrorHandler>(false, [function = std::move(function)](ErrorContext& context, int code) {
+      auto* const owner = dynamic_cast<Owner*>(&context);
+      function(owner ? handle_of(*owner) : null_handle<Owner>(), code);
+    });
+    handler->owner_noun = kind_of<Owner>.noun;
+    return handler;
+  }
+
+  static void set(Owner& owner, ErrorHandler& handler) { set_on(owner, handler); }
+  static void set_on(ErrorContext& owner, ErrorHandler& handler) {
+    if (handler.owner_noun && handler.owner_noun != kind_of<Owner>.noun)
+      fail(Fault::argument, "the error handler is for a {}, not a {}", handler.owner_noun, kind_of<Owner>.noun);
+    owner.error_handler = &handler;
+  }
 
   static void get(const Owner& owner, Handles<ErrorHandler> handler) {
     handler.set(owner.error_handler ? owner.error_handler : find<ErrorHandler>(MPI_ERRORS_ARE_FATAL));
   }
 
-  static void call(Owner& owner, int code) {
+  static void call(Owner& owner, int code) { call_on(owner, code); }
+  static void call_on(ErrorContext& owner, int code) {
     const char* text = added_code(code) ? added_code(code)->text.c_str() : "";
     call_error_handler(&owner, code,
                        fmt::format("the program called the error handler of a {} with the code {} {}",

@@ -2,6 +2,7 @@
 
 #include "binary_interface.hpp"  // from the folder of the ABI that is being compiled
 #include "rank/objects/exchange.hpp"
+#include "rank/objects/file.hpp"
 #include "rank/objects/reduction.hpp"
 
 // Between the program's handles and the library's objects. A handle is an integer in one ABI and a pointer in another.
@@ -44,6 +45,8 @@ inline const KindWithHandle<MPI_Datatype> kind_of<Datatype>{MPI_DATATYPE_NULL, F
 template <>
 inline const KindWithHandle<MPI_Errhandler> kind_of<ErrorHandler>{MPI_ERRHANDLER_NULL, Fault::argument,
                                                                   "error handler"};
+template <>
+inline const KindWithHandle<MPI_File> kind_of<File>{MPI_FILE_NULL, Fault::file, "file"};
 template <>
 inline const KindWithHandle<MPI_Group> kind_of<Group>{MPI_GROUP_NULL, Fault::group, "group"};
 template <>

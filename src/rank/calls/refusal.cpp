@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 
 #include "rank/calls/entry.hpp"
@@ -31,7 +30,8 @@ void forbid_success_at_exit() {
 
 // A program that has errors returned may never look at them, so the user is told.
 void report_refusal(const char* call) {
-  std::fprintf(stderr, "tutti: rank %d: %s: %s\n", client::world_rank(), call, not_supported);
+  const ClientUse use(call);
+  client::warn(fmt::format("{}: {}", call, not_supported), true);
   if (refusals.empty()) forbid_success_at_exit();
 }
 

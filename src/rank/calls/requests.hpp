@@ -96,7 +96,7 @@ class Completion {
   }
 
   void raise_first_error() const {
-    if (first_error_) throw Error{Fault::in_status, first_error_->message, first_error_->communicator};
+    if (first_error_) throw Error{Fault::in_status, first_error_->message, first_error_->context};
   }
 
   static inline constinit std::vector<Request*> active_;

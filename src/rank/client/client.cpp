@@ -136,7 +136,10 @@ void abort(int status, std::string_view message) {
 
 void warn(std::string_view text, bool is_urgent) {
   self->client.post({.kind = Kind::warn, .is_urgent = is_urgent}, std::as_bytes(std::span(text)));
-  if (!is_urgent) return;
+  if (is_urgent) catch_up();
+}
+
+void catch_up() {
   self->client.wait(wait_until(Until::now));
   self->connection.block();
 }
@@ -227,6 +230,18 @@ void post_collective(Transfer& transfer, const CollectiveCall& call) {
 
 void announce_direct_collective(Context context, const protocol::DirectFields& call) {
   active_client().post({.kind = Kind::direct, .context = context, .direct = call});
+}
+
+void post_storage(Transfer& transfer, Context file, const protocol::StorageFields& access) {
+  active_client().start(transfer, {.kind = Kind::storage, .context = file, .storage = access});
+}
+
+Count use_storage(Context file, const protocol::StorageFields& access) {
+  Transfer transfer;
+  post_storage(transfer, file, access);
+  wait_for(transfer);
+  collect(transfer);
+  return transfer.result.bytes;
 }
 
 void cancel(Transfer& transfer) {

@@ -56,6 +56,8 @@ Seconds read_clock();
 // After finalize(): the time at which that returned.
 Seconds final_clock();
 void sleep(Seconds duration);
+// Waits until the other ranks have done all that they do before this one's time.
+void catch_up();
 // The caller has joined another thread, which took `waited` real seconds.
 void join_thread(pthread_t thread, Seconds waited);
 
@@ -90,6 +92,9 @@ void post_claimed_receive(Transfer& transfer, protocol::OperationId claim, std::
 void post_collective(Transfer& transfer, const CollectiveCall& call);
 // The next sends and receives make up one collective call.
 void announce_direct_collective(Context context, const protocol::DirectFields& call);
+void post_storage(Transfer& transfer, Context file, const protocol::StorageFields& access);
+// Waits for the access, and gives the bytes of its result.
+Count use_storage(Context file, const protocol::StorageFields& access);
 // Ends a send or receive that has not been matched yet, as cancelled. Anything else goes on.
 void cancel(Transfer& transfer);
 

@@ -231,6 +231,13 @@ void broadcast_internally(Communicator& communicator, const Buffer& bytes, Rank 
   engine_request({Collective::bcast, communicator, blocks, blocks, root, nullptr, true})->run();
 }
 
+void reduce_internally(Communicator& communicator, Collective collective, Operator op, std::span<Count> values) {
+  static Datatype* const count = internal_type(Scalar::int64);
+  const auto operation = make<Operation>(op, "the library's own operation");
+  const Blocks blocks{.address = address_of(values.data()), .count = std::ssize(values), .type = count};
+  engine_request({collective, communicator, {.in_place = true}, blocks, 0, operation.get(), true})->run();
+}
+
 std::vector<int> alltoall_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists) {
   struct Side {
     Blocks lengths() { return {.address = address_of(counts.data()), .count = 1, .type = internal_int()}; }

@@ -53,6 +53,8 @@ Ref<Request> context_id_allreduce(Communicator& communicator);
 
 // The library's own calls on plain bytes. They block.
 void broadcast_internally(Communicator& communicator, const Buffer& bytes, Rank root);
+// An allreduce or a scan, in place.
+void reduce_internally(Communicator& communicator, Collective collective, Operator op, std::span<Count> values);
 // Sends a list to each rank, and returns those from each rank joined in order.
 std::vector<int> alltoall_internally(Communicator& communicator, const std::vector<std::vector<int>>& lists);
 

@@ -49,9 +49,9 @@ Datatype::Datatype(std::vector<Piece> pieces) {
     const Bytes highest = checked_sum(piece.offset, checked_sum(std::max<Bytes>(across, 0), std::max<Bytes>(along, 0)));
     // As in MPICH, MPI_LB leaves the upper bound alone, and MPI_UB the lower.
     if (type.size_ > 0 || type.lower_.marked)
-      widen(lower, {checked_sum(lowest, type.lower_.at), type.lower_.marked}, std::less());
+      widen(lower, {checked_sum(lowest, type.lower_.at), type.lower_.marked, type.size_ == 0}, std::less());
     if (type.size_ > 0 || type.upper_.marked)
-      widen(upper, {checked_sum(highest, type.upper_.at), type.upper_.marked}, std::greater());
+      widen(upper, {checked_sum(highest, type.upper_.at), type.upper_.marked, type.size_ == 0}, std::greater());
     if (type.size_ == 0) continue;
     add_data(piece, checked_sum(lowest, type.true_lower_), checked_sum(highest, type.true_upper_));
     pieces_.push_back(std::move(piece));
@@ -106,8 +106,8 @@ TypeSequence Datatype::prefix(Bytes bytes) const {
   return sequence;
 }
 
-void Datatype::set_lower_bound(Bytes bound) { lower_ = {bound, true}; }
-void Datatype::set_upper_bound(Bytes bound) { upper_ = {bound, true}; }
+void Datatype::set_lower_bound(Bytes bound) { lower_ = {bound, true, true}; }
+void Datatype::set_upper_bound(Bytes bound) { upper_ = {bound, true, true}; }
 
 void Datatype::pad() {
   if (!upper_.marked && extent() > 0) upper_.at += (alignment_ - extent() % alignment_) % alignment_;
@@ -133,6 +133,11 @@ bool Datatype::for_each_run(Address origin, Count count, Visit& visit) const {
     }
   }
   return true;
+}
+
+void Datatype::visit_runs(const std::function<void(Bytes, Bytes)>& visit) const {
+  auto go_on = [&visit](Address run, Bytes bytes) { return visit(run, bytes), true; };
+  if (size_ > 0) for_each_run(0, 1, go_on);
 }
 
 void Datatype::pack(Address from, Count count, std::byte* into) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -39,6 +40,7 @@ class Datatype final : public Attributed {
     std::vector<Bytes> addresses;
     std::vector<Count> large_counts;
     std::vector<Ref<Datatype>> types;
+    bool counts_in_elements = false;  // of its one type, and never in bytes: MPI calls that portable
   };
 
   Datatype(Bytes size, Bytes alignment, std::optional<Scalar> scalar, TypeSequence sequence = {});
@@ -47,6 +49,9 @@ class Datatype final : public Attributed {
   // Bounds that are set are markers: they override the data's in every type made from this one.
   void set_lower_bound(Bytes bound);
   void set_upper_bound(Bytes bound);
+  // Whether this type sets the marker, and does not just inherit it.
+  bool sets_lower_bound() const { return lower_.is_own; }
+  bool sets_upper_bound() const { return upper_.is_own; }
   // Rounds the extent up as a C compiler does for a struct.
   void pad();
 
@@ -63,6 +68,9 @@ class Datatype final : public Attributed {
 
   // How many runs of adjacent bytes so many elements make, taken in the order in which they are packed.
   Count runs(Count count = 1) const;
+
+  // Those of one element, by displacement and length. Some may touch.
+  void visit_runs(const std::function<void(Bytes, Bytes)>& visit) const;
 
   // The basic types in the first `bytes` of a buffer of such elements. The latest answer is kept.
   const TypeSequence& sequence(Bytes bytes) const;
@@ -85,6 +93,7 @@ class Datatype final : public Attributed {
   struct Bound {
     Bytes at = 0;
     bool marked = false;
+    bool is_own = false;
   };
 
   void add_data(const Piece& piece, Bytes lowest, Bytes highest);

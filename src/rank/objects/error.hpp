@@ -13,6 +13,23 @@ namespace tutti::rank {
 
 // The error classes that this library raises.
 enum class Fault : std::uint8_t {
+  // Of files
+  access,
+  access_mode,
+  bad_file,
+  conversion,
+  duplicate_representation,
+  file,
+  file_exists,
+  file_in_use,
+  input_output,
+  no_space,
+  no_such_file,
+  not_same,
+  quota,
+  read_only,
+  unsupported_representation,
+
   argument,
   buffer,
   communicator,
@@ -47,6 +64,7 @@ struct ErrorHandler final : Object {
 
   bool fatal;
   Function function;
+  const char* owner_noun = nullptr;  // of the only kind of object that the function is for
 };
 
 // An object on which errors are raised: in MPI's terms a communicator, window, file or session.
@@ -58,9 +76,19 @@ struct ErrorContext : Attributed {
 struct Error {
   Fault fault;
   std::string message;
-  Ref<ErrorContext> communicator;  // whose handler applies, if the call's arguments do not say
-  std::optional<int> code;         // what a callback of the program's returned, which stands in for the class
+  Ref<ErrorContext> context;  // whose handler applies, if the call's arguments do not say
+  std::optional<int> code;    // what a callback of the program's returned, which stands in for the class
 };
+
+// Gives the errors of `body` to the handler of `context`, for a call whose arguments do not name it.
+void raising_on(ErrorContext& context, const auto& body) {
+  try {
+    body();
+  } catch (Error& error) {
+    error.context = &context;
+    throw;
+  }
+}
 
 [[noreturn, gnu::cold]] void throw_error(Fault fault, fmt::string_view pattern, fmt::format_args arguments);
 

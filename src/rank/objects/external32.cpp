@@ -69,8 +69,12 @@ void pack_external32(const Buffer& from, std::byte* into) {
   for_each_number(*from.type, from.address, from.count, write);
 }
 
-void unpack_external32(const std::byte* from, const Buffer& into) {
-  auto read = [&from](const Number& number, std::byte* at) {
+void unpack_external32(const std::byte* from, const Buffer& into, Count elements) {
+  const Bytes all = into.bytes;
+  Bytes left =
+      all > 0 && elements < *into.type->basic_elements_in(all) ? into.type->bytes_of_basic_elements(elements) : all;
+  auto read = [&from, &left](const Number& number, std::byte* at) {
+    if ((left -= number.bytes) < 0) return;
     NumberBytes bytes{};
     if (number.is_signed && *from >= std::byte{0x80}) bytes.fill(std::byte{0xff});
     std::reverse_copy(from, from + number.external_bytes, bytes.begin());

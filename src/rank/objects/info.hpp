@@ -16,6 +16,8 @@ struct Info final : Object {
     std::string value;
   };
 
+  static constexpr std::size_t longest_portable_value = 255;  // that every ABI takes
+
   auto find(std::string_view key) { return std::ranges::find(hints, key, &Hint::key); }
 
   std::optional<std::string_view> value_of(std::string_view key) const {

@@ -64,14 +64,14 @@ std::optional<Error> Request::finish() {
   return conclude();
 }
 
-void Request::start_and_wait() {
-  start(true);
+void Request::wait() {
   Request* const alone = this;
   await({&alone, 1}, Quorum::all, Patience::block);
 }
 
 void Request::run() {
-  start_and_wait();
+  start(true);
+  wait();
   if (const auto error = finish()) throw Error(*error);
 }
 

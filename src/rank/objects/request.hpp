@@ -27,8 +27,8 @@ class Request : public Object {
   // Once it is done.
   virtual Status status() const { return {}; }
   [[nodiscard]] std::optional<Error> finish();
-  // The blocking form, but for finish().
-  void start_and_wait();
+  // Until it is done.
+  void wait();
   // The blocking form, for the library's own use.
   void run();
   // Keeps an active request alive until it is done, though the program has let go of it.

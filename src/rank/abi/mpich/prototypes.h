@@ -25,6 +25,9 @@ int MPI_Abi_get_version(int* major, int* minor);
 typedef void(MPIX_Destructor_function)(void* state);
 typedef void(MPIX_User_function_x)(void* left, void* right, MPI_Count count, MPI_Datatype type, void* state);
 typedef void(MPIX_Comm_errhandler_function_x)(MPI_Comm comm, int code, void* state);
+typedef void(MPIX_File_errhandler_function_x)(MPI_File file, int code, void* state);
+int MPIX_File_create_errhandler_x(MPIX_File_errhandler_function_x* function, MPIX_Destructor_function* destructor,
+                                  void* state, MPI_Errhandler* errhandler);
 int MPIX_Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commute, void* state,
                      MPI_Op* op);
 int MPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,

@@ -2,13 +2,21 @@
 
 #include <memory>
 
-#include "rank/calls/arguments.hpp"
+#include "rank/calls/error_handling.hpp"
 
 namespace tutti::rank {
 
 // What the program wants passed to a callback, and destroyed with it.
 inline std::shared_ptr<void> callback_state(void* state, void (*destructor)(void*)) {
   return destructor ? std::shared_ptr<void>(state, destructor) : std::shared_ptr<void>(std::shared_ptr<void>(), state);
+}
+
+template <class Owner>
+void create_handler_with_state(void (*function)(Handle<Owner>, int code, void* state),
+                               MPIX_Destructor_function* destructor, void* state, Handles<ErrorHandler> result) {
+  result.set(
+      ErrorHandlerCalls<Owner>::calling([function, kept = callback_state(state, destructor)](
+                                            Handle<Owner> owner, int code) { function(owner, code, kept.get()); }));
 }
 
 namespace anytime {
@@ -26,13 +34,8 @@ inline constexpr auto& Query_ze_support = Query_cuda_support;
 
 namespace local {
 
-inline void Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,
-                                     void* state, Handles<ErrorHandler> result) {
-  result.set(
-      make<ErrorHandler>(false, [function, kept = callback_state(state, destructor)](ErrorContext& context, int code) {
-        function(handle_of(static_cast<Communicator&>(context)), code, kept.get());
-      }));
-}
+inline constexpr auto& Comm_create_errhandler_x = create_handler_with_state<Communicator>;
+inline constexpr auto& File_create_errhandler_x = create_handler_with_state<File>;
 
 inline void Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commutative,
                         void* state, Handles<Operation> result) {

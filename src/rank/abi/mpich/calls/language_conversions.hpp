@@ -18,9 +18,9 @@ inline constexpr auto& Status_f082c = copy_status;
 inline constexpr auto& Status_f2f08 = copy_status;
 inline constexpr auto& Status_f082f = copy_status;
 
-// No file can be opened, so the only one is the null file.
-inline MPI_File File_f2c(MPI_Fint /*file*/) { return MPI_FILE_NULL; }
-inline MPI_Fint File_c2f(MPI_File /*file*/) { return 0; }
+// A file's handle is a pointer by its type, but holds an integer like the others.
+inline MPI_File File_f2c(MPI_Fint file) { return handle_from<MPI_File>(file); }
+inline MPI_Fint File_c2f(In<File> file) { return static_cast<MPI_Fint>(bits_of(file.handle)); }
 
 }  // namespace anytime
 }  // namespace tutti::rank
