@@ -1,6 +1,8 @@
 tutti_mpi_program(rank_scenarios scenarios.c)
 target_link_libraries(rank_scenarios PRIVATE Threads::Threads)
 tutti_mpi_program(file_scenarios file_scenarios.c)
+tutti_mpi_program(session_scenarios session_scenarios.c)
+target_link_libraries(session_scenarios PRIVATE Threads::Threads)
 tutti_mpi_program(like_mpich like_mpich.c)
 
 add_library(profiling_tool SHARED profiling_tool.c)
@@ -16,7 +18,9 @@ add_custom_command(OUTPUT fortran_callbacks DEPENDS callbacks.f90
 add_custom_command(OUTPUT fortran_profiled DEPENDS profiled.f90 profiling_tool
   COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/profiled.f90 -Wl,--no-as-needed
           $<TARGET_FILE:profiling_tool> -Wl,-rpath,${CMAKE_CURRENT_BINARY_DIR} -o fortran_profiled)
-add_custom_target(rank_fortran_programs DEPENDS fortran_callbacks fortran_profiled)
+add_custom_command(OUTPUT fortran_bindings DEPENDS bindings.F90 bindings.inc
+  COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/bindings.F90 -o fortran_bindings)
+add_custom_target(rank_fortran_programs DEPENDS fortran_bindings fortran_callbacks fortran_profiled)
 
 tutti_test(rank)
 foreach(name attributes datatype error region type_sequence)
@@ -24,4 +28,4 @@ foreach(name attributes datatype error region type_sequence)
 endforeach()
 target_compile_definitions(rank_test PRIVATE MPICH_LIBRARY="${MPICH_LIBRARY}")
 add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios like_mpich profiled_scenarios
-  rank_fortran_programs file_scenarios)
+  rank_fortran_programs file_scenarios session_scenarios)

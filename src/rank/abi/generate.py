@@ -29,11 +29,12 @@ OBJECTS = {
     "MPI_Message": "Message",
     "MPI_Op": "Operation",
     "MPI_Request": "Request",
+    "MPI_Session": "Session",
 }
 # The handles whose objects have an error handler.
-ERROR_CONTEXTS = {"MPI_Comm", "MPI_File"}
+ERROR_CONTEXTS = {"MPI_Comm", "MPI_File", "MPI_Session"}
 # The handles of objects that the library cannot make.
-MISSING_OBJECTS = {"MPI_Session", "MPI_Win"}
+MISSING_OBJECTS = {"MPI_Win"}
 # Where these are plain integers they convert to and from Fortran's unchanged, and mpi.h has only macros for that.
 CONVERTIBLE = "Comm Errhandler Group Info Message Op Request Session Type Win".split()
 EXPORTED = '__attribute__((visibility("default")))'
@@ -43,11 +44,8 @@ TOPICS = {
     "MPICH's extensions": r"^MPIX_",
     "Tool interface": r"^MPI_T_|^QMPI_",
     "One-sided communication": r"^MPI_(Win_|R?(put|get|accumulate|get_accumulate)(_c)?$|Fetch|Compare_and)",
-    "Sessions": r"Session_|session_|_from_group",
     "Process creation": r"spawn|_port$|ublish_name|Lookup_name|Comm_(accept|connect|join)",
-    "Partitioned communication": r"^MPI_(Parrived|Pready|Precv|Psend)",
-    "Generalised requests": r"^MPI_Grequest",
-    "Other functions of MPI 4.1 and 5.0": r"",
+    "Other functions of MPI 5.0": r"",
 }
 
 
@@ -127,7 +125,8 @@ def find_body(name: str, bodies: dict[str, Body]) -> tuple[Body, str] | None:
     exact = name.removeprefix("MPI_").removeprefix("MPIX_")
     plain = re.sub(r"_[cx]$", "", exact)
     if body := bodies.get(exact) or bodies.get(plain):
-        return body, "blocking"
+        # An extension may have a standard function's name, and other parameters.
+        return None if name.startswith("MPIX_") and body.file.parent == SOURCES / "rank/calls" else (body, "blocking")
     for form, base in ("persistent", plain.removesuffix("_init")), ("immediate", plain.removeprefix("I").capitalize()):
         if base in bodies and bodies[base].kind == "described":
             return bodies[base], form

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cctype>
+
 #include "rank/calls/entry.hpp"
 #include "rank/calls/groups.hpp"
 #include "rank/objects/collectives.hpp"
@@ -36,6 +38,24 @@ inline Ref<Info> hints_in_use(const Info* before, const Info* changes) {
   return hints;
 }
 
+inline constexpr std::string_view world_process_set = "mpi://WORLD", self_process_set = "mpi://SELF";
+// The node is the only piece of hardware that a simulated cluster has.
+inline constexpr std::string_view node_resource = "tutti://node";
+
+inline bool same_name(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](unsigned char x, unsigned char y) { return std::tolower(x) == std::tolower(y); });
+}
+
+// This rank's colour in a split by the hardware or process set that the hints name.
+inline std::optional<int> colour_in_resource(const Info* hints) {
+  if (!hints) return std::nullopt;
+  const auto resource = hints->value_of("mpi_hw_resource_type");
+  if (resource == "mpi_shared_memory" || resource == node_resource) return client::host_of(client::world_rank());
+  const std::string_view set = hints->value_of("mpi_pset_name").value_or("");
+  if (same_name(set, self_process_set)) return client::world_rank();
+  return same_name(set, world_process_set) ? std::optional(0) : std::nullopt;
+}
+
 // Returns the part of duplicating that communicates.
 inline Ref<Request> begin_duplicate(Communicator& original, const Info* hints, Handles<Communicator> result) {
   result.clear();
@@ -62,6 +82,12 @@ inline void Comm_remote_group(Communicator& communicator, Handles<Group> group) 
 }
 // Nothing is ever spawned.
 inline void Comm_get_parent(Handles<Communicator> parent) { parent.set(nullptr); }
+
+inline void Get_hw_resource_info(Handles<Info> result) {
+  const auto resources = make<Info>();
+  resources->set(node_resource, "true");
+  result.set(resources);
+}
 
 inline void Comm_set_info(Communicator& communicator, const Info* hints) {
   communicator.hints = hints_in_use(communicator.hints.get(), hints);
@@ -105,17 +131,16 @@ inline void Comm_split(Communicator& parent, int colour, int key, Handles<Commun
   result.set(counted(parent.split(colour == MPI_UNDEFINED ? std::nullopt : std::optional(colour), key)));
 }
 
-// The node is the only piece of hardware that a simulated cluster has.
 inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints, Handles<Communicator> result) {
-  const bool guided = type == MPI_COMM_TYPE_HW_GUIDED, unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
+  const bool guided = type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED;
+  const bool unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
   const bool shared = type == MPI_COMM_TYPE_SHARED;
   if (!shared && !guided && !unguided && type != MPI_UNDEFINED && !is_vendors_split_type(type))
     fail(Fault::argument, "{} is not a split type", type);
-  const bool by_node =
-      guided ? hints && hints->value_of("mpi_hw_resource_type") == "mpi_shared_memory" : shared || unguided;
+  std::optional<int> colour = guided ? colour_in_resource(hints) : std::nullopt;
+  if (shared || unguided) colour = client::host_of(client::world_rank());
   result.clear();
-  const Ref<Communicator> node =
-      parent.split(by_node ? std::optional(client::host_of(client::world_rank())) : std::nullopt, key);
+  const Ref<Communicator> node = parent.split(colour, key);
   result.set(unguided && node->size() == parent.size() ? nullptr : counted(node));
 }
 

@@ -29,6 +29,16 @@ inline void Type_get_true_extent(const Datatype& type, CountOut lower_bound, Cou
   extent.set(type.true_extent());
 }
 
+// There are only the named pairs.
+inline void Type_get_value_index(const Datatype& value, const Datatype& index, Handles<Datatype> result) {
+  result.clear();
+  for (const MPI_Datatype handle : {MPI_FLOAT_INT, MPI_DOUBLE_INT, MPI_LONG_INT, MPI_2INT, MPI_SHORT_INT,
+                                    MPI_LONG_DOUBLE_INT, MPI_2REAL, MPI_2DOUBLE_PRECISION, MPI_2INTEGER}) {
+    Datatype& pair = resolve<Datatype>(handle);
+    if (pair.pieces().front().type == &value && pair.pieces().back().type == &index) result.set(&pair);
+  }
+}
+
 inline void Type_match_size(int type_class, int size, Handles<Datatype> result) {
   const auto candidates = std::to_array<std::pair<int, MPI_Datatype>>({
       {MPI_TYPECLASS_INTEGER, MPI_INTEGER1},

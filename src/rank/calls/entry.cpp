@@ -84,6 +84,7 @@ int class_of(Fault fault) {
       {Fault::rank, MPI_ERR_RANK},
       {Fault::request, MPI_ERR_REQUEST},
       {Fault::root, MPI_ERR_ROOT},
+      {Fault::session, MPI_ERR_SESSION},
       {Fault::tag, MPI_ERR_TAG},
       {Fault::topology, MPI_ERR_TOPOLOGY},
       {Fault::truncation, MPI_ERR_TRUNCATE},
@@ -106,7 +107,8 @@ void end_run(int status, const std::string& message) {
 }
 
 void reject_phase() {
-  if (init_state() == InitState::not_started) fail(Fault::other, "called before MPI_Init");
+  if (world_model_state() == InitState::not_started && init_state() != InitState::finished)
+    fail(Fault::other, "called before MPI_Init");
   fail(Fault::other, "called after MPI_Finalize, or in a child of a rank");
 }
 

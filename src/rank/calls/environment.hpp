@@ -6,20 +6,19 @@
 
 namespace tutti::rank {
 
+inline constexpr int highest_thread_level = MPI_THREAD_SERIALIZED;
 inline constinit int thread_level = MPI_THREAD_SINGLE;
 
 namespace anytime {
 
 inline void Init_thread(Pointer<int> /*argc*/, char*** /*argv*/, int required, int& provided) {
-  if (init_state() != InitState::not_started) fail(Fault::other, "MPI has been initialised before");
-  if (!client::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
-  provided = thread_level = std::clamp<int>(required, MPI_THREAD_SINGLE, MPI_THREAD_SERIALIZED);
-  start_rank(required == MPI_THREAD_MULTIPLE);
+  start_world_model(required == MPI_THREAD_MULTIPLE);
+  provided = thread_level = std::clamp<int>(required, MPI_THREAD_SINGLE, highest_thread_level);
 }
 
 inline void Init(Pointer<int> argc, char*** argv) { Init_thread(argc, argv, MPI_THREAD_SINGLE, thread_level); }
-inline void Initialized(int& flag) { flag = init_state() != InitState::not_started; }
-inline void Finalized(int& flag) { flag = init_state() == InitState::finished; }
+inline void Initialized(int& flag) { flag = world_model_state() != InitState::not_started; }
+inline void Finalized(int& flag) { flag = world_model_state() == InitState::finished; }
 
 inline void Abort(Communicator* /*communicator*/, int code) {
   // A status of 0 would pass for success.
@@ -54,10 +53,10 @@ inline void Free_mem(void* memory) { std::free(memory); }
 namespace local {
 
 inline void Finalize() {
+  if (world_model_state() != InitState::running) reject_phase();
   if (Communicator* self = Communicator::self_if_used()) self->erase_attributes();
   resolve<Communicator>(MPI_COMM_WORLD).erase_attributes();
-  Request::warn_of_uncompleted();
-  finish_rank();
+  finish_world_model();
 }
 
 inline void Query_thread(int& provided) { provided = thread_level; }

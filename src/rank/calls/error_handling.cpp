@@ -42,6 +42,7 @@ std::string_view error_text(int code) {
     case MPI_ERR_RANK: return "Invalid rank";
     case MPI_ERR_REQUEST: return "Invalid request";
     case MPI_ERR_ROOT: return "Invalid root";
+    case MPI_ERR_SESSION: return "Invalid session";
     case MPI_ERR_TAG: return "Invalid tag";
     case MPI_ERR_TOPOLOGY: return "Invalid topology";
     case MPI_ERR_TRUNCATE: return "Message truncated";

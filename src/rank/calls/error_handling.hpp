@@ -8,14 +8,32 @@ namespace tutti::rank {
 struct AddedCode {
   int error_class;
   std::string text;
+  bool is_removed = false;
 };
 inline constinit std::vector<AddedCode> added_codes;
 inline constinit int last_used_code = MPI_ERR_LASTCODE;
 
 // Null if it is not one of the program's.
 inline AddedCode* added_code(int code) {
-  return code > MPI_ERR_LASTCODE && code <= last_used_code ? &added_codes[to_size(code - MPI_ERR_LASTCODE - 1)]
-                                                           : nullptr;
+  if (code <= MPI_ERR_LASTCODE || code > last_used_code) return nullptr;
+  AddedCode& added = added_codes[to_size(code - MPI_ERR_LASTCODE - 1)];
+  return added.is_removed ? nullptr : &added;
+}
+
+inline AddedCode& own_code(int code) {
+  if (!added_code(code)) fail(Fault::argument, "the error code {} was not added by the program", code);
+  return *added_code(code);
+}
+
+inline void remove_code(int code, bool is_class) {
+  AddedCode& added = own_code(code);
+  if ((added.error_class == code) != is_class)
+    fail(Fault::argument, "{} is {} error class", code, is_class ? "no" : "an");
+  const auto belongs = [&](const AddedCode& other) { return !other.is_removed && other.error_class == code; };
+  if (std::ranges::count_if(added_codes, belongs) > 1) fail(Fault::argument, "the class {} still has codes", code);
+  if (!added.text.empty()) fail(Fault::argument, "the error code {} still has a string", code);
+  added.is_removed = true;
+  for (; !added_codes.empty() && added_codes.back().is_removed; --last_used_code) added_codes.pop_back();
 }
 
 // Throws if there is no such code.
@@ -79,10 +97,10 @@ inline void Add_error_code(int error_class, int& code) {
 
 inline void Add_error_class(int& error_class) { Add_error_code(last_used_code + 1, error_class); }
 
-inline void Add_error_string(int code, std::string_view text) {
-  if (!added_code(code)) fail(Fault::argument, "the error code {} was not added by the program", code);
-  added_code(code)->text = text;
-}
+inline void Add_error_string(int code, std::string_view text) { own_code(code).text = text; }
+inline void Remove_error_string(int code) { own_code(code).text.clear(); }
+inline void Remove_error_code(int code) { remove_code(code, false); }
+inline void Remove_error_class(int error_class) { remove_code(error_class, true); }
 
 inline void Errhandler_free(Handles<ErrorHandler> handler) { handler.free(); }
 

@@ -4,6 +4,7 @@
 #include "rank/objects/exchange.hpp"
 #include "rank/objects/file.hpp"
 #include "rank/objects/reduction.hpp"
+#include "rank/objects/session.hpp"
 
 // Between the program's handles and the library's objects. A handle is an integer in one ABI and a pointer in another.
 namespace tutti::rank {
@@ -59,6 +60,8 @@ template <>
 inline const KindWithHandle<MPI_Op> kind_of<Operation>{MPI_OP_NULL, Fault::operation, "operation"};
 template <>
 inline const KindWithHandle<MPI_Request> kind_of<Request>{MPI_REQUEST_NULL, Fault::request, "request"};
+template <>
+inline const KindWithHandle<MPI_Session> kind_of<Session>{MPI_SESSION_NULL, Fault::session, "session"};
 
 template <class T>
 using Handle = typename decltype(kind_of<T>)::Type;

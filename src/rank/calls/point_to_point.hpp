@@ -1,15 +1,8 @@
 #pragma once
 
-#include "rank/calls/arguments.hpp"
+#include "rank/calls/buffers.hpp"
 
 namespace tutti::rank {
-
-// The client copies every message as it is posted, so the buffer for buffered sends only sets a limit.
-struct AttachedBuffer {
-  void* address;
-  Bytes size;
-};
-inline constinit std::optional<AttachedBuffer> attached_buffer;
 
 inline int tag_or_wildcard(int tag) { return tag == MPI_ANY_TAG ? client::any_tag : checked_tag(tag); }
 
@@ -17,9 +10,10 @@ template <SendMode mode>
 Ref<Request> send_in_mode(const void* address, Count count, Datatype* type, int destination, int tag,
                           Communicator& communicator) {
   const Buffer buffer(address, count, type);
-  const Bytes room = attached_buffer ? attached_buffer->size : 0;
+  const Bytes room = mode == SendMode::buffered ? room_for_buffered_send(communicator) : 0;
   if (mode == SendMode::buffered && buffer.bytes > room && destination != MPI_PROC_NULL) {
-    fail(Fault::buffer, "the message has {} bytes, but MPI_Buffer_attach has provided {}", buffer.bytes, room);
+    fail(Fault::buffer, "the message has {} bytes, but MPI_Buffer_attach or its kin has provided {}", buffer.bytes,
+         room);
   }
   const auto exchange = Exchange::on(communicator);
   exchange->add_send(buffer, to_rank(destination), checked_tag(tag), mode);
@@ -103,19 +97,4 @@ inline void Improbe(int source, int tag, Communicator& communicator, int& flag, 
 }
 
 }  // namespace communicating
-
-namespace local {
-
-inline void Buffer_attach(void* address, Bytes size) {
-  if (attached_buffer) fail(Fault::buffer, "a buffer is attached already");
-  attached_buffer = {address, is_automatic_buffer(address) ? INT64_MAX : non_negative(size, "size", Fault::argument)};
-}
-
-inline void Buffer_detach(void* address, CountOut size) {
-  const AttachedBuffer buffer = std::exchange(attached_buffer, std::nullopt).value_or(AttachedBuffer{});
-  *static_cast<void**>(address) = buffer.address;
-  size.set(buffer.size == INT64_MAX ? 0 : buffer.size);
-}
-
-}  // namespace local
 }  // namespace tutti::rank

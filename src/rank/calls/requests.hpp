@@ -13,6 +13,9 @@ class Completion {
   Completion(int count, Handles<Request> handles, Pointer<MPI_Status> statuses)
       : count_(static_cast<int>(non_negative(count, "count"))), handles_(handles), statuses_(statuses) {}
 
+  // For MPI_Request_get_status and its kin, which leave the requests as they are.
+  Completion& only_looking() { return only_looks_ = true, *this; }
+
   // Each returns whether it completed what it was asked to.
 
   bool complete_any(Patience patience, int& index) {
@@ -83,6 +86,7 @@ class Completion {
 
   std::optional<Error> finish(int i, int slot) const {
     Request& request = handles_[i];
+    if (only_looks_) return write_status(statuses_, request.status(), slot), std::nullopt;
     auto error = request.finish();
     write_status(statuses_, request.status(), slot);
     if (!request.persistent()) handles_.free(i);
@@ -91,7 +95,7 @@ class Completion {
 
   void finish_one_of_many(int i, int slot) {
     auto error = finish(i, slot);
-    set_error(slot, error ? class_of(error->fault) : MPI_SUCCESS);
+    set_error(slot, error ? error->code.value_or(class_of(error->fault)) : MPI_SUCCESS);
     if (!first_error_) first_error_ = std::move(error);
   }
 
@@ -104,6 +108,7 @@ class Completion {
   Handles<Request> handles_;
   Pointer<MPI_Status> statuses_;
   std::optional<Error> first_error_;
+  bool only_looks_ = false;
 };
 
 namespace communicating {
@@ -148,11 +153,23 @@ inline void Testsome(int count, Handles<Request> requests, int& completed, Point
   Completion(count, requests, statuses).complete_some(poll, completed, indices);
 }
 
-inline void Request_get_status(In<Request> argument, int& flag, Pointer<MPI_Status> status) {
-  Request* const request = argument.handle == MPI_REQUEST_NULL ? nullptr : &resolve<Request>(argument.handle);
-  const bool active = request && request->active();
-  flag = !active || Request::await({&request, 1}, Request::Quorum::all, poll);
-  if (flag) write_status(status, active ? request->status() : Status{});
+inline void Request_get_status_any(int count, Handles<Request> requests, int& index, int& flag,
+                                   Pointer<MPI_Status> status) {
+  flag = Completion(count, requests, status).only_looking().complete_any(poll, index);
+}
+
+inline void Request_get_status(In<Request> request, int& flag, Pointer<MPI_Status> status) {
+  int index = 0;
+  Request_get_status_any(1, {&request.handle, "request"}, index, flag, status);
+}
+
+inline void Request_get_status_all(int count, Handles<Request> requests, int& flag, Pointer<MPI_Status> statuses) {
+  flag = Completion(count, requests, statuses).only_looking().complete_all(poll);
+}
+
+inline void Request_get_status_some(int count, Handles<Request> requests, int& completed, Pointer<int> indices,
+                                    Pointer<MPI_Status> statuses) {
+  Completion(count, requests, statuses).only_looking().complete_some(poll, completed, indices);
 }
 
 inline void Startall(int count, Handles<Request> requests) {
@@ -171,8 +188,9 @@ inline void Cancel(Handles<Request> request) {
 }
 
 inline void Request_free(Handles<Request> request) {
-  if (!request[0].done()) request[0].abandon();
+  const Ref<Request> freed = &request[0];
   request.free();
+  freed->let_go();
 }
 
 }  // namespace communicating

@@ -29,6 +29,12 @@ class CommunicatorSlot {
   static inline constinit int taken_ = 0;
 };
 
+// For buffered sends.
+struct AttachedBuffer {
+  void* address;
+  Bytes size;
+};
+
 // An intercommunicator is declared to the engine over both its groups, so that it splits and duplicates like any other.
 class Communicator final : public ErrorContext {
  public:
@@ -71,6 +77,7 @@ class Communicator final : public ErrorContext {
 
   Ref<Info> hints;
   Ref<Topology> topology;
+  std::optional<AttachedBuffer> buffer;
   std::optional<CommunicatorSlot> slot;  // none if it is predefined, or for the library's own use
 
  private:

@@ -48,6 +48,7 @@ enum class Fault : std::uint8_t {
   rank,
   request,
   root,
+  session,
   tag,
   topology,
   truncation,

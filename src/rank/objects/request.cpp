@@ -103,15 +103,24 @@ bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience 
   };
   while (!reached()) {
     pending.clear();
-    for (const Request* request : requests) {
+    bool some_held = false, awaits_thread = false;
+    for (Request* request : requests) {
+      if (request->is_held_) some_held = true, awaits_thread = request->progress() || awaits_thread;
       if (quorum == Quorum::any) {
-        pending.push_back(request->pending_transfer());  // the request cannot end before this one does
+        // The request cannot end before this one does.
+        if (client::Transfer* const transfer = request->pending_transfer()) pending.push_back(transfer);
       } else {
         std::ranges::remove_copy_if(request->transfers_, std::back_inserter(pending), &client::Transfer::done);
       }
     }
     if (patience == Patience::poll) return client::poll(pending), reached();
-    if (quorum == Quorum::all || pending.size() == 1) {
+    if (some_held && reached()) break;
+    if (awaits_thread) {
+      constexpr Seconds pause = 1e-4;
+      client::sleep(pause);
+    } else if (pending.empty()) {
+      fail(Fault::request, "the wait would never end: the request still needs MPI_Pready or MPI_Grequest_complete");
+    } else if (quorum == Quorum::all || pending.size() == 1) {
       client::wait_all(pending);
     } else {
       client::wait_any(pending);

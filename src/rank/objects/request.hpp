@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "rank/objects/communicator.hpp"
 
 namespace tutti::rank {
@@ -12,14 +14,14 @@ struct Status {
 };
 
 // A communication, described once and then started in whichever form the program called: blocking, non-blocking or
-// persistent. It is done when all its transfers are.
+// persistent. It is done when all its transfers are, unless it is held.
 class Request : public Object {
  public:
   Communicator& communicator() const { return *communicator_; }
   bool persistent() const { return persistent_; }
   // From start() until finish().
   bool active() const { return active_; }
-  bool done() const { return pending_transfer() == nullptr; }
+  bool done() const { return !is_held_ && pending_transfer() == nullptr; }
 
   void make_persistent();
   void start(bool blocking = false);
@@ -31,8 +33,10 @@ class Request : public Object {
   void wait();
   // The blocking form, for the library's own use.
   void run();
-  // Keeps an active request alive until it is done, though the program has let go of it.
-  void abandon();
+  // The program has freed its handle.
+  virtual void let_go() {
+    if (!done()) abandon();
+  }
   // At MPI_Finalize.
   static void warn_of_uncompleted();
 
@@ -48,9 +52,15 @@ class Request : public Object {
   virtual void post(client::Context context, bool blocking) = 0;
   virtual std::optional<Error> conclude() { return std::nullopt; }
 
+  // Does what it can to end the hold. Returns whether another thread may end it.
+  virtual bool progress() { return false; }
+  // Keeps an active request alive until it is done.
+  void abandon();
+
   bool collective() const { return collective_; }
 
   std::vector<client::Transfer*> transfers_;
+  std::atomic<bool> is_held_ = false;  // it waits for the program, or has transfers that it cannot post yet
 
  private:
   client::Transfer* pending_transfer() const;

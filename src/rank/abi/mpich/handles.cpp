@@ -67,9 +67,9 @@ Object* predefined_object(int handle) {
   static constinit std::array<ErrorHandler*, 4> handlers{};
   switch (handle) {
     case MPI_COMM_WORLD:
-      return init_state() == InitState::running ? with_handle(&Communicator::world(), handle) : nullptr;
+      return world_model_state() == InitState::running ? with_handle(&Communicator::world(), handle) : nullptr;
     case MPI_COMM_SELF:
-      return init_state() == InitState::running ? with_handle(&Communicator::self(), handle) : nullptr;
+      return world_model_state() == InitState::running ? with_handle(&Communicator::self(), handle) : nullptr;
     case MPI_GROUP_EMPTY:
       return once(empty_group, handle, 0, 0);
     case MPI_INFO_ENV:

@@ -9,6 +9,30 @@ extern "C" {
 #endif
 
 #if MPI_VERSION * 10 + MPI_SUBVERSION < 41
+#define MPI_COMM_TYPE_RESOURCE_GUIDED 4
+int MPI_Buffer_flush(void);
+int MPI_Buffer_iflush(MPI_Request* request);
+int MPI_Comm_attach_buffer(MPI_Comm comm, void* buffer, int size);
+int MPI_Comm_attach_buffer_c(MPI_Comm comm, void* buffer, MPI_Count size);
+int MPI_Comm_detach_buffer(MPI_Comm comm, void* buffer_addr, int* size);
+int MPI_Comm_detach_buffer_c(MPI_Comm comm, void* buffer_addr, MPI_Count* size);
+int MPI_Comm_flush_buffer(MPI_Comm comm);
+int MPI_Comm_iflush_buffer(MPI_Comm comm, MPI_Request* request);
+int MPI_Session_attach_buffer(MPI_Session session, void* buffer, int size);
+int MPI_Session_attach_buffer_c(MPI_Session session, void* buffer, MPI_Count size);
+int MPI_Session_detach_buffer(MPI_Session session, void* buffer_addr, int* size);
+int MPI_Session_detach_buffer_c(MPI_Session session, void* buffer_addr, MPI_Count* size);
+int MPI_Session_flush_buffer(MPI_Session session);
+int MPI_Session_iflush_buffer(MPI_Session session, MPI_Request* request);
+int MPI_Get_hw_resource_info(MPI_Info* hw_info);
+int MPI_Remove_error_class(int errorclass);
+int MPI_Remove_error_code(int errorcode);
+int MPI_Remove_error_string(int errorcode);
+int MPI_Request_get_status_all(int count, const MPI_Request requests[], int* flag, MPI_Status* statuses);
+int MPI_Request_get_status_any(int count, const MPI_Request requests[], int* index, int* flag, MPI_Status* status);
+int MPI_Request_get_status_some(int count, const MPI_Request requests[], int* outcount, int indices[],
+                                MPI_Status* statuses);
+int MPI_Type_get_value_index(MPI_Datatype value_type, MPI_Datatype index_type, MPI_Datatype* pair_type);
 int MPI_Status_get_source(const MPI_Status* status, int* source);
 int MPI_Status_get_tag(const MPI_Status* status, int* tag);
 int MPI_Status_get_error(const MPI_Status* status, int* error);
@@ -28,6 +52,9 @@ typedef void(MPIX_Comm_errhandler_function_x)(MPI_Comm comm, int code, void* sta
 typedef void(MPIX_File_errhandler_function_x)(MPI_File file, int code, void* state);
 int MPIX_File_create_errhandler_x(MPIX_File_errhandler_function_x* function, MPIX_Destructor_function* destructor,
                                   void* state, MPI_Errhandler* errhandler);
+typedef void(MPIX_Session_errhandler_function_x)(MPI_Session session, int code, void* state);
+int MPIX_Session_create_errhandler_x(MPIX_Session_errhandler_function_x* function, MPIX_Destructor_function* destructor,
+                                     void* state, MPI_Errhandler* errhandler);
 int MPIX_Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* destructor, int commute, void* state,
                      MPI_Op* op);
 int MPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,

@@ -3,6 +3,7 @@
 
 #include "rank/calls/attributes.hpp"
 #include "rank/calls/entry.hpp"
+#include "rank/calls/generalised_requests.hpp"
 #include "rank/calls/operations.hpp"
 #include "rank/calls/refusal.hpp"
 
@@ -53,6 +54,14 @@ void set_proxies(int keyval, CopyProxy* copy_proxy, DeleteProxy* delete_proxy) {
   key->call_delete = [=](int owner, AttributeValue& value) {
     return delete_proxy(key->delete_function, owner, keyval, kind(value), bytes_at(value.word), key->state);
   };
+}
+
+// A Fortran callback, which gives its error code in one more argument.
+template <class... Arguments>
+int call_subroutine(auto* subroutine, Arguments*... arguments) {
+  int code = MPI_SUCCESS;
+  reinterpret_cast<void (*)(Arguments * ..., int*)>(reinterpret_cast<void (*)()>(subroutine))(arguments..., &code);
+  return code;
 }
 
 }  // namespace
@@ -117,6 +126,15 @@ void MPII_Keyval_set_proxy(int keyval, CopyProxy* copy_proxy, DeleteProxy* delet
   set_proxies<Datatype>(keyval, copy_proxy, delete_proxy);
 }
 
+void MPII_Grequest_set_lang_f77(MPI_Request handle) {
+  if (auto* request = dynamic_cast<GeneralisedRequest*>(find<Request>(handle))) {
+    request->callbacks = {
+        [request](MPI_Status& status) { return call_subroutine(request->query_function, request->state, &status); },
+        [request] { return call_subroutine(request->free_function, request->state); },
+        [request](int is_complete) { return call_subroutine(request->cancel_function, request->state, &is_complete); }};
+  }
+}
+
 // The C++ wrappers register the program's function as if it were a C one, and then say how to call it.
 void MPII_Op_set_cxx(MPI_Op handle,
                      void (*call)(void* left, void* right, int count, MPI_Datatype type, MPI_User_function*)) {
@@ -126,7 +144,6 @@ void MPII_Op_set_cxx(MPI_Op handle,
 }
 
 void MPII_Errhandler_set_cxx() { refuse("MPI::Comm::Create_errhandler"); }
-void MPII_Grequest_set_lang_f77() { refuse_and_end_run("MPI_Grequest_start"); }
 void MPII_Win_get_attr() { refuse_and_end_run("MPI_Win_get_attr"); }
 void MPII_Win_set_attr() { refuse_and_end_run("MPI_Win_set_attr"); }
 void MPIR_Err_create_code() { refuse_and_end_run("MPIR_Err_create_code"); }

@@ -21,6 +21,8 @@ void create_handler_with_state(void (*function)(Handle<Owner>, int code, void* s
 
 namespace anytime {
 
+inline constexpr auto& Session_create_errhandler_x = create_handler_with_state<Session>;
+
 // This is not the standard ABI.
 inline void Abi_get_version(int& major, int& minor) { major = minor = -1; }
 
