@@ -41,6 +41,21 @@ TEST_F(MpiIo, AFullDiskIsAnErrorAndAWarning) {
   EXPECT_THAT(outcome.err, ::testing::HasSubstr("MPI_File_write failed: cannot write '/dev/full': No space left"));
 }
 
+TEST_F(MpiIo, AReplayTakesAsLongAndTouchesNoFile) {
+  const std::string recording = folder_.path("run.tutti");
+  const auto time_in = [](const std::string& text) {
+    const std::size_t start = text.find("simulated time");
+    return text.substr(start, text.find(':', start) - start);
+  };
+  for (const char* scenario : {"write", "overlap", "shared"}) {
+    const Outcome live = run(scenario, 4, data_, {"--record", recording});
+    ASSERT_EQ(std::remove(data_.c_str()), 0) << live.err;
+    const Outcome replay = run_tutti({"replay", recording});
+    EXPECT_EQ(time_in(replay.out + replay.err), time_in(live.err)) << scenario;
+    EXPECT_NE(std::remove(data_.c_str()), 0);
+  }
+}
+
 TEST_F(MpiIo, AppearsInTheTimeline) {
   const std::string timeline = folder_.path("timeline.json");
   ASSERT_EQ(run("write", 2, data_, {"--trace", timeline}).status, 0);

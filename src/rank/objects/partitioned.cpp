@@ -90,6 +90,7 @@ void PartitionedReceive::post(client::Context /*context*/, bool /*blocking*/) {
 bool PartitionedReceive::progress() {
   if (!is_held_ || !header_transfer_.done) return false;
   is_held_ = false;
+  client::collect(header_transfer_);
   messages_.resize(to_size(header_.partitions));
   std::span<std::byte> rest = landing_;
   for (int index = 0; client::Transfer & message : messages_) {
@@ -101,6 +102,7 @@ bool PartitionedReceive::progress() {
   return false;
 }
 
+// Collects the others.
 std::vector<client::Transfer*> PartitionedReceive::missing_for(Count index) {
   progress();
   if (is_held_) return {&header_transfer_};
@@ -108,7 +110,8 @@ std::vector<client::Transfer*> PartitionedReceive::missing_for(Count index) {
   const Bytes start = index * first_.bytes, end = std::min(start + first_.bytes, sent());
   if (start >= end) return missing;
   for (Count i = start / header_.partition_bytes; i * header_.partition_bytes < end; ++i) {
-    if (!messages_[to_size(i)].done) missing.push_back(&messages_[to_size(i)]);
+    client::Transfer& message = messages_[to_size(i)];
+    message.done ? client::collect(message) : missing.push_back(&message);
   }
   return missing;
 }

@@ -56,6 +56,7 @@ void fields(Is<Record> auto& record, auto& field) {
   field(36, record.colour);
   field(37, record.key);
   field(38, record.work_per_element);
+  field(39, record.storage_action);
 }
 
 void fields(Is<Outcome> auto& outcome, auto& field) {

@@ -29,9 +29,10 @@ enum class Verb : std::uint8_t {
   release = 13,    // context
   pack = 14,       // bytes, in `count` contiguous runs
   finalize = 15,
+  storage = 16,  // context, storage_action, bytes. It starts an operation
 };
 
-constexpr bool starts_operation(Verb verb) { return verb <= Verb::split; }
+constexpr bool starts_operation(Verb verb) { return verb <= Verb::split || verb == Verb::storage; }
 
 // Between the rounds of a loop of polls, less computation than this is the loop's own, and so part of waiting.
 inline constexpr Seconds least_work_between_polls = 1e-6;
@@ -57,6 +58,7 @@ struct Record {
   Bytes bytes = 0;
   Count count = 0;
   SendMode mode{};
+  protocol::StorageFields::Action storage_action{};
   bool is_blocking = false;
   bool claims = false;
   bool is_cancelled = false;

@@ -147,6 +147,9 @@ void Player::start_operation(const Record& record, Transfer& transfer) {
     case Verb::split:
       return client_.start(
           transfer, {.kind = Kind::split, .context = context, .split = {record.rank, record.colour, record.key}});
+    case Verb::storage:
+      return client_.start(
+          transfer, {.kind = Kind::storage, .context = context, .storage = {record.storage_action, record.bytes}});
     default:
       protocol::CollectiveFields fields = collective_of(record);
       fields.seconds_per_element = options_.with_computation ? record.work_per_element * seconds_per_work_ : 0;

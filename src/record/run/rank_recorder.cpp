@@ -63,6 +63,7 @@ void RankRecorder::on_command(const Posted& command) {
     case Kind::receive_claimed:
     case Kind::collective:
     case Kind::split:
+    case Kind::storage:
       return add_operation(command);
     case Kind::compute:
       passed_.computed += command.work;
@@ -124,6 +125,10 @@ void RankRecorder::add_operation(const Posted& command) {
     record.rank = command.split.rank;
     record.colour = command.split.colour;
     record.key = command.split.key;
+  } else if (command.kind == Kind::storage) {
+    record.verb = Verb::storage;
+    record.storage_action = command.storage.action;
+    record.bytes = command.storage.amount;
   } else if (command.kind == Kind::collective) {
     set_collective(record, command.collective);
     if (counts_.size() > 1) record.send_counts = std::move(counts_.front());
@@ -178,7 +183,7 @@ void RankRecorder::add_collect(const Posted& command) {
   blocked_ = 0;
   if (serial_of(command.operation) == awaited_by_itself_) return;
   if (!wait_) {
-    const bool ends_loop = loop_ && command.call_name.starts_with("MPI_Test");
+    const bool ends_loop = loop_ && (command.call_name.starts_with("MPI_Test") || command.call_name == "MPI_Parrived");
     const bool is_one_by_one = ends_loop || has_waited_for_any_;
     const Seconds idle = ends_loop ? collapse_loop() : 0;
     wait_ = begin(Verb::wait, command);
