@@ -86,6 +86,10 @@ class Client {
   // CPU time inside the present call.
   void pay(Seconds overhead) { clock_ += overhead; }
   void pay_for_packing(Count runs, Bytes bytes);
+  // Before an access or a lock. It is never free, or a loop that reads its own window would keep the clock still.
+  void pay_for_one_sided(bool is_own_window, Bytes bytes) {
+    pay(std::max(100e-9, is_own_window ? 0 : costs_.isend_overhead.at(bytes)));
+  }
   // Begins a call of an MPI function, which the next commands belong to. The text must stay in place.
   void enter(const char* call, Site site = {}) {
     if (call != call_name_ || site != site_) call_id_.reset(), calls_entered_ = 0;

@@ -3,6 +3,7 @@
 #include "collective/call_parameters.hpp"
 #include "platform/cost_model.hpp"
 #include "protocol/ids.hpp"
+#include "protocol/one_sided.hpp"
 #include "protocol/signature.hpp"
 #include "reduction/kernels.hpp"
 
@@ -18,6 +19,8 @@ enum class Kind : std::uint8_t {
   receive_claimed,  // message
   probe,            // message
   collective,       // collective; the input
+  access,           // access; what is written
+  lock,             // lock
   split,            // split
   storage,          // storage
   compute,          // work
@@ -29,6 +32,7 @@ enum class Kind : std::uint8_t {
   declare,    // the members of a communicator
   duplicate,  // original
   release,    //
+  window,     // window
   collect,    // serial: the program has seen that operation complete. Only when an observer asks for it
   pack,       // pack: the thread has paid for packing or unpacking. Only when an observer asks for collects
   name_call,  // site_offset; the MPI function and the site that get the next CallId, with a zero byte between
@@ -143,6 +147,9 @@ struct Command {
   union {
     CollectiveFields collective{};
     MessageFields message;
+    AccessFields access;
+    LockFields lock;
+    WindowFields window;
     DirectFields direct;
     PackFields pack;
     SplitFields split;

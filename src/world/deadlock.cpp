@@ -47,12 +47,28 @@ class WaitDescriber {
       return fmt::format(fmt::runtime(text), peer(command.rank(), command.message.peer),
                          envelope(command.message.tag, command.context));
     };
+    if (command.kind == Kind::lock) return describe_lock(command);
+    if (const int tag = command.message.tag;
+        command.kind == Kind::receive && (tag == protocol::post_tag || tag == protocol::complete_tag)) {
+      return fmt::format("{} to call MPI_Win_{} on {}", peer(command.rank(), command.message.peer),
+                         tag == protocol::post_tag ? "post" : "complete",
+                         world_.communicators_.name_of(command.context));
+    }
     if (command.kind == Kind::send) return message("{} to receive its message {}");
     if (command.kind == Kind::receive || command.kind == Kind::probe) return message("a message from {} {}");
     if (command.kind != Kind::collective && command.kind != Kind::split) return std::string(command.call_name);
     const auto [known, is_new] = absent_.try_emplace({command.context, request.place, command.call_name});
     if (is_new) known->second = absent_from(request);
     return fmt::format("{} {} on {}", known->second, command.call_name, world_.communicators_.name_of(command.context));
+  }
+
+  std::string describe_lock(const Posted& command) const {
+    const protocol::LockFields& lock = command.lock;
+    const std::vector<Rank> holders = world_.windows_.holders_against(command);
+    return fmt::format("{} lock on {} in {}{}", lock.is_exclusive ? "an exclusive" : "a shared",
+                       lock.target == protocol::all_targets ? "all ranks" : peer(command.rank(), lock.target),
+                       world_.communicators_.name_of(command.context),
+                       holders.empty() ? "" : ", which is locked by " + name_ranks(holders));
   }
 
   std::string absent_from(const RequestTable::Request& request) const {

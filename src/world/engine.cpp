@@ -100,6 +100,8 @@ class Engine final : UserOperations {
       while (!mailboxes_.reply(thread, {.kind = Reply::Kind::resume, .resumption = resumption})) exchange(thread);
       mailboxes_.unblock(thread, true);
       running_.push_back({thread, resumption.clock + lookahead});
+      // Ranks that share memory would race, and the run would not repeat.
+      if (!measures_ && world_.windows().share_memory()) await_blocked(thread);
     }
     world_.ready().clear();
   }
@@ -130,7 +132,10 @@ class Engine final : UserOperations {
 
   void await_at_most(Rank running) {
     if (spin_until([&] { return signal_.running <= running; })) return;
-    while (signal_.running > running) sleep(running, 25ms);
+    while (signal_.running > running) {
+      // They may all be waiting for an access to their windows.
+      if (!sleep(running, 25ms) && measures_ && world_.windows().exist()) return;
+    }
   }
 
   // Gives up after a moment, shorter if a core is spare, and then returns false.

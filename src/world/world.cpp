@@ -19,6 +19,7 @@ World::World(Simulation& simulation, const Selector& selector, Observers observe
       flow_control_(simulation),
       communicators_(simulation.placement(), requests_, arena_),
       messages_(simulation, requests_, flow_control_, observers_),
+      windows_(simulation, requests_, communicators_, arena_),
       collectives_(simulation, selector, requests_, communicators_, flow_control_, warnings_, observers_),
       queues_(simulation.placement().size()),
       numberings_(simulation.placement().size()) {
@@ -87,6 +88,11 @@ void World::execute(Posted& command, Piece payload) {
       return messages_.probe(command);
     case cancel:
       return messages_.cancel(command);
+    case access:
+    case lock:
+      return windows_.start(command, std::move(payload));
+    case window:
+      return windows_.change(command, std::move(payload));
     case counts:
       return collectives_.add_counts(command, std::move(payload));
     case collective:
@@ -147,7 +153,7 @@ void World::note_activity(Posted& command) {
 bool World::advance(Seconds horizon) {
   if (simulation_.advance(ready().empty() ? horizon : simulation_.now())) return true;
   if (horizon != never || !ready().empty()) return false;
-  if (flow_control_.raise_limits()) return true;
+  if (flow_control_.raise_limits() || windows_.grant_out_of_turn()) return true;
   if (is_past_poll_limit() && idle_.activity == activity()) {
     throw RunFailure(
         fmt::format("deadlock: {} polls in a row found nothing (--poll-limit):{}", poll_limit_, describe_waits()));

@@ -3,6 +3,7 @@
 #include "world/collective_calls.hpp"
 #include "world/point_to_point.hpp"
 #include "world/storage.hpp"
+#include "world/windows/windows.hpp"
 
 namespace tutti::world {
 
@@ -46,6 +47,7 @@ class World final : MessageObserver {
 
   Simulation& simulation() { return simulation_; }
   PayloadArena& arena() { return arena_; }
+  const Windows& windows() const { return windows_; }
   Rank processes() const { return requests_.processes(); }
   bool needs_collects() const { return std::ranges::any_of(observers_, &RunObserver::needs_collects); }
   const Warnings& warnings() const { return warnings_; }
@@ -84,6 +86,7 @@ class World final : MessageObserver {
   FlowControl flow_control_;
   Communicators communicators_;
   PointToPoint messages_;
+  Windows windows_;
   CollectiveCalls collectives_;
   Storage storage_{simulation_, requests_};
   IdVector<ThreadId, CommandQueue> queues_;

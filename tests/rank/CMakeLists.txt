@@ -3,6 +3,7 @@ target_link_libraries(rank_scenarios PRIVATE Threads::Threads)
 tutti_mpi_program(file_scenarios file_scenarios.c)
 tutti_mpi_program(session_scenarios session_scenarios.c)
 target_link_libraries(session_scenarios PRIVATE Threads::Threads)
+tutti_mpi_program(window_scenarios window_scenarios.c)
 tutti_mpi_program(like_mpich like_mpich.c)
 
 add_library(profiling_tool SHARED profiling_tool.c)
@@ -20,7 +21,9 @@ add_custom_command(OUTPUT fortran_profiled DEPENDS profiled.f90 profiling_tool
           $<TARGET_FILE:profiling_tool> -Wl,-rpath,${CMAKE_CURRENT_BINARY_DIR} -o fortran_profiled)
 add_custom_command(OUTPUT fortran_bindings DEPENDS bindings.F90 bindings.inc
   COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/bindings.F90 -o fortran_bindings)
-add_custom_target(rank_fortran_programs DEPENDS fortran_bindings fortran_callbacks fortran_profiled)
+add_custom_command(OUTPUT fortran_windows DEPENDS windows.F90 windows.inc
+  COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/windows.F90 -o fortran_windows)
+add_custom_target(rank_fortran_programs DEPENDS fortran_bindings fortran_callbacks fortran_profiled fortran_windows)
 
 tutti_test(rank)
 foreach(name attributes datatype error region type_sequence)
@@ -28,4 +31,4 @@ foreach(name attributes datatype error region type_sequence)
 endforeach()
 target_compile_definitions(rank_test PRIVATE MPICH_LIBRARY="${MPICH_LIBRARY}")
 add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios like_mpich profiled_scenarios
-  rank_fortran_programs file_scenarios session_scenarios)
+  rank_fortran_programs file_scenarios window_scenarios session_scenarios)

@@ -71,21 +71,19 @@ TEST(Errors, NameTheCallAndTheCause) {
 }
 
 TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
-  const auto names_it = HasSubstr("MPI_Win_create: this function is not supported");
-  EXPECT_THAT(failure_of("one_sided"), names_it);
+  const auto names_it = HasSubstr("MPI_Open_port: this function is not supported");
+  EXPECT_THAT(failure_of("unsupported"), names_it);
   const Outcome returned =
-      run_tutti({"run", "-np", "2", build_path("tests/rank/rank_scenarios"), "one_sided_returning"});
+      run_tutti({"run", "-np", "2", build_path("tests/rank/rank_scenarios"), "unsupported_returning"});
   EXPECT_NE(returned.status, 0);
   EXPECT_EQ(returned.out, "carried on\ncarried on\n");
-  for (const char* call : {"MPI_Win_create", "MPI_Close_port"}) {
+  for (const char* call : {"MPI_Open_port", "MPI_Close_port"}) {
     EXPECT_THAT(returned.err, HasSubstr(call));
     EXPECT_EQ(returned.err.find(call), returned.err.rfind(call));
   }
 }
 
 TEST(Errors, AProgramThatIgnoresAnUnsupportedCallIsStopped) {
-  EXPECT_THAT(failure_of("ignored_window"), HasSubstr("MPI_Win_lock_all: this function is not supported"));
-  EXPECT_THAT(failure_of("ignored_allocation"), HasSubstr("MPI_Win_allocate: this function is not supported"));
   EXPECT_THAT(failure_of("ignored_connection"), HasSubstr("null handle after MPI_Comm_connect has failed"));
   EXPECT_THAT(failure_of("endless_retries"), HasSubstr("tried an unsupported function 1000 times"));
 }

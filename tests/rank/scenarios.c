@@ -196,39 +196,21 @@ static void freed_communicator(void) {
   MPI_Barrier(stale);
 }
 
-static void one_sided(void) {
-  MPI_Win window = 0;
-  REQUIRE(MPI_Win_create(&size, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window) == MPI_ERR_UNSUPPORTED_OPERATION);
-  REQUIRE(window == MPI_WIN_NULL);
+static void unsupported(void) {
+  char port[MPI_MAX_PORT_NAME];
+  REQUIRE(MPI_Open_port(MPI_INFO_NULL, port) == MPI_ERR_UNSUPPORTED_OPERATION);
 }
 
-static void one_sided_returning(void) {
+static void unsupported_returning(void) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int i = 0; i < 10; ++i) {
-    one_sided();
+    unsupported();
     REQUIRE(MPI_Close_port("none") == MPI_ERR_UNSUPPORTED_OPERATION);
   }
   puts("carried on");
 }
 
 // Each of these would spin for ever, or crash.
-static void ignored_window(void) {
-  MPI_Win window;
-  volatile int arrived = 0;
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Win_create((void*)&arrived, 4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-  MPI_Win_lock_all(0, window);
-  while (!arrived) continue;
-}
-
-static void ignored_allocation(void) {
-  MPI_Win window;
-  int* memory = NULL;
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Win_allocate(4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &memory, &window);
-  *memory = 1;
-}
-
 static void ignored_connection(void) {
   MPI_Comm server;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -268,10 +250,8 @@ static const struct {
                  SCENARIO(truncation),
                  SCENARIO(overflow),
                  SCENARIO(freed_communicator),
-                 SCENARIO(one_sided),
-                 SCENARIO(one_sided_returning),
-                 SCENARIO(ignored_window),
-                 SCENARIO(ignored_allocation),
+                 SCENARIO(unsupported),
+                 SCENARIO(unsupported_returning),
                  SCENARIO(ignored_connection),
                  SCENARIO(endless_retries),
                  SCENARIO(profiled),

@@ -30,11 +30,10 @@ OBJECTS = {
     "MPI_Op": "Operation",
     "MPI_Request": "Request",
     "MPI_Session": "Session",
+    "MPI_Win": "Window",
 }
 # The handles whose objects have an error handler.
-ERROR_CONTEXTS = {"MPI_Comm", "MPI_File", "MPI_Session"}
-# The handles of objects that the library cannot make.
-MISSING_OBJECTS = {"MPI_Win"}
+ERROR_CONTEXTS = {"MPI_Comm", "MPI_File", "MPI_Session", "MPI_Win"}
 # Where these are plain integers they convert to and from Fortran's unchanged, and mpi.h has only macros for that.
 CONVERTIBLE = "Comm Errhandler Group Info Message Op Request Session Type Win".split()
 EXPORTED = '__attribute__((visibility("default")))'
@@ -43,7 +42,6 @@ EXPORTED = '__attribute__((visibility("default")))'
 TOPICS = {
     "MPICH's extensions": r"^MPIX_",
     "Tool interface": r"^MPI_T_|^QMPI_",
-    "One-sided communication": r"^MPI_(Win_|R?(put|get|accumulate|get_accumulate)(_c)?$|Fetch|Compare_and)",
     "Process creation": r"spawn|_port$|ublish_name|Lookup_name|Comm_(accept|connect|join)",
     "Other functions of MPI 5.0": r"",
 }
@@ -164,19 +162,15 @@ def under_both_names(function: Function, statements: str) -> str:
 
 
 def unsupported_call(function: Function) -> str:
-    # A program that passes an object which it cannot have has ignored an error, and one that asks for memory would
-    # write to it. MPI_FILE_NULL has an error handler, though.
-    uses_missing = any(p.type in MISSING_OBJECTS and p.indirections == 0 for p in function.parameters)
-    survivable = (not uses_missing or "_errhandler" in function.name) and "Win_allocate" not in function.name
-    results = [p for p in function.parameters if p.type in {*MISSING_OBJECTS, "MPI_Comm"} and p.indirections == 1]
-    clearing = "".join(f"if ({p.name}) *{p.name} = {p.type.upper()}_NULL; " for p in results)
-    return under_both_names(function, f'{clearing}return tutti_refuse("{function.name}", {int(survivable)});')
+    results = [p for p in function.parameters if p.type == "MPI_Comm" and p.indirections == 1]
+    clearing = "".join(f"if ({p.name}) *{p.name} = MPI_COMM_NULL; " for p in results)
+    return under_both_names(function, f'{clearing}return tutti_refuse("{function.name}");')
 
 
 def bare_refusal(name: str, symbols: list[str]) -> str:
     """For a function whose parameters are not known. A symbol may have a version."""
     return "\n".join(
-        f'{EXPORTED} int refused_{name}_{i}(void) {{ return tutti_refuse("{name}", 1); }}\n'
+        f'{EXPORTED} int refused_{name}_{i}(void) {{ return tutti_refuse("{name}"); }}\n'
         f'__asm__(".symver refused_{name}_{i}, {symbol}");'
         for i, symbol in enumerate(symbols)
     )
@@ -206,7 +200,7 @@ def main(abi: Path, preprocessed: Path, output: Path) -> None:
         sys.exit(f"mpi.h declares nothing for these bodies: {', '.join(sorted(unused))}")
 
     files = sorted({body.file for body in bodies.values()}, key=lambda file: file.name)
-    entry_points, forwarders = [], ["int tutti_refuse(const char* call, int survivable);"]
+    entry_points, forwarders = [], ["int tutti_refuse(const char* call);"]
     supported: dict[Path, list[str]] = {file: [] for file in files}
     conversions = integer_conversions(header)
     for function in functions:

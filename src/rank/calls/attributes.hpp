@@ -53,8 +53,9 @@ struct ProgramKeyval final : Keyval {
 };
 
 template <class Owner>
-inline constexpr Keyval::OwnerKind owner_kind_of =
-    std::same_as<Owner, Communicator> ? Keyval::OwnerKind::communicator : Keyval::OwnerKind::datatype;
+inline constexpr Keyval::OwnerKind owner_kind_of = std::same_as<Owner, Communicator> ? Keyval::OwnerKind::communicator
+                                                   : std::same_as<Owner, Window>     ? Keyval::OwnerKind::window
+                                                                                     : Keyval::OwnerKind::datatype;
 
 template <class Owner>
 Keyval& keyval_for(int handle) {
@@ -88,13 +89,35 @@ inline const int* predefined_attribute(int keyval) {
   }
 }
 
+// Nothing if the key is not predefined for such an owner.
+inline std::optional<Address> predefined_word(const Datatype& /*owner*/, int /*keyval*/, bool /*as_integer*/) {
+  return std::nullopt;
+}
+
+inline std::optional<Address> predefined_word(const Communicator& /*owner*/, int keyval, bool as_integer) {
+  const int* number = predefined_attribute(keyval);
+  if (!number) return std::nullopt;
+  return as_integer ? *number : address_of(number);
+}
+
+inline std::optional<Address> predefined_word(const Window& owner, int keyval, bool as_integer) {
+  const auto word = [as_integer](const auto& number) { return as_integer ? Address{number} : address_of(&number); };
+  const int key = key_in_c(keyval);
+  if (key == MPI_WIN_BASE) return owner.memory().own().base;
+  if (key == MPI_WIN_SIZE) return word(owner.memory().own().size);
+  if (key == MPI_WIN_DISP_UNIT) return word(owner.description.unit);
+  if (key == MPI_WIN_CREATE_FLAVOR) return word(owner.description.flavor);
+  if (key == MPI_WIN_MODEL) return word(owner.description.model);
+  return std::nullopt;
+}
+
 // C gets a pointer, and Fortran an integer of that size.
 template <class Owner>
 void get_attribute(Owner& owner, int keyval, void* result, int& found, bool as_integer) {
   if (!result) fail(Fault::argument, "attribute_val is a null pointer");
   Address word = 0;
-  if (const int* number = std::same_as<Owner, Communicator> ? predefined_attribute(keyval) : nullptr) {
-    word = as_integer || keyval != key_in_c(keyval) ? *number : address_of(number);
+  if (const auto predefined = predefined_word(owner, keyval, as_integer || keyval != key_in_c(keyval))) {
+    word = *predefined;
   } else if (AttributeValue* value = owner.attribute(keyval_for<Owner>(keyval))) {
     word = as_integer ? value->word : address_of(as_seen_from_c(*value));
   } else {
@@ -105,7 +128,7 @@ void get_attribute(Owner& owner, int keyval, void* result, int& found, bool as_i
   found = true;
 }
 
-// The calls that communicators and datatypes have alike.
+// The calls that communicators, datatypes and windows have alike.
 template <class Owner>
 struct AttributeCalls {
   static void create_keyval(typename ProgramKeyval<Owner>::CopyFunction* copy,

@@ -90,6 +90,15 @@ int class_of(Fault fault) {
       {Fault::truncation, MPI_ERR_TRUNCATE},
       {Fault::type, MPI_ERR_TYPE},
       {Fault::unsupported, MPI_ERR_UNSUPPORTED_OPERATION},
+
+      {Fault::assertion, MPI_ERR_ASSERT},
+      {Fault::displacement, MPI_ERR_DISP},
+      {Fault::epoch, MPI_ERR_RMA_SYNC},
+      {Fault::lock_type, MPI_ERR_LOCKTYPE},
+      {Fault::window, MPI_ERR_WIN},
+      {Fault::window_flavor, MPI_ERR_RMA_FLAVOR},
+      {Fault::window_range, MPI_ERR_RMA_RANGE},
+      {Fault::window_size, MPI_ERR_SIZE},
   });
   return std::ranges::find(classes, fault, &std::pair<Fault, int>::first)->second;
 }

@@ -49,6 +49,15 @@ std::string_view error_text(int code) {
     case MPI_ERR_TYPE: return "Invalid datatype";
     case MPI_ERR_UNKNOWN: return "Unknown error";
     case MPI_ERR_UNSUPPORTED_OPERATION: return "Unsupported operation";
+
+    case MPI_ERR_ASSERT: return "Invalid assertion";
+    case MPI_ERR_DISP: return "Invalid displacement";
+    case MPI_ERR_RMA_SYNC: return "Wrong synchronisation of one-sided calls";
+    case MPI_ERR_LOCKTYPE: return "Invalid lock type";
+    case MPI_ERR_WIN: return "Invalid window";
+    case MPI_ERR_RMA_FLAVOR: return "Wrong flavor of window";
+    case MPI_ERR_RMA_RANGE: return "The target memory is not part of the window";
+    case MPI_ERR_SIZE: return "Invalid size";
     default: break;
   }
   // clang-format on

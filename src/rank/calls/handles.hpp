@@ -5,6 +5,7 @@
 #include "rank/objects/file.hpp"
 #include "rank/objects/reduction.hpp"
 #include "rank/objects/session.hpp"
+#include "rank/objects/window.hpp"
 
 // Between the program's handles and the library's objects. A handle is an integer in one ABI and a pointer in another.
 namespace tutti::rank {
@@ -62,6 +63,8 @@ template <>
 inline const KindWithHandle<MPI_Request> kind_of<Request>{MPI_REQUEST_NULL, Fault::request, "request"};
 template <>
 inline const KindWithHandle<MPI_Session> kind_of<Session>{MPI_SESSION_NULL, Fault::session, "session"};
+template <>
+inline const KindWithHandle<MPI_Win> kind_of<Window>{MPI_WIN_NULL, Fault::window, "window"};
 
 template <class T>
 using Handle = typename decltype(kind_of<T>)::Type;

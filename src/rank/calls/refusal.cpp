@@ -59,9 +59,6 @@ void end_run_if_refusal_was_ignored(const char* call) {
 }
 
 // For the unsupported functions, which are in the library of forwarders.
-extern "C" [[gnu::visibility("default")]] int tutti_refuse(const char* call, int survivable) {
-  if (survivable == 0) refuse_and_end_run(call);
-  return refuse(call);
-}
+extern "C" [[gnu::visibility("default")]] int tutti_refuse(const char* call) { return refuse(call); }
 
 }  // namespace tutti::rank

@@ -53,6 +53,7 @@ struct Attachment final : protocol::ConnectionHost {
   std::uint64_t arrivals = 0;
   bool wants_threads;
   bool has_finalized = false;
+  bool has_counted = false;  // in a spin
 };
 
 // Never destroyed, since programs call MPI_Finalize from exit handlers; and not on the heap, which the poller compares.
@@ -148,6 +149,7 @@ Rank world_rank() { return world_rank_of(launch().process); }
 Rank world_size() { return launch().header->config.processes; }
 std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, protocol::process_of(world_rank)).host; }
 std::string_view host_name() { return self->mailbox.host_name.data(); }
+bool measures_computation() { return launch().header->config.measures_computation; }
 
 InCall::InCall(const char* name, const void* site) {
   if (call_depth++ > 0 || self == nullptr) return;
@@ -172,7 +174,7 @@ Seconds read_clock() {
   return now;
 }
 
-Seconds final_clock() { return self->client.clock(); }
+Seconds present_clock() { return self->client.clock(); }
 
 void sleep(Seconds duration) {
   self->client.spend(&Interval::slept, duration);
@@ -274,6 +276,38 @@ void pay_for_scan(std::size_t requests) {
 void pay_for_packing(Count runs, Bytes bytes) { self->client.pay_for_packing(runs, bytes); }
 
 void collect(Transfer& transfer) { active_client().collect(transfer); }
+
+void change_window(Context window, const protocol::WindowFields& change, std::span<const std::byte> layout) {
+  active_client().post({.kind = Kind::window, .context = window, .window = change}, layout);
+}
+
+void post_access(Transfer& transfer, Context window, const protocol::AccessFields& access,
+                 std::span<const std::byte> data, std::span<std::byte> into) {
+  self->client.pay_for_one_sided(access.target == launch().process, std::ssize(data));
+  active_client().start(transfer, {.kind = Kind::access, .context = window, .access = access}, data, into);
+}
+
+void post_lock(Transfer& transfer, Context window, const protocol::LockFields& lock) {
+  self->client.pay_for_one_sided(lock.target == launch().process, 0);
+  active_client().start(transfer, {.kind = Kind::lock, .context = window, .lock = lock});
+}
+
+bool is_sent_at_once(Bytes bytes) { return self->costs.completes_at_once(bytes, SendMode::standard); }
+void watch_window(std::span<const std::byte> shared) { self->poller.windows.add(shared); }
+void unwatch_window(std::span<const std::byte> shared) { self->poller.windows.remove(shared); }
+
+void spin(std::optional<Seconds> limit) {
+  if (limit && measures_computation()) {  // its time has been charged, so the engine need only catch up
+    self->client.wait({.until = Until::now, .is_idle = true});
+    return self->connection.block();
+  }
+  if (limit && !std::exchange(self->has_counted, true)) {
+    warn(
+        "a loop that only counts has run for 1 s, and is taken to be waiting for a window to change. "
+        "If it is only a delay, the run may not repeat");
+  }
+  self->poller.spin(limit.value_or(std::numeric_limits<Seconds>::max()));
+}
 
 std::optional<protocol::Result> probe(const Envelope& envelope, bool block, bool claim) {
   if (!block) self->client.spend(&Interval::polled, self->costs.iprobe_seconds);

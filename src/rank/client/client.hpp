@@ -34,6 +34,7 @@ Rank world_size();
 // Equal for the ranks that share a node.
 std::int32_t host_of(Rank world_rank);
 std::string_view host_name();
+bool measures_computation();
 
 // Time
 
@@ -53,8 +54,8 @@ const char* current_call();
 
 // The simulated time. Reading it takes a little time, so that a loop that watches the clock ends.
 Seconds read_clock();
-// After finalize(): the time at which that returned.
-Seconds final_clock();
+// The same for free, and without an InCall. After finalize() it stands still.
+Seconds present_clock();
 void sleep(Seconds duration);
 // Waits until the other ranks have done all that they do before this one's time.
 void catch_up();
@@ -109,6 +110,22 @@ void pay_for_scan(std::size_t requests);
 void pay_for_packing(Count runs, Bytes bytes);
 // Charges the CPU time of finishing a transfer. Call it when the program is told that the transfer is done.
 void collect(Transfer& transfer);
+
+// Windows. Each goes by the context of a communicator that it has to itself.
+
+void change_window(Context window, const protocol::WindowFields& change, std::span<const std::byte> layout = {});
+void post_access(Transfer& transfer, Context window, const protocol::AccessFields& access,
+                 std::span<const std::byte> data, std::span<std::byte> into);
+void post_lock(Transfer& transfer, Context window, const protocol::LockFields& lock);
+// Whether so many bytes have left the program's buffer as soon as they are posted.
+bool is_sent_at_once(Bytes bytes);
+// Between these, loops may be waiting for its memory. `shared` is what the ranks map of it, if anything.
+void watch_window(std::span<const std::byte> shared);
+void unwatch_window(std::span<const std::byte> shared);
+// Lets time pass for a loop that makes no call. One that counts, and so may be computing, waits at most `limit` in all.
+void spin(std::optional<Seconds> limit);
+
+// Probes
 
 // With `claim` the message is taken out of matching. Without `block` it spends the time of one poll.
 std::optional<protocol::Result> probe(const Envelope& envelope, bool block, bool claim);

@@ -26,7 +26,11 @@ void Poller::count_round() {
     loop_.began = client_.clock();
     detector_.restart();
   }
-  if (loop_.period == 0 && detector_.is_due(loop_.rounds) && is_spinning()) loop_.period = detector_.period();
+  if (loop_.period == 0 && detector_.is_due(loop_.rounds) && is_spinning()) {
+    loop_.period = detector_.period();
+    // The program may have read the clock only before the loop.
+    loop_.reads_clock = loop_.last_clock_round > loop_.rounds / 2;
+  }
 }
 
 bool Poller::is_spinning() {
@@ -48,6 +52,7 @@ void Poller::ask_engine(Until until, protocol::Transfers transfers) {
   connection_.block();
   loop_.next_look = client_.clock() + std::max(std::min(elapsed() / 64, 100e-6), elapsed() * lateness);
   if (client_.completions() != completions) loop_.period = 0;
+  if (windows.has_changed()) reset();
 }
 
 // The rounds up to then would all fail, so only their time is spent.
@@ -61,11 +66,28 @@ void Poller::await_news(protocol::Transfers transfers) {
   client_.spend(&Interval::polled, std::max(0.0, std::ceil(waited / period) * period - waited));
 }
 
+// A store to shared memory is no news to the engine, so the loop has to look for itself now and then.
+void Poller::skip_to_next_look(protocol::Transfers transfers) {
+  client_.spend(&Interval::polled, std::max(0.0, loop_.next_look - client_.clock()));
+  ask_engine(Until::now, transfers);
+}
+
+void Poller::spin(Seconds limit) {
+  constexpr Seconds one_round = 10e-9;
+  if (loop_.rounds == 0) count_round();
+  if (elapsed() > limit) return;
+  loop_.has_polled = true;
+  ++loop_.unreported_polls;
+  client_.spend(&Interval::polled, one_round);
+  windows.has_shared_memory() ? skip_to_next_look({}) : ask_engine(Until::news, {});
+}
+
 void Poller::poll(protocol::Transfers transfers) {
   count_round();
   loop_.has_polled = true;
   ++loop_.unreported_polls;
-  if (loop_.period > 0 && !loop_.reads_clock && elapsed() < longest_fast_forward) return await_news(transfers);
+  if (loop_.period > 0 && !loop_.reads_clock && elapsed() < longest_fast_forward)
+    return windows.has_shared_memory() ? skip_to_next_look(transfers) : await_news(transfers);
   if (client_.clock() >= loop_.next_look) ask_engine(Until::now, transfers);
 }
 
@@ -79,8 +101,12 @@ void Poller::sleep(Seconds duration) {
 bool Poller::read_clock() {
   count_round();
   loop_.reads_clock = true;
+  loop_.last_clock_round = loop_.rounds;
   if (loop_.period > 0 && elapsed() < longest_fast_forward) client_.spend(&Interval::polled, elapsed() * lateness);
   constexpr std::int64_t least_rounds = 8;
+  // It may be waiting for an access to its window, with a time limit.
+  if (windows.has_windows() && loop_.rounds >= least_rounds && client_.clock() >= loop_.next_look)
+    ask_engine(Until::now, {});
   if (measures_computation_ || loop_.has_polled || loop_.rounds < least_rounds) return false;
   const time_t now = TUTTI_REAL(time)(nullptr);
   if (loop_.real_start == 0) loop_.real_start = now;

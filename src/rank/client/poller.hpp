@@ -2,6 +2,7 @@
 
 #include "protocol/connection.hpp"
 #include "rank/client/spin_detector.hpp"
+#include "rank/client/window_watch.hpp"
 
 namespace tutti::client {
 
@@ -24,12 +25,17 @@ class Poller {
   void sleep(Seconds duration);
   // Returns true, once, if the loop may never end because the clock all but stands still.
   bool read_clock();
+  // For a loop that is known to spin, and makes no call. It does nothing once the loop has lasted for `limit`.
+  void spin(Seconds limit);
+
+  WindowWatch windows;
 
  private:
   void count_round();
   bool is_spinning();
   void ask_engine(protocol::Until until, protocol::Transfers transfers);
   void await_news(protocol::Transfers transfers);
+  void skip_to_next_look(protocol::Transfers transfers);
   Seconds elapsed() const { return client_.clock() - loop_.began; }
   // Whether the program does next to nothing between the rounds.
   bool is_tight() const { return loop_.work < 1e-6 * static_cast<double>(loop_.rounds); }
@@ -40,6 +46,7 @@ class Poller {
   SpinDetector detector_;
   struct {
     std::int64_t rounds = 0;
+    std::int64_t last_clock_round = 0;
     std::uint32_t unreported_polls = 0;
     Seconds began = 0;
     Seconds work = 0;

@@ -68,7 +68,7 @@ void start_rank(bool wants_threads) {
 void finish_rank() {
   const ClientUse use("MPI_Finalize", __builtin_return_address(0));
   client::finalize();
-  last_reading = client::final_clock();
+  last_reading = client::present_clock();
   leave_simulation();
 }
 
@@ -97,6 +97,12 @@ std::optional<Nanoseconds> shown_time(clockid_t id) {
 
 bool sleep_in_simulation(Nanoseconds duration) {
   return is_main_thread && try_client("sleep", [duration] { client::sleep(std::max(to_seconds(duration), 0.0)); });
+}
+
+bool is_using_client() { return client_depth > 0; }
+
+void wait_in_spin(std::optional<Seconds> limit) {
+  try_client("a spin on a window", [limit] { client::spin(limit); });
 }
 
 void note_new_thread() {

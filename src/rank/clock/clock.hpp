@@ -58,6 +58,10 @@ constexpr timespec to_timespec(Nanoseconds time) {
 std::optional<Nanoseconds> shown_time(clockid_t clock);
 // False if this thread has to sleep in reality.
 bool sleep_in_simulation(Nanoseconds duration);
+// Whether this thread is inside a call that holds the client.
+bool is_using_client();
+// See client::spin().
+void wait_in_spin(std::optional<Seconds> limit);
 // Each brings the clocks of the caller and of the other thread together.
 void note_new_thread();
 void note_joined_thread(pthread_t thread, Nanoseconds waited);

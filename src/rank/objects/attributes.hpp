@@ -16,7 +16,7 @@ struct AttributeValue {
 };
 
 struct Keyval : Object {
-  enum class OwnerKind : std::uint8_t { communicator, datatype };
+  enum class OwnerKind : std::uint8_t { communicator, datatype, window };
 
   explicit Keyval(OwnerKind owner_kind) : owner_kind(owner_kind) {}
 

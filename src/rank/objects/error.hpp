@@ -54,6 +54,16 @@ enum class Fault : std::uint8_t {
   truncation,
   type,
   unsupported,
+
+  // Of windows
+  assertion,
+  displacement,
+  epoch,
+  lock_type,
+  window,
+  window_flavor,
+  window_range,
+  window_size,
 };
 
 struct ErrorContext;

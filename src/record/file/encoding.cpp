@@ -57,6 +57,10 @@ void fields(Is<Record> auto& record, auto& field) {
   field(37, record.key);
   field(38, record.work_per_element);
   field(39, record.storage_action);
+  field(40, record.update);
+  field(41, record.fetches);
+  field(42, record.is_exclusive);
+  field(43, record.releases);
 }
 
 void fields(Is<Outcome> auto& outcome, auto& field) {

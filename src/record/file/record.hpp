@@ -30,9 +30,14 @@ enum class Verb : std::uint8_t {
   pack = 14,       // bytes, in `count` contiguous runs
   finalize = 15,
   storage = 16,  // context, storage_action, bytes. It starts an operation
+
+  // One-sided. The first two start an operation.
+  access = 17,  // context, peer, bytes sent, update, op, scalar; output_bytes of the target in `count` runs, fetches
+  lock = 18,    // context, peer or -1 for all, is_exclusive, releases
+  window = 19,  // context, rank, releases if it is freed
 };
 
-constexpr bool starts_operation(Verb verb) { return verb <= Verb::split || verb == Verb::storage; }
+constexpr bool starts_operation(Verb verb) { return verb <= Verb::split || verb == Verb::storage || verb == Verb::access || verb == Verb::lock; }
 
 // Between the rounds of a loop of polls, less computation than this is the loop's own, and so part of waiting.
 inline constexpr Seconds least_work_between_polls = 1e-6;
@@ -86,6 +91,12 @@ struct Record {
   protocol::Context original{};
   int colour = 0;
   int key = 0;
+
+  // Of one-sided calls
+  protocol::Update update{};
+  bool fetches = false;
+  bool is_exclusive = false;
+  bool releases = false;
 
   // Whether the rank waits for the operation at once, so that no record of a wait names it.
   bool waits_by_itself() const { return is_blocking || verb == Verb::probe || verb == Verb::split; }

@@ -26,13 +26,14 @@ void check_limits(const Record& record, Rank ranks) {
   constexpr Bytes largest = Bytes{1} << 46;
   const auto is_size = [](Bytes bytes) { return bytes >= 0 && bytes <= largest; };
   const auto is_amount = [](double amount) { return amount >= 0 && amount <= 1e40; };
-  require(record.verb >= Verb::send && record.verb <= Verb::storage, "kind");
+  require(record.verb >= Verb::send && record.verb <= Verb::window, "kind");
   require(is_amount(record.work) && is_amount(record.work_per_element) && is_amount(record.slept) &&
               is_amount(record.polled) && is_amount(record.lateness),
           "time");
   require(record.bytes >= 0 && is_size(record.count) && (is_size(record.bytes) || record.verb == Verb::collective),
           "size");
   require(record.peer >= (record.verb == Verb::send ? 0 : -1) && record.peer < ranks, "peer");
+  require(record.verb != Verb::access || is_size(record.output_bytes), "size");
   require(record.mode <= SendMode::buffered, "send mode");
   require(record.storage_action <= protocol::StorageFields::Action::take_turn, "access to a file");
   require(index_of(record.collective) < all_collectives.size(), "collective");

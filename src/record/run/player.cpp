@@ -1,6 +1,7 @@
 #include "record/run/player.hpp"
 
 #include "record/file/collective_record.hpp"
+#include "record/file/one_sided_record.hpp"
 
 namespace tutti::record {
 namespace {
@@ -118,6 +119,11 @@ void Player::perform(const Record& record) {
       return client_.post({.kind = Kind::duplicate, .context = context, .original = record.original});
     case Verb::release:
       return client_.post({.kind = Kind::release, .context = context});
+    case Verb::window:
+      return client_.post(
+          {.kind = Kind::window,
+           .context = context,
+           .window = {.action = record.releases ? WindowAction::free : WindowAction::create, .rank = record.rank}});
     case Verb::pack:
       return client_.pay_for_packing(record.count, record.bytes);
     case Verb::finalize:
@@ -144,6 +150,13 @@ void Player::start_operation(const Record& record, Transfer& transfer) {
       message.is_blocking = true;
       message.claims = record.claims;
       return client_.start(transfer, {.kind = Kind::probe, .context = context, .message = message});
+    case Verb::access:
+      client_.pay_for_one_sided(record.peer == rank_, record.bytes);
+      return client_.start(transfer, {.kind = Kind::access, .context = context, .access = access_of(record)},
+                           protocol::Payload(record.bytes));
+    case Verb::lock:
+      client_.pay_for_one_sided(record.peer == rank_, 0);
+      return client_.start(transfer, {.kind = Kind::lock, .context = context, .lock = lock_of(record)});
     case Verb::split:
       return client_.start(
           transfer, {.kind = Kind::split, .context = context, .split = {record.rank, record.colour, record.key}});

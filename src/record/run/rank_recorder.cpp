@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "record/file/collective_record.hpp"
+#include "record/file/one_sided_record.hpp"
 #include "support/error.hpp"
 
 namespace tutti::record {
@@ -64,6 +65,8 @@ void RankRecorder::on_command(const Posted& command) {
     case Kind::collective:
     case Kind::split:
     case Kind::storage:
+    case Kind::access:
+    case Kind::lock:
       return add_operation(command);
     case Kind::compute:
       passed_.computed += command.work;
@@ -84,6 +87,12 @@ void RankRecorder::on_command(const Posted& command) {
       return add(Verb::duplicate, [&](Record& record) { record.original = command.original; });
     case Kind::release:
       return add(Verb::release, [](Record&) {});
+    case Kind::window:
+      if (command.window.action != WindowAction::create && command.window.action != WindowAction::free) return;
+      return add(Verb::window, [&](Record& record) {
+        record.rank = command.window.rank;
+        record.releases = command.window.action == WindowAction::free;
+      });
     case Kind::pack:
       if (wait_) return void(unpacked_ = {unpacked_.runs + command.pack.runs, unpacked_.bytes + command.pack.bytes});
       return add(Verb::pack, [&](Record& record) {
@@ -120,6 +129,10 @@ void RankRecorder::add_operation(const Posted& command) {
     record.verb = Verb::receive_claimed;
     record.operations = {claims_[command.message.claim]};
     claims_.erase(command.message.claim);
+  } else if (command.kind == Kind::access) {
+    set_access(record, command.access);
+  } else if (command.kind == Kind::lock) {
+    set_lock(record, command.lock);
   } else if (command.kind == Kind::split) {
     record.verb = Verb::split;
     record.rank = command.split.rank;

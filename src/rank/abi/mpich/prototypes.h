@@ -60,6 +60,10 @@ int MPIX_Op_create_x(MPIX_User_function_x* function, MPIX_Destructor_function* d
 int MPIX_Comm_create_errhandler_x(MPIX_Comm_errhandler_function_x* function, MPIX_Destructor_function* destructor,
                                   void* state, MPI_Errhandler* errhandler);
 
+typedef void(MPIX_Win_errhandler_function_x)(MPI_Win win, int code, void* state);
+int MPIX_Win_create_errhandler_x(MPIX_Win_errhandler_function_x* function, MPIX_Destructor_function* destructor,
+                                 void* state, MPI_Errhandler* errhandler);
+
 #ifdef __cplusplus
 }
 #endif

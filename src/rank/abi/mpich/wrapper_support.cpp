@@ -113,6 +113,10 @@ int MPII_Type_get_attr(MPI_Datatype owner, int keyval, void* value, int* flag, i
   return get_for_wrapper<Datatype>("MPI_Type_get_attr", owner, keyval, value, flag, kind);
 }
 
+int MPII_Win_get_attr(MPI_Win owner, int keyval, void* value, int* flag, int kind) {
+  return get_for_wrapper<Window>("MPI_Win_get_attr", owner, keyval, value, flag, kind);
+}
+
 int MPII_Comm_set_attr(MPI_Comm owner, int keyval, void* value, int kind) {
   return set_for_wrapper<Communicator>("MPI_Comm_set_attr", owner, keyval, value, kind);
 }
@@ -121,9 +125,14 @@ int MPII_Type_set_attr(MPI_Datatype owner, int keyval, void* value, int kind) {
   return set_for_wrapper<Datatype>("MPI_Type_set_attr", owner, keyval, value, kind);
 }
 
+int MPII_Win_set_attr(MPI_Win owner, int keyval, void* value, int kind) {
+  return set_for_wrapper<Window>("MPI_Win_set_attr", owner, keyval, value, kind);
+}
+
 void MPII_Keyval_set_proxy(int keyval, CopyProxy* copy_proxy, DeleteProxy* delete_proxy) {
   set_proxies<Communicator>(keyval, copy_proxy, delete_proxy);
   set_proxies<Datatype>(keyval, copy_proxy, delete_proxy);
+  set_proxies<Window>(keyval, copy_proxy, delete_proxy);
 }
 
 void MPII_Grequest_set_lang_f77(MPI_Request handle) {
@@ -144,8 +153,6 @@ void MPII_Op_set_cxx(MPI_Op handle,
 }
 
 void MPII_Errhandler_set_cxx() { refuse("MPI::Comm::Create_errhandler"); }
-void MPII_Win_get_attr() { refuse_and_end_run("MPI_Win_get_attr"); }
-void MPII_Win_set_attr() { refuse_and_end_run("MPI_Win_set_attr"); }
 void MPIR_Err_create_code() { refuse_and_end_run("MPIR_Err_create_code"); }
 void MPIR_Err_return_comm() { refuse_and_end_run("MPIR_Err_return_comm"); }
 void MPIR_Err_return_win() { refuse_and_end_run("MPIR_Err_return_win"); }

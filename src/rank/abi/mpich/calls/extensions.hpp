@@ -36,6 +36,7 @@ inline constexpr auto& Query_ze_support = Query_cuda_support;
 
 namespace local {
 
+inline constexpr auto& Win_create_errhandler_x = create_handler_with_state<Window>;
 inline constexpr auto& Comm_create_errhandler_x = create_handler_with_state<Communicator>;
 inline constexpr auto& File_create_errhandler_x = create_handler_with_state<File>;
 
