@@ -34,6 +34,14 @@ void RunOptions::add_to(CLI::App& command) {
 
 void RunOptions::add_program_to(CLI::App& command) {
   command.add_option("--replay", replay, "Play a trace or a recording in place of a program")->type_name("FILE");
+  std::map<std::string, const abi::Abi*> abis;
+  for (const abi::Abi* abi : abi::all) abis[abi->keyword] = abi;
+  command
+      .add_option_function<std::string>(
+          "--abi", [this, abis](const std::string& keyword) { program.abi = abis.at(keyword); },
+          "The MPI library's binary interface: mpich, openmpi or standard (default: detected)")
+      ->type_name("ABI")
+      ->transform(CLI::IsMember(abis, CLI::ignore_case).description(""));
   command.add_option("--wrapper", wrapper_, "Run the ranks under a command, such as valgrind")->type_name("COMMAND");
   command.add_option("--wrap-rank", program.wrapped_rank, "Wrap only this rank, and give it standard input")
       ->type_name("R")

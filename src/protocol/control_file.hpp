@@ -35,7 +35,7 @@ struct LaunchConfig {
   CallCosts costs;
 };
 
-enum class LaunchFault : std::uint32_t { none, foreign_mpi, fork_failed };
+enum class LaunchFault : std::uint32_t { none, unknown_abi, second_abi, fork_failed };
 
 struct Header {
   std::uint64_t signature;
@@ -43,6 +43,7 @@ struct Header {
   std::atomic<LaunchFault> launch_fault;
   std::atomic<std::uint32_t> is_over;  // a futex: set once every process may leave MPI_Finalize
   EngineSignal engine;
+  std::array<char, 256> real_library;  // the path of an MPI library that a rank has loaded besides Tutti's
 };
 
 struct ProcessRecord {

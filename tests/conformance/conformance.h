@@ -17,6 +17,13 @@ void check(bool passed, const char* text, const char* file, int line);
 void check_equal(long long actual, long long expected, const char* text, const char* file, int line);
 int class_of(int code);
 
+#ifdef MPI_ABI_VERSION  // which has these in place of the conversions for Fortran
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint
+#endif
+
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
 #define CHECK_EQUAL(actual, expected) check_equal(actual, expected, #actual, __FILE__, __LINE__)
 #define CHECK_FAILS(call, error_class) check_equal(class_of(call), error_class, #call, __FILE__, __LINE__)

@@ -89,7 +89,7 @@ int main(int argc, char** argv) {
   is_mpich_4_0 = strstr(library, "MPICH Version:\t4.0") != NULL;
   is_intel_mpi = strstr(library, "Intel(R) MPI") != NULL;
   is_mpich_family = is_intel_mpi || strstr(library, "PICH Version:") != NULL;
-  is_open_mpi = strstr(library, "Open MPI") != NULL;
+  is_open_mpi = strstr(library, "Open MPI") == library;
 
   for (int i = 0; i < LENGTH(sections); ++i) {
     if (argc > 1 && !wanted[i]) continue;

@@ -12,10 +12,3 @@ add_custom_target(world_fortran_programs DEPENDS stuck)
 
 tutti_test(world Tutti::trace Tutti::platform nlohmann_json::nlohmann_json)
 add_dependencies(world_test tutti tutti_rank tutti_rank_aliases scenarios pitfalls world_fortran_programs conjugate_gradient)
-
-if(TARGET Tutti::openmpi)
-  add_executable(scenarios_on_open_mpi scenarios.c)
-  target_link_libraries(scenarios_on_open_mpi PRIVATE Tutti::openmpi)
-  set_target_properties(scenarios_on_open_mpi PROPERTIES TUTTI_PRELOADED ON)
-  add_dependencies(world_test scenarios_on_open_mpi)
-endif()

@@ -150,9 +150,6 @@ TEST(Run, RefusesWhatCannotRun) {
   EXPECT_THAT(refusal({"-np", "2", "--report", folder.path("no/such.json"), scenarios(), "hello"}),
               HasSubstr("cannot write"));
   EXPECT_THAT(refusal({"-np", "1000000", scenarios(), "hello"}), HasSubstr("need as many processes"));
-  if (std::filesystem::exists(scenarios() + "_on_open_mpi")) {
-    EXPECT_THAT(refusal({"-np", "2", scenarios() + "_on_open_mpi", "hello"}), HasSubstr("linked to Open MPI"));
-  }
 }
 
 }  // namespace

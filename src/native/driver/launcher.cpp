@@ -49,7 +49,7 @@ std::vector<std::string> likely_libraries() {
   const fs::path prefix = launcher_prefix();
   const bool by_openmpi = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
   const bool by_pmi = !by_openmpi && std::getenv("PMI_RANK") != nullptr;
-  for (const abi::Abi* abi : abi::all) {
+  for (const abi::Abi* abi : {&abi::openmpi, &abi::mpich}) {
     if (abi == &abi::openmpi ? !by_pmi : !by_openmpi)
       names.insert(names.end(), abi->sonames.begin(), abi->sonames.end());
   }
@@ -86,7 +86,8 @@ Stopwatch& start_stopwatch(const std::string& library) {
   const auto found =
       std::ranges::find_if(abi::all, [&](const abi::Abi* abi) { return dlsym(mpi, abi->marker_symbol); });
   if (found == abi::all.end()) {
-    throw InputError("the MPI library has neither Open MPI's nor MPICH's ABI; name another with --mpi-library");
+    throw InputError(
+        "the MPI library has none of Open MPI's, MPICH's and the standard ABI; name another with --mpi-library");
   }
   void* backend = dlopen(installed_library((*found)->native_library).c_str(), RTLD_NOW);
   if (backend == nullptr) throw std::runtime_error(dlerror());

@@ -96,8 +96,11 @@ static void load_backend(void) {
   const char* name = loaded_mpi_library();
   library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
   if (!library) give_up("the program must link MPI as a shared library: ", name);
-  const char* abi = dlsym(library, "ompi_mpi_comm_world") ? "openmpi" : dlsym(library, "MPIR_Dup_fn") ? "mpich" : NULL;
-  if (!abi || strstr(name, "libmpi_abi")) give_up("this MPI library has neither Open MPI's nor MPICH's ABI: ", name);
+  const char* abi = dlsym(library, "ompi_mpi_comm_world")    ? "openmpi"
+                    : dlsym(library, "MPIR_Dup_fn")          ? "mpich"
+                    : dlsym(library, "PMPI_Abi_get_version") ? "standard"
+                                                             : NULL;
+  if (!abi) give_up("this MPI library has none of Open MPI's, MPICH's and the standard ABI: ", name);
 
   find_entry = (FindEntry*)load_function("libtutti", abi, "tutti_entry");
   IF_RECORDS(record_entry = (RecordEntry*)load_function("libtutti_record", abi, "tutti_record_entry");)

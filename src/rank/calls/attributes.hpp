@@ -20,6 +20,8 @@ struct ProgramKeyval final : Keyval {
 
   std::optional<AttributeValue> copy(Object& owner, AttributeValue& value) const override {
     if (!copy_function) return std::nullopt;
+    // In the standard ABI this is a number, which cannot be called.
+    if (reinterpret_cast<void*>(copy_function) == reinterpret_cast<void*>(MPI_COMM_DUP_FN)) return value;
     void* copied = nullptr;
     int inherited = 0;
     const Handle<Owner> from = handle_of(static_cast<Owner&>(owner));
@@ -63,6 +65,11 @@ Keyval& keyval_for(int handle) {
   if (key.owner_kind != owner_kind_of<Owner>)
     fail(Fault::keyval, "the attribute key is not one for a {}", kind_of<Owner>.noun);
   return key;
+}
+
+template <class Owner>
+Subject subject_among_owners(Handle<Owner> owner) {
+  return std::derived_from<Owner, ErrorContext> ? subject_of_call<Owner>(owner) : Subject{};
 }
 
 // Null if the key is not predefined.

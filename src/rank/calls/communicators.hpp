@@ -134,7 +134,7 @@ inline void Comm_split(Communicator& parent, int colour, int key, Handles<Commun
 inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints, Handles<Communicator> result) {
   const bool guided = type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED;
   const bool unguided = type == MPI_COMM_TYPE_HW_UNGUIDED;
-  const bool shared = type == MPI_COMM_TYPE_SHARED;
+  const bool shared = splits_by_node(type);
   if (!shared && !guided && !unguided && type != MPI_UNDEFINED && !is_vendors_split_type(type))
     fail(Fault::argument, "{} is not a split type", type);
   std::optional<int> colour = guided ? colour_in_resource(hints) : std::nullopt;

@@ -74,7 +74,6 @@ Handle<T> null_handle() {
   return handle_from<Handle<T>>(kind_of<T>.null);
 }
 
-// Each ABI defines these two, and Object::forget_handle().
 Object* find_object(HandleBits handle, const HandleKind& kind);
 void assign_handle(Object& object, const HandleKind& kind);
 

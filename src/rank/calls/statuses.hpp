@@ -5,7 +5,7 @@
 namespace tutti::rank {
 
 inline const MPI_Status& filled(const MPI_Status& status) {
-  if (&status == MPI_STATUS_IGNORE) fail(Fault::argument, "the status is MPI_STATUS_IGNORE");
+  if (bits_of(&status) == bits_of(MPI_STATUS_IGNORE)) fail(Fault::argument, "the status is MPI_STATUS_IGNORE");
   return status;
 }
 

@@ -5,7 +5,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <link.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -15,8 +14,8 @@
 #include <cstdio>
 #include <ostream>
 
-#include "abi/abi.hpp"
 #include "protocol/descriptors.hpp"
+#include "rank/client/restart.hpp"
 
 namespace tutti::client {
 namespace {
@@ -53,6 +52,17 @@ protocol::Header* map_header(int file) {
   this_launch.header->launch_fault = fault;
   raise_alarm(this_launch.header->engine);
   _exit(1);
+}
+
+// For the engine's message. Ranks that do this at once write the same.
+void note_real_library(const RealLibrary& library) {
+  auto& path = this_launch.header->real_library;
+  library.path.copy(path.data(), path.size() - 1);
+}
+
+[[noreturn]] void refuse(const RealLibrary& library) {
+  note_real_library(library);
+  give_up(library.abi != nullptr ? protocol::LaunchFault::second_abi : protocol::LaunchFault::unknown_abi);
 }
 
 // Waiting for whichever child ends next takes the kernel a scan of them all, so this goes round them instead.
@@ -101,13 +111,14 @@ Rank fork_ranks(Rank first, Rank end) {
   reap(first, children);
 }
 
-[[gnu::constructor]] void become_rank(int /*argc*/, char** /*argv*/, char** environment) {
+[[gnu::constructor]] void become_rank(int /*argc*/, char** arguments, char** environment) {
   const char* const control = find_variable(environment, protocol::control_variable);
   char* const range = find_variable(environment, protocol::process_variable);
   if (control == nullptr || range == nullptr) return;
   this_launch.control_file = number_in(control);
   this_launch.header = map_header(this_launch.control_file);
   if (this_launch.header == nullptr) return;
+  if (const auto real = find_real_library(); real && !restart_in_place_of(*real, arguments, environment)) refuse(*real);
   refuse_foreign_mpi();
   this_launch.process = protocol::process_of(number_in(range));
   const char* const dash = std::strchr(range, '-');
@@ -121,21 +132,24 @@ Rank fork_ranks(Rank first, Rank end) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
+// A real library that was loaded late, under a name that has no substitute, may have had the calls.
+[[gnu::destructor]] void explain_missing_calls() {
+  protocol::Header* const header = this_launch.header;
+  if (header == nullptr || protocol::world_rank_of(this_launch.process) >= header->config.processes) return;
+  if (protocol::world_rank_of(this_launch.process) < 0 || record_of(*header, this_launch.process).pid != 0) return;
+  if (const auto real = find_real_library()) note_real_library(*real);
+}
+
 }  // namespace
 
 const Launch& launch() { return this_launch; }
 
 void refuse_foreign_mpi() {
-  static constinit unsigned long long libraries_checked = 0;
-  const auto check = [](dl_phdr_info* library, std::size_t /*size*/, void* loaded) {
-    *static_cast<unsigned long long*>(loaded) = library->dlpi_adds;
-    if (library->dlpi_adds == libraries_checked) return 1;
-    if (abi::foreign_abi_of(library->dlpi_name) != nullptr) give_up(protocol::LaunchFault::foreign_mpi);
-    return 0;
-  };
-  unsigned long long loaded = 0;
-  dl_iterate_phdr(check, &loaded);
-  libraries_checked = loaded;
+  // The launcher has checked most, which spares each rank reading their symbols.
+  static constinit unsigned long long loads_checked = 0;
+  if (std::exchange(loads_checked, count_of_loads()) == count_of_loads()) return;
+  if (preloaded_abi() == nullptr) return;  // then each library has been bound to the ABI that it asked for
+  if (const auto real = find_real_library(preloaded_abi())) refuse(*real);
 }
 
 void tie_to_engine() {

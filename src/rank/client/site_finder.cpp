@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "rank/client/loaded_libraries.hpp"
+
 namespace tutti::client {
 namespace {
 
@@ -34,17 +36,16 @@ LoadedModule module_of(const void* address) {
   return search.found;
 }
 
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // A binding, this library, or a tool that defines the MPI function itself.
 bool is_wrapper(const char* call, const void* address, const LoadedModule& module) {
   void* const definition = dlsym(RTLD_DEFAULT, call);
   if (*module.name == '\0') return _Unwind_FindEnclosingFunction(const_cast<void*>(address)) == definition;
   const auto holds = [&](const void* code) { return module_of(code).name == module.name; };
-  const std::string_view name = last_part(module.name);
-  const bool is_binding = name.starts_with("libmpi") &&
-                          (name.find("fort") != std::string_view::npos || name.find("cxx") != std::string_view::npos);
-  return is_binding || holds(definition) || holds(reinterpret_cast<const void*>(&module_of));
+  const std::string_view name = file_name_of(module.name);
+  const bool is_binding =
+      name.starts_with("libmpi") && std::ranges::any_of(std::array{"fort", "cxx", "usempi"},
+                                                        [&](const char* part) { return name.find(part) != name.npos; });
+  return is_binding || holds(definition) || is_in_own_library(address);
 }
 
 // The part of Python's C API that gives the current line, as of Python 3.9.
@@ -80,7 +81,7 @@ struct PythonApi {
   std::string file_of(void* code) const {
     void* const name = attribute(code, "co_filename");
     void* const encoded = name != nullptr ? encode_path(name) : nullptr;
-    std::string file(encoded != nullptr ? last_part(bytes_of(encoded)) : "?");
+    std::string file(encoded != nullptr ? file_name_of(bytes_of(encoded)) : "?");
     release(encoded);
     release(name);
     return file;

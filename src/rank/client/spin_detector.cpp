@@ -12,8 +12,7 @@
 #include <span>
 #include <string_view>
 
-// The linker's marks of this library's own start and end.
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[], _end[];
+#include "rank/client/loaded_libraries.hpp"
 
 namespace tutti::client {
 namespace {
@@ -28,7 +27,7 @@ constexpr std::array preserved_registers = {3, 6, 12, 13, 14, 15};
 constexpr std::array<int, 0> preserved_registers{};
 #endif
 
-Range own_library() { return {reinterpret_cast<Address>(__ehdr_start), reinterpret_cast<Address>(_end)}; }
+bool is_tuttis(Address address) { return is_in_own_library(reinterpret_cast<const void*>(address)); }
 
 void mix(std::size_t& hash, std::size_t value) { hash = (hash ^ hash >> 29U ^ value) * 0x9e3779b97f4a7c15; }
 void mix(std::size_t& hash, Range bytes) {
@@ -47,7 +46,7 @@ Caller find_caller() {
   const auto visit = [](_Unwind_Context* frame, void* result) {
     Caller& caller = *static_cast<Caller*>(result);
     const Address code = _Unwind_GetIP(frame);
-    if (code >= own_library().first && code < own_library().second) return _URC_NO_REASON;
+    if (is_tuttis(code)) return _URC_NO_REASON;
     mix(caller.path, code);
     if (caller.frames++ == 0) {
       caller.stack = _Unwind_GetCFA(frame);
@@ -87,7 +86,7 @@ std::optional<std::size_t> hash_of_memory(Address stack, Bytes most_bytes) {
 
   // Tutti's own frames and data change, and so does the thread's control block, where the kernel notes its core.
   const auto thread = static_cast<Address>(pthread_self());
-  const std::array<Range, 3> left_out = {{{stack - 64 * KiB, stack}, own_library(), {thread, thread + 2560}}};
+  const std::array<Range, 2> left_out = {{{stack - 64 * KiB, stack}, {thread, thread + 2560}}};
   const auto page_bytes = static_cast<Address>(getpagesize());
   std::size_t hash = 0;
   for_each_mapping([&](Range range) {
@@ -103,7 +102,7 @@ std::optional<std::size_t> hash_of_memory(Address stack, Bytes most_bytes) {
         if (from > part.first) mix(hash, {part.first, from});
         part.first = std::min(to, part.second);
       }
-      if (part.first < part.second) mix(hash, part);
+      if (part.first < part.second && !is_tuttis(part.first)) mix(hash, part);
     }
   });
   return hash;

@@ -78,7 +78,7 @@ void EngineCollective::describe_reduction(const CollectiveArguments& arguments, 
   };
   const Buffer contribution = vector_in(call_.in_place ? receive : arguments.send);
   input_.append(contribution);
-  if (at_root && !call_.in_place && receive.address != 0)
+  if (at_root && !call_.in_place && receive.address != 0 && !(allows_harmless_aliasing && share.total == 1))
     check_distinct(contribution, {receive.address, share.count, receive.type});
   whole.count = share.count;
   if (at_root && (call_.collective != Collective::exscan || call_.rank > 0)) output_.append(vector_in(receive));
@@ -130,7 +130,7 @@ void EngineCollective::append_all(Region& region, std::vector<Count>& sizes, con
 }
 
 void EngineCollective::check_own_block(const Buffer& sent, const Buffer& received) {
-  check_distinct(sent, received);
+  if (!allows_harmless_aliasing) check_distinct(sent, received);
   if (sent.bytes == received.bytes) return;
   fail(sent.bytes > received.bytes ? Fault::truncation : Fault::count,
        "mismatched sizes: this rank's own block is sent as {} bytes but received as {} bytes", sent.bytes,

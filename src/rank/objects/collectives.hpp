@@ -6,6 +6,9 @@
 
 namespace tutti::rank {
 
+// Whether a rank may send its own block from where it receives it, and reduce a single element onto itself.
+inline constinit bool allows_harmless_aliasing = false;
+
 // One side of a collective call: a buffer with a block for each peer, or just one. It is checked as it is used, since
 // MPI lets the arguments be rubbish wherever they do not matter.
 struct Blocks {

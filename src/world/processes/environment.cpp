@@ -4,14 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
-#include "abi/abi.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
 namespace tutti::world {
 
-std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first, std::optional<Rank> end) {
+std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first, std::optional<Rank> end,
+                                          const abi::Abi* abi) {
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
   const auto value_of = [&](std::string_view prefix) -> std::string& {
@@ -23,16 +24,21 @@ std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first
     if (value_of(prefix) == prefix) value_of(prefix) += value;
   };
 
-  // Empty libraries under the vendors' names keep the loader from bringing in the real ones.
-  std::vector<const char*> libraries = {abi::mpich.simulated_library};
-  libraries.insert(libraries.end(), abi::mpich.sonames.begin(), abi::mpich.sonames.end());
-  for (const char* library : libraries) {
-    const std::string path = installed_library(library);
+  const auto append_path = [&](std::string_view prefix, const std::filesystem::path& name) {
+    const std::string path = installed_library(name.string());
     if (path.find_first_of(": ") != std::string::npos) {
       throw InputError(
           fmt::format("the loader cannot preload '{}'; move Tutti to a path with no space or colon", path));
     }
-    value_of("LD_PRELOAD=") += ":" + path;
+    value_of(prefix) += value_of(prefix) == prefix ? path : ":" + path;
+  };
+  if (abi != nullptr) {
+    abi::for_each_preloaded(*abi, [&](const std::filesystem::path& folder, const char* name) {
+      append_path("LD_PRELOAD=", folder / name);
+    });
+  } else {
+    append_path("LD_PRELOAD=", abi::runtime_library);
+    append_path("LD_LIBRARY_PATH=", abi::substitutes_folder);
   }
   const auto set = [&](std::string_view prefix, const auto& value) {
     value_of(prefix) = fmt::format("{}{}", prefix, value);

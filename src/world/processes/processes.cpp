@@ -62,6 +62,7 @@ Processes::Processes(const Program& program, Mailboxes& mailboxes, int cores)
 
   std::vector<std::string> bare = program.words;
   bare[0] = locate_program(bare[0]);
+  if (program_.abi == nullptr) program_.abi = abi_of_executable(bare[0]);
   std::vector<std::string> wrapped = program.wrapper;
   wrapped.insert(wrapped.end(), bare.begin(), bare.end());
   if (program.wrapped_rank) spawn(wrapped, *program.wrapped_rank, *program.wrapped_rank + 1, false);
@@ -84,7 +85,8 @@ Processes::~Processes() {
 }
 
 void Processes::spawn(std::vector<std::string> words, Rank first, Rank end, bool forks) {
-  std::vector<std::string> variables = rank_environment(mailboxes_, first, forks ? std::optional(end) : std::nullopt);
+  std::vector<std::string> variables =
+      rank_environment(mailboxes_, first, forks ? std::optional(end) : std::nullopt, program_.abi);
   const std::vector<char*> arguments = null_terminated(words);
   const std::vector<char*> environment = null_terminated(variables);
   auto [error_reader, error_writer] = make_pipe();
@@ -155,11 +157,18 @@ void Processes::throw_failure() {
 
   const std::string& name = program_.words[0];
   const protocol::LaunchFault fault = mailboxes_.header().launch_fault;
-  if (fault == protocol::LaunchFault::foreign_mpi) {
+  const auto& noted = mailboxes_.header().real_library;
+  const std::string_view real_library(noted.data(), strnlen(noted.data(), noted.size()));
+  if (fault == protocol::LaunchFault::unknown_abi) {
     throw InputError(
-        fmt::format("'{}' is linked to Open MPI, and `tutti run` offers MPICH's interface; build it with "
-                    "mpicc.mpich, or run it on real MPI with `tutti exec`",
-                    name));
+        fmt::format("'{}' uses {}, whose ABI is not MPICH's, Open MPI's or the standard one; build it for one of those",
+                    name, real_library));
+  }
+  if (fault == protocol::LaunchFault::second_abi) {
+    throw InputError(
+        fmt::format("'{}' has loaded {} beside an MPI library of another ABI; build all its parts for one, and give no "
+                    "other with --abi",
+                    name, real_library));
   }
   if (fault == protocol::LaunchFault::fork_failed) {
     throw InputError(fmt::format("this machine would not start {} processes; use fewer ranks, or raise its limits",
@@ -179,11 +188,14 @@ void Processes::throw_failure() {
     throw RunFailure(fmt::format("rank {}: {}{}", rank, message, others), std::max(1, mailbox.abort_status & 0xff));
   }
   const int status = wait_status_of(rank).value_or(0);
-  if (!any_attached && !WIFSIGNALED(status)) {
+  if (!any_attached && !real_library.empty()) {
     throw InputError(
-        fmt::format("'{}' {} without calling MPI_Init; is it an MPI program, linked dynamically to MPICH, "
-                    "MVAPICH or Intel MPI?",
-                    name, describe_end(status)));
+        fmt::format("'{}' loaded {} as it ran, and no MPI call reached Tutti; name that library's ABI with --abi", name,
+                    real_library));
+  }
+  if (!any_attached && !WIFSIGNALED(status)) {
+    throw InputError(fmt::format("'{}' {} without calling MPI_Init; is it an MPI program, linked dynamically?", name,
+                                 describe_end(status)));
   }
   if (record.has_ended == 0 && rank != program_.wrapped_rank)
     throw RunFailure(fmt::format("the process that starts the ranks {}", describe_end(status)), failure_status(status));

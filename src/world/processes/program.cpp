@@ -1,15 +1,19 @@
 #include "world/processes/program.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <gelf.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
+#include <memory>
 
 #include "support/error.hpp"
 #include "support/executable.hpp"
+#include "world/payloads/shared_file.hpp"
 
 namespace tutti::world {
 namespace {
@@ -40,9 +44,25 @@ std::string locate_program(const std::string& name) {
   std::string path = find_executable(name);
   if (is_elf_without_loader(path)) {
     throw InputError(
-        fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc.mpich", name));
+        fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc", name));
   }
   return path;
+}
+
+const abi::Abi* abi_of_executable(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  elf_version(EV_CURRENT);
+  const std::unique_ptr<Elf, decltype(&elf_end)> elf(elf_begin(file.number(), ELF_C_READ_MMAP, nullptr), elf_end);
+  for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf.get(), section)) != nullptr;) {
+    GElf_Shdr head{};
+    if (gelf_getshdr(section, &head) == nullptr || head.sh_type != SHT_DYNAMIC) continue;
+    GElf_Dyn entry{};
+    for (int i = 0; gelf_getdyn(elf_getdata(section, nullptr), i, &entry) != nullptr; ++i) {
+      const char* needed = entry.d_tag == DT_NEEDED ? elf_strptr(elf.get(), head.sh_link, entry.d_un.d_val) : nullptr;
+      if (const abi::Abi* abi = needed != nullptr ? abi::implied_by(needed) : nullptr) return abi;
+    }
+  }
+  return nullptr;
 }
 
 void check_process_limits(Rank ranks) {

@@ -13,6 +13,7 @@ inline constexpr const abi::Abi& this_abi = abi::mpich;
 inline constexpr int communicator_limit = 2046;
 
 inline bool is_vendors_split_type(int type) { return type == MPIX_COMM_TYPE_NEIGHBORHOOD; }
+inline bool splits_by_node(int type) { return type == MPI_COMM_TYPE_SHARED; }
 
 // MPI_BUFFER_AUTOMATIC, which mpi.h has from MPI 4.1 on.
 inline bool is_automatic_buffer(const void* address) { return reinterpret_cast<std::intptr_t>(address) == -2; }

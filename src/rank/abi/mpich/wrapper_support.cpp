@@ -23,11 +23,6 @@ using DeleteProxy = int(MPI_Comm_delete_attr_function* function, int owner, int 
                         void* state);
 
 template <class Owner>
-Subject subject_among_owners(int owner) {
-  return std::derived_from<Owner, ErrorContext> ? subject_of_call<Owner>(owner) : Subject{};
-}
-
-template <class Owner>
 int get_for_wrapper(const char* call, int owner, int keyval, void* value, int* flag, int kind) {
   return enter<EntryKind::local>(call, subject_among_owners<Owner>(owner), [&] {
     get_attribute(resolve<Owner>(owner), keyval, value, *flag, kind != pointer_attribute);

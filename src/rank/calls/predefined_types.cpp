@@ -1,4 +1,4 @@
-#include "rank/abi/mpich/predefined_types.hpp"
+#include "rank/calls/predefined_types.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,15 +11,17 @@ struct NamedType {
   MPI_Datatype handle;
   std::array<char, 28> name;  // not a pointer, which the loader would have to relocate
   std::optional<Scalar> scalar;
-  MPI_Datatype value = 0, index = 0;  // the parts of a pair
+  MPI_Datatype value{}, index{};  // the parts of a pair
+  Bytes opaque_size = 0;          // of one that no operation applies to
 };
 
-constexpr auto named_types = [] {
+const auto named_types = [] {
   using enum Scalar;
 // clang-format off
 #define TUTTI_NAMED(type, ...) NamedType{static_cast<MPI_Datatype>(type), {#type}, __VA_ARGS__}
+#define TUTTI_OPAQUE(type, size) NamedType{static_cast<MPI_Datatype>(type), {#type}, {}, {}, {}, size}
   return std::array{
-      TUTTI_NAMED(MPI_BYTE, uint8), TUTTI_NAMED(MPI_PACKED, {}), TUTTI_NAMED(MPI_LB, {}), TUTTI_NAMED(MPI_UB, {}),
+      TUTTI_NAMED(MPI_BYTE, uint8), TUTTI_OPAQUE(MPI_PACKED, 1),
       TUTTI_NAMED(MPI_CHAR, int8), TUTTI_NAMED(MPI_WCHAR, int32), TUTTI_NAMED(MPI_C_BOOL, uint8),
       TUTTI_NAMED(MPI_SIGNED_CHAR, int8), TUTTI_NAMED(MPI_UNSIGNED_CHAR, uint8),
       TUTTI_NAMED(MPI_SHORT, int16), TUTTI_NAMED(MPI_UNSIGNED_SHORT, uint16),
@@ -32,7 +34,6 @@ constexpr auto named_types = [] {
       TUTTI_NAMED(MPI_UINT32_T, uint32), TUTTI_NAMED(MPI_UINT64_T, uint64),
       TUTTI_NAMED(MPI_AINT, int64), TUTTI_NAMED(MPI_OFFSET, int64), TUTTI_NAMED(MPI_COUNT, int64),
       TUTTI_NAMED(MPI_FLOAT, float32), TUTTI_NAMED(MPI_DOUBLE, float64), TUTTI_NAMED(MPI_LONG_DOUBLE, long_double),
-      TUTTI_NAMED(MPIX_C_FLOAT16, {}),
       TUTTI_NAMED(MPI_C_FLOAT_COMPLEX, complex32), TUTTI_NAMED(MPI_C_DOUBLE_COMPLEX, complex64),
       TUTTI_NAMED(MPI_C_LONG_DOUBLE_COMPLEX, long_double_complex),
 
@@ -57,31 +58,55 @@ constexpr auto named_types = [] {
       TUTTI_NAMED(MPI_2INTEGER, int_int, MPI_INTEGER, MPI_INTEGER),
       TUTTI_NAMED(MPI_2REAL, float_float, MPI_REAL, MPI_REAL),
       TUTTI_NAMED(MPI_2DOUBLE_PRECISION, double_double, MPI_DOUBLE_PRECISION, MPI_DOUBLE_PRECISION),
+
+      // Those that only some ABIs have.
+#ifdef MPI_LB
+      TUTTI_OPAQUE(MPI_LB, 0), TUTTI_OPAQUE(MPI_UB, 0),
+#endif
+#ifdef MPIX_C_FLOAT16
+      TUTTI_OPAQUE(MPIX_C_FLOAT16, 2),
+#endif
+#ifdef MPI_LOGICAL1
+      TUTTI_NAMED(MPI_LOGICAL1, int8), TUTTI_NAMED(MPI_LOGICAL2, int16),
+      TUTTI_NAMED(MPI_LOGICAL4, int32), TUTTI_NAMED(MPI_LOGICAL8, int64),
+#endif
+#ifdef MPI_REAL2
+      TUTTI_OPAQUE(MPI_REAL2, 2), TUTTI_OPAQUE(MPI_COMPLEX4, 4), TUTTI_OPAQUE(MPI_INTEGER16, 16),
+#endif
+#ifdef MPI_LOGICAL16
+      TUTTI_OPAQUE(MPI_LOGICAL16, 16),
+#endif
+#ifdef MPI_2DOUBLE_COMPLEX
+      TUTTI_NAMED(MPI_2COMPLEX, {}, MPI_COMPLEX, MPI_COMPLEX),
+      TUTTI_NAMED(MPI_2DOUBLE_COMPLEX, {}, MPI_DOUBLE_COMPLEX, MPI_DOUBLE_COMPLEX),
+#endif
   };
 #undef TUTTI_NAMED
+#undef TUTTI_OPAQUE
   // clang-format on
 }();
 
-Datatype::Domain domain_of(MPI_Datatype type) {
+Datatype::Domain domain_of(MPI_Datatype type, std::string_view name) {
   if (type == MPI_BYTE) return Datatype::Domain::bits;
-  if (type == MPI_C_BOOL || type == MPI_CXX_BOOL || type == MPI_LOGICAL) return Datatype::Domain::truth_values;
+  if (name.ends_with("BOOL") || name.starts_with("MPI_LOGICAL")) return Datatype::Domain::truth_values;
   return type == MPI_WCHAR ? Datatype::Domain::text : Datatype::Domain::numbers;
 }
 
 Ref<Datatype> basic_type(const NamedType& entry) {
-  const Bytes size = entry.handle >> 8 & 0xff;
-  const bool complex = std::string_view(entry.name.data()).find("COMPLEX") != std::string_view::npos;
+  const Bytes size = entry.scalar ? size_of(*entry.scalar) : entry.opaque_size;
+  const std::string_view name = entry.name.data();
+  const bool complex = name.find("COMPLEX") != std::string_view::npos;
   const bool untyped = entry.handle == MPI_BYTE || entry.handle == MPI_PACKED;
   // Names for the same representation match, such as MPI_INT, MPI_INT32_T and MPI_INTEGER: no data is misread.
-  const std::uint64_t identity = entry.scalar ? static_cast<std::uint64_t>(*entry.scalar) : to_size(entry.handle);
+  const std::uint64_t identity = entry.scalar ? static_cast<std::uint64_t>(*entry.scalar) : to_size(256 + size);
   const TypeSequence sequence =
       untyped ? TypeSequence::untyped(entry.name.data()) : TypeSequence::basic(entry.name.data(), identity);
   auto type = make<Datatype>(size, std::max<Bytes>(complex ? size / 2 : size, 1), entry.scalar, sequence);
-  type->domain = domain_of(entry.handle);
+  type->domain = domain_of(entry.handle, name);
   const bool halved = entry.handle == MPI_LONG || entry.handle == MPI_UNSIGNED_LONG || entry.handle == MPI_WCHAR;
   type->external_size = halved ? size / 2 : size;
-  if (entry.handle == MPI_LB) type->set_lower_bound(0);
-  if (entry.handle == MPI_UB) type->set_upper_bound(0);
+  if (name == "MPI_LB") type->set_lower_bound(0);
+  if (name == "MPI_UB") type->set_upper_bound(0);
   return type;
 }
 
@@ -97,14 +122,13 @@ Ref<Datatype> pair_type(const NamedType& entry) {
 }  // namespace
 
 Datatype* predefined_type(MPI_Datatype handle) {
-  // The low byte tells the types apart, but for the pairs with padding, which are negative and start again from 0.
-  static constinit std::array<Datatype*, 128> cache{};
-  Datatype*& cached = cache[to_size((handle < 0 ? ~handle : handle) & 127)];
-  if (cached && cached->handle == handle) return cached;
+  static constinit std::array<Datatype*, named_types.size()> cache{};
   const auto entry = std::ranges::find(named_types, handle, &NamedType::handle);
   if (entry == named_types.end()) return nullptr;
-  cached = make_predefined(entry->value != 0 ? pair_type(*entry) : basic_type(*entry));
-  cached->handle = handle;
+  Datatype*& cached = cache[to_size(entry - named_types.begin())];
+  if (cached) return cached;
+  cached = make_predefined(entry->value != MPI_Datatype{} ? pair_type(*entry) : basic_type(*entry));
+  cached->handle = bits_of(handle);
   cached->name = entry->name.data();
   cached->committed = true;
   return cached;

@@ -1,0 +1,1 @@
+#include <mpi.h>  // written by ../header.py

@@ -1,0 +1,57 @@
+tutti_test(abi)
+add_dependencies(abi_test tutti tutti_rank_aliases)
+
+# Debian has no library with the standard ABI, so such programs are linked to Tutti's substitute.
+add_library(standard_abi INTERFACE)
+target_link_libraries(standard_abi INTERFACE tutti_standard_header
+  -Wl,--no-as-needed tutti_alias_libmpi_abi_so_1 tutti_standard_forwarders)
+
+# abi_binary(NAME EXECUTABLE|MODULE|SHARED LIBRARY sources...)
+function(abi_binary name type library)
+  if(type STREQUAL "EXECUTABLE")
+    add_executable(${name} ${ARGN})
+  else()
+    add_library(${name} ${type} ${ARGN})
+  endif()
+  target_link_libraries(${name} PRIVATE ${library} m)
+  set_target_properties(${name} PROPERTIES TUTTI_PRELOADED ON C_VISIBILITY_PRESET default
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_dependencies(abi_test ${name})
+endfunction()
+
+file(GLOB conformance_sources CONFIGURE_DEPENDS ../conformance/*.c)
+abi_binary(conformance_standard EXECUTABLE standard_abi ${conformance_sources})
+target_compile_options(conformance_standard PRIVATE -O0)
+
+abi_binary(module_opener EXECUTABLE ${CMAKE_DL_LIBS} module_opener.c)
+foreach(abi mpich openmpi standard)
+  set(library Tutti::${abi})
+  if(abi STREQUAL "standard")
+    set(library standard_abi)
+  elseif(NOT TARGET ${library})
+    continue()
+  endif()
+  abi_binary(sum_${abi} EXECUTABLE ${library} sum.c)
+  abi_binary(module_${abi} MODULE ${library} sum.c)
+endforeach()
+
+abi_binary(renamed_mpi SHARED Tutti::mpich_header renamed_mpi.c)
+abi_binary(unknown_mpi SHARED Tutti::mpich_header renamed_mpi.c)
+target_compile_definitions(unknown_mpi PRIVATE UNKNOWN_ABI)
+abi_binary(sum_renamed EXECUTABLE "renamed_mpi;Tutti::mpich_header" sum.c)
+abi_binary(module_renamed MODULE "renamed_mpi;Tutti::mpich_header" sum.c)
+abi_binary(sum_unknown EXECUTABLE "unknown_mpi;Tutti::mpich_header" sum.c)
+
+find_program(OPENMPI_FORTRAN_COMPILER mpif90.openmpi)
+if(TARGET Tutti::openmpi AND OPENMPI_FORTRAN_COMPILER)
+  target_compile_definitions(abi_test PRIVATE OPENMPI_LIBRARY="${OPENMPI_LINK_LIBRARIES}")
+  add_dependencies(abi_test conformance_openmpi)
+  foreach(source ../rank/callbacks.f90 ../rank/windows.F90 conversions.f90)
+    cmake_path(GET source STEM name)
+    add_custom_command(OUTPUT fortran_${name} DEPENDS ${source}
+      COMMAND ${OPENMPI_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o fortran_${name})
+    list(APPEND fortran_programs fortran_${name})
+  endforeach()
+  add_custom_target(abi_fortran_programs DEPENDS ${fortran_programs})
+  add_dependencies(abi_test abi_fortran_programs)
+endif()
