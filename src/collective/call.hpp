@@ -93,6 +93,8 @@ class Call : public Operands {
   Steps phase(std::string_view name, const Group& group, const Operands& operands) const;
   // The same call as a group that this rank is in sees it, for steps that need no choice of algorithm.
   Call within(const Group& group) const { return {*executor_, *plan_, group, *this}; }
+  // The same call, with its steps going through another executor.
+  Call through(Executor& executor) const { return {executor, *plan_, group_, *this}; }
   Group everyone() const { return group_.everyone(); }
   Group node() const { return group_.node(); }
   Group across_nodes() const { return group_.across_nodes(); }
