@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <csignal>
-#include <set>
+#include <map>
 
 #include "cli/recorded_setting.hpp"
 #include "cli/run_diagnosis.hpp"
@@ -30,9 +30,18 @@ Cluster load_run_cluster(const RunOptions& options) {
   return cluster;
 }
 
-std::string describe_setting(const Cluster& cluster, const std::string& selector) {
+// The job, with the largest of its collective calls.
+CallExtent extent_of(const Cluster& cluster, const report::Profile& profile) {
+  std::map<HostId, std::int64_t> ranks_on;
+  CallExtent extent;
+  for (const HostId host : cluster.placement) extent.widen({.ranks_per_node = ++ranks_on[host]});
+  extent.nodes = std::ssize(ranks_on);
+  for (const report::CallGroup& group : profile.groups) extent.widen({.bytes = group.mean_bytes()});
+  return extent;
+}
+
+std::string describe_setting(const Cluster& cluster, std::int64_t nodes, const std::string& selector) {
   const std::size_t ranks = cluster.placement.size();
-  const std::size_t nodes = std::set(cluster.placement.begin(), cluster.placement.end()).size();
   return fmt::format("{} rank{} on {} node{} of {}, selector {}", ranks, ranks == 1 ? "" : "s", nodes,
                      nodes == 1 ? "" : "s", cluster.platform->name, selector);
 }
@@ -73,10 +82,12 @@ int run_simulation(RunOptions& options) {
   profile.is_partial = !world.has_finished();
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
   diagnosis.add_to(profile, cluster, selector);
-  const std::string setting = describe_setting(cluster, selector.name);
+  const CallExtent extent = extent_of(cluster, profile);
+  const std::string setting = describe_setting(cluster, extent.nodes, selector.name);
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
-    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}", recording ? "" : "\n",
-               readable_seconds(*profile.simulated_seconds), setting, report::computation_note(profile),
+    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}{}", recording ? "" : "\n",
+               readable_seconds(*profile.simulated_seconds), setting,
+               accuracy_note(cluster.platform->calibration, extent), report::computation_note(profile),
                report::run_summary(profile));
   }
   for (const std::string& warning : world.warnings().lines()) fmt::print(stderr, "tutti: warning: {}\n", warning);

@@ -25,7 +25,8 @@ endfunction()
 file(GLOB backend_sources CONFIGURE_DEPENDS backend/*.cpp)
 file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp)
 # As sources, since their libraries would bring the simulator along.
-add_library(tutti_call_sites OBJECT ../rank/client/site_finder.cpp ../world/call_sites.cpp)
+add_library(tutti_call_sites OBJECT ../rank/client/site_finder.cpp ../rank/client/loaded_libraries.cpp
+  ../world/call_sites.cpp)
 target_link_libraries(tutti_call_sites PUBLIC Tutti::protocol PkgConfig::LIBDW)
 set_target_properties(tutti_call_sites PROPERTIES UNITY_BUILD OFF)
 
@@ -40,6 +41,7 @@ tutti_backend(mpich "${MPICH_INCLUDE_DIRS}")
 get_target_property(standard_includes tutti_standard_header INTERFACE_INCLUDE_DIRECTORIES)
 tutti_backend(standard "${standard_includes}")
 add_dependencies(tutti_standard tutti_standard_header)
+add_dependencies(tutti_record_standard tutti_standard_header)
 if(OPENMPI_FOUND)
   tutti_backend(openmpi "${OPENMPI_INCLUDE_DIRS}")
 endif()

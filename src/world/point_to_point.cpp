@@ -136,7 +136,7 @@ void PointToPoint::await_message(RequestTable::Request& request) {
       MatchKey{command.context, command.message.peer, command.message.tag, request.place}, command.request);
 }
 
-std::uint64_t PointToPoint::offer(ProcessId receiver, Message message) {
+std::uint64_t PointToPoint::offer(ProcessId receiver, Message&& message) {
   MatchQueues& queues = queues_[receiver];
   auto first = queues.posted.end();
   for (const MatchKey& pattern : patterns_of(queues, message, 0)) {

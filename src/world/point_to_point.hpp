@@ -62,7 +62,7 @@ class PointToPoint {
   std::optional<std::uint64_t> find_message(const Posted& command);
   void await_message(RequestTable::Request& request);
   // Returns its place if it has to wait.
-  std::uint64_t offer(ProcessId receiver, Message message);
+  std::uint64_t offer(ProcessId receiver, Message&& message);
   // Returns whether the receive or probe took the message.
   bool match(const Posted& command, const Message& message);
   void on_arrival(std::uint64_t delivery);

@@ -59,7 +59,8 @@ void World::run_due_commands(std::uint64_t thread) {
     if (!is_first && next.time + queue.delay > simulation_.now()) return simulation_.at(next.time + queue.delay, again);
     if (std::exchange(queue.is_held, false)) queue.delay = std::max(queue.delay, simulation_.now() - next.time);
     const bool sends = next.kind == Kind::send || next.kind == Kind::collective;
-    if ((queue.is_held = sends && flow_control_.holds(next.process, again))) return;
+    queue.is_held = sends && flow_control_.holds(next.process, again);
+    if (queue.is_held) return;
 
     // Moved out, because an upcall lets the thread submit more.
     CommandQueue::Entry entry = std::move(queue.entries[queue.next++]);

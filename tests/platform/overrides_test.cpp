@@ -13,7 +13,7 @@ std::string bench_json(const Names& options) {
 
 TEST(Overrides, GiveWhatAnEditedFileGives) {
   std::string text = platform_text("infiniband");
-  text.replace(text.find("400 ns"), 6, "2 us");
+  text.replace(text.find("500 ns"), 6, "2 us");
   text.replace(text.find("[32, 32]"), 8, "[4, 2]");
   const TemporaryFolder folder;
   const std::string edited = bench_json({"--platform", folder.write("edited.toml", text)});

@@ -77,7 +77,7 @@ TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
       run_tutti({"run", "-np", "2", build_path("tests/rank/rank_scenarios"), "unsupported_returning"});
   EXPECT_NE(returned.status, 0);
   EXPECT_EQ(returned.out, "carried on\ncarried on\n");
-  for (const char* call : {"MPI_Open_port", "MPI_Close_port"}) {
+  for (const char* call : {"MPI_Open_port: this", "MPI_Close_port: this"}) {
     EXPECT_THAT(returned.err, HasSubstr(call));
     EXPECT_EQ(returned.err.find(call), returned.err.rfind(call));
   }

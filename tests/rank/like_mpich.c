@@ -189,8 +189,8 @@ int main(void) {
   hints();
   markers();
   key_freed_twice();
-  printf("a function that this mpi.h lacks: %d\n",
-         MPI_VERSION * 10 + MPI_SUBVERSION < 41 && dlsym(RTLD_DEFAULT, "MPI_Buffer_flush"));
+  printf("an unsupported function that this mpi.h lacks: %d\n",
+         MPI_VERSION * 10 + MPI_SUBVERSION < 41 && dlsym(RTLD_DEFAULT, "MPIX_Threadcomm_init"));
   puts("end");
   MPI_Finalize();
   return 0;

@@ -29,7 +29,7 @@ static void burn(double seconds) {
 static void long_wait(void) {
   MPI_Request request = MPI_REQUEST_NULL;
   int done = 0, index;
-  static long rounds;
+  static long rounds __attribute__((unused));
   if (rank == 0) sleep(3600);
   for (int to = 1; rank == 0 && to < size; to++) MPI_Send(&value, 1, MPI_INT, to, 0, WORLD);
   if (rank == 0) return;

@@ -1,5 +1,7 @@
 #include <sched.h>
 
+#include "platform/machine.hpp"
+#include "support/files.hpp"
 #include "world/scenario.hpp"
 
 namespace tutti::testing {
@@ -10,6 +12,16 @@ TEST(Run, SolvesTheExampleAndSummarisesOnStandardError) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, ::testing::MatchesRegex("32 x 32 grid on 7 ranks: [^\n]*\n"));
   EXPECT_THAT(outcome.err, ::testing::AllOf(HasSubstr("7 ranks on 2 nodes"), HasSubstr("allreduce")));
+}
+
+TEST(Run, ShowsTheErrorOfACalibratedPlatform) {
+  const TemporaryFolder folder;
+  Machine machine = read_machine(read_text_file(source_path("platforms/infiniband.toml"), "platform"), "platform");
+  machine.calibration = {{2, 1, KiB}, 30, 0.07, 0.25};
+  const std::string platform = folder.write("calibrated.toml", machine_toml(machine));
+  const Outcome outcome =
+      run_tutti({"run", "-np", "4", "--platform", platform, build_path("examples/conjugate_gradient"), "32"});
+  EXPECT_THAT(outcome.err, ::testing::AllOf(HasSubstr("median error 7%"), HasSubstr("4 ranks per node (measured")));
 }
 
 TEST(Run, TheOtherExamplesPassTheirOwnChecks) {

@@ -178,7 +178,7 @@ def bare_refusal(name: str, symbols: list[str]) -> str:
 
 def write_source(file: Path, includes: list[str], lines: list[str]) -> None:
     heading = ["// Written by src/rank/abi/generate.py."] + [f'#include "{path}"' for path in includes]
-    file.write_text("\n".join(heading + lines + [""]))
+    file.write_text("\n".join([*heading, "// NOLINTBEGIN", *lines, "// NOLINTEND", ""]))
 
 
 def table(rows: dict[str, list[str]]) -> str:

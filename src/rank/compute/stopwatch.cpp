@@ -37,7 +37,7 @@ std::int64_t cost_of_reading(std::int64_t (*clock)()) {
 }
 
 // It takes a fixed number of cycles, whatever is in the caches.
-[[gnu::noinline, gnu::no_sanitize("undefined")]] void multiply_in_a_chain() {
+[[gnu::noinline]] __attribute__((no_sanitize("undefined"))) void multiply_in_a_chain() {
   std::uint64_t value = 1;
   for (int i = 0; i < 600; ++i) {
     value *= 0x9e3779b97f4a7c15;

@@ -59,7 +59,8 @@ bool OutputRelay::read_pipes(int timeout_milliseconds) {
       pipe.has_writers = (event.events & EPOLLHUP) == 0;
       // One read empties a pipe, unless its rank has enlarged it.
       for (ssize_t bytes = block.size(); (event.events & EPOLLIN) != 0 && bytes == block.size();) {
-        if ((bytes = read(pipe.reader.number(), block.data(), block.size())) <= 0) break;
+        bytes = read(pipe.reader.number(), block.data(), block.size());
+        if (bytes <= 0) break;
         if (unwritten_.insert(&pipe).second) pipe.since = RealClock::now();
         pipe.text.append(block.data(), to_size(bytes));
         if (pipe.text.size() > most_unwritten_bytes) write(pipe, pipe.text.find('\n') == std::string::npos);
