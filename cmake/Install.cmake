@@ -45,6 +45,9 @@ install(DIRECTORY examples platforms rules DESTINATION share/tutti
 install(TARGETS tutti_plugin DESTINATION ${TUTTI_PRIVATE_LIBDIR})
 install(FILES src/plugin/plugin.hpp DESTINATION include/tutti/plugin)
 
+# What `tutti cc` includes.
+install(DIRECTORY src/rank/annotations/include/ DESTINATION include/tutti/annotations)
+
 # The C++ library, for find_package(Tutti).
 add_library(tutti_library INTERFACE)
 add_library(Tutti::tutti ALIAS tutti_library)

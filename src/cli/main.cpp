@@ -28,6 +28,8 @@ constexpr int bad_usage = 2;
 // mpirun and smpirun spell long options with one dash, as in -np, and CLI11 wants two. Where a program's name ends
 // the options, the words from there on are the program's own.
 void double_the_dashes(const CLI::App& command, std::vector<std::string>& words) {
+  // A compiler's words are all its own.
+  if (command.get_prefix_command() && words.size() > 1 && words[1] != "--help") words.insert(words.begin() + 1, "--");
   for (std::size_t i = 1; i < words.size() && words[i] != "--"; ++i) {
     std::string& word = words[i];
     if (!word.starts_with('-')) {

@@ -1,14 +1,9 @@
-#include <fmt/format.h>
-#include <unistd.h>
-
-#include <cstring>
 #include <filesystem>
 
 #include "cli/command.hpp"
+#include "cli/compiler.hpp"
 #include "collective/plugin_interface.hpp"
-#include "support/error.hpp"
 #include "support/files.hpp"
-#include "support/text.hpp"
 
 namespace tutti::cli {
 namespace {
@@ -18,14 +13,9 @@ struct PluginOptions {
   std::string output;
 };
 
-std::vector<std::string> words_of_variable(const char* name) {
-  const char* value = std::getenv(name);
-  return split_fields(value == nullptr ? "" : value, " ");
-}
-
 [[noreturn]] void compile_plugin(const PluginOptions& options) {
   const std::filesystem::path archive = installed_library("libtutti_plugin.a");
-  const std::filesystem::path headers = (archive.parent_path() / "../../include/tutti").lexically_normal();
+  const std::filesystem::path headers = installed_headers();
   for (const std::string& source : options.sources) refuse_to_overwrite(source, options.output);
 
   std::vector<std::string> words = words_of_variable("CXX");
@@ -34,11 +24,7 @@ std::vector<std::string> words_of_variable(const char* name) {
   words.insert(words.end(), options.sources.begin(), options.sources.end());
   std::ranges::move(words_of_variable("CXXFLAGS"), std::back_inserter(words));
   words.insert(words.end(), {"-Wl,--no-undefined", "-u", plugin_start_symbol, archive, "-o", options.output});
-
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  execvp(pointers[0], pointers.data());
-  throw InputError(fmt::format("cannot run '{}': {}; set CXX to a C++20 compiler", words[0], std::strerror(errno)));
+  run_compiler(words, "set CXX to a C++20 compiler");
 }
 
 Command::Action define_plugin(CLI::App& command) {

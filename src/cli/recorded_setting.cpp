@@ -96,6 +96,10 @@ void describe_options(const RunOptions& options, bool with_computation, record::
   record::describe_selector(options.selector.real_mpi_settings(), setting);
 }
 
+bool has_only_declared_work(const record::Recording& recording) {
+  return value_of(recording.setting(), "compute") == "off";
+}
+
 record::Recording open_for_replay(const std::string& path, RunOptions& options) {
   const bool is_trace = !record::is_recording(path);
   record::Recording recording = is_trace ? trace::import_trace(trace::read_trace(path)) : record::Recording::open(path);

@@ -13,4 +13,7 @@ void describe_options(const RunOptions& options, bool with_computation, record::
 // Opens a recording or imports a SimGrid trace, and fills in from it what the options leave open. Throws InputError.
 record::Recording open_for_replay(const std::string& path, RunOptions& options);
 
+// Whether it was made with --compute off, so that any computation in it was declared by annotations.
+bool has_only_declared_work(const record::Recording& recording);
+
 }  // namespace tutti::cli

@@ -14,6 +14,8 @@
 #include "report/profile_json.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
+#include "world/cpu_share.hpp"
+#include "world/processes/folding.hpp"
 #include "world/processes/run.hpp"
 #include "world/stop_signals.hpp"
 
@@ -46,6 +48,21 @@ std::string describe_setting(const Cluster& cluster, std::int64_t nodes, const s
                      nodes == 1 ? "" : "s", cluster.platform->name, selector);
 }
 
+protocol::FoldingSettings folding_settings(const RunOptions& options, const Cluster& cluster) {
+  const Bytes configured =
+      cluster.fold_threshold > 0 && cluster.folds_annotated ? std::max(cluster.fold_threshold, 4 * KiB) : 0;
+  return {.threshold = options.fold_threshold > 0 ? options.fold_threshold : configured,
+          .block_bytes = cluster.fold_block_bytes,
+          .folds_annotated = cluster.folds_annotated,
+          .flops_per_cpu_second = world::speed_of_this_machine(*cluster.platform)};
+}
+
+std::optional<report::FoldedMemory> folded_memory_of(const world::Folding& folding) {
+  const protocol::FoldingTotals totals = folding.totals();
+  if (folding.threshold() == 0 && totals.allocations == 0) return std::nullopt;
+  return report::FoldedMemory{folding.threshold(), totals.allocations, totals.bytes};
+}
+
 // Runs `work`, and gives its failure if it has one.
 std::optional<world::RunFailure> failure_of(const auto& work) {
   try {
@@ -71,14 +88,19 @@ int run_simulation(RunOptions& options) {
   RunDiagnosis diagnosis(options, simulation);
   world::World world(simulation, *selector.selector, diagnosis.beside(outputs.observers()), options.poll_limit);
   const bool with_computation = options.compute.empty() ? cluster.measure_computation : options.compute == "measured";
+  std::optional<world::Folding> folding;
+  if (!recording) folding.emplace(folding_settings(options, cluster));
   std::optional<world::RunFailure> failure = failure_of([&] {
     if (!recording) return world::run_program(options.program, world, with_computation);
     const world::StopSignals signals;
-    record::replay(*recording, world, {.with_computation = with_computation, .shows_progress = true});
+    record::replay(
+        *recording, world,
+        {.with_computation = with_computation || has_only_declared_work(*recording), .shows_progress = true});
   });
 
   report::Profile profile = outputs.profile();
   profile.selector = selector.name;
+  if (folding) profile.folded_memory = folded_memory_of(*folding);
   profile.is_partial = !world.has_finished();
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
   diagnosis.add_to(profile, cluster, selector);
@@ -87,8 +109,8 @@ int run_simulation(RunOptions& options) {
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
     fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}{}", recording ? "" : "\n",
                readable_seconds(*profile.simulated_seconds), setting,
-               accuracy_note(cluster.platform->calibration, extent), report::computation_note(profile),
-               report::run_summary(profile));
+               accuracy_note(cluster.platform->calibration, extent), report::folding_note(profile),
+               report::computation_note(profile), report::run_summary(profile));
   }
   for (const std::string& warning : world.warnings().lines()) fmt::print(stderr, "tutti: warning: {}\n", warning);
   recorded.program = recording ? recording->setting().program : fmt::to_string(fmt::join(options.program.words, " "));
@@ -101,9 +123,16 @@ int run_simulation(RunOptions& options) {
     fmt::print(stderr, "tutti: {}\n", failure->what());
   }
 
+  const bool has_folded = profile.folded_memory && profile.folded_memory->allocations > 0;
+  if (failure && failure->signal == 0 && has_folded)
+    fmt::print(
+        stderr,
+        "tutti: note: memory was folded; if it held indices, counts or pointers, fold only larger allocations\n");
+
   const std::string what = recording ? "replay of " + options.replay : recorded.program;
-  outputs.write_reports(fmt::format("{}{}: {}", profile.is_partial ? "Partial run of " : "", what, setting), profile,
-                        simulation.now());
+  outputs.write_reports(fmt::format("{}{}: {}{}", profile.is_partial ? "Partial run of " : "", what, setting,
+                                    has_folded ? ", with folded memory" : ""),
+                        profile, simulation.now());
   if (options.prints_json && !failure) fmt::print("{}", report::profile_json(profile));
   if (failure && failure->signal != 0 && failure->signal != SIGQUIT)
     std::raise(failure->signal);  // so that a calling shell stops too

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "support/error.hpp"
+#include "support/quantity.hpp"
 
 namespace tutti::cli {
 
@@ -32,7 +33,19 @@ void RunOptions::add_to(CLI::App& command) {
   command.add_flag("-q,--quiet", cluster.quiet, "Print no summary and no notes");
 }
 
+void RunOptions::add_folding_to(CLI::App& command) {
+  const auto set_threshold = [this](const std::string& text) {
+    fold_threshold = located("--fold-memory", [&] { return parse_bytes(text); });
+    if (fold_threshold < 4 * KiB) throw InputError("--fold-memory: memory folds by pages, so give 4KiB or more");
+  };
+  command
+      .add_option_function<std::string>("--fold-memory", set_threshold,
+                                        "Fold each allocation of at least this size, which spoils its data")
+      ->type_name("SIZE");
+}
+
 void RunOptions::add_program_to(CLI::App& command) {
+  add_folding_to(command);
   command.add_option("--replay", replay, "Play a trace or a recording in place of a program")->type_name("FILE");
   std::map<std::string, const abi::Abi*> abis;
   for (const abi::Abi* abi : abi::all) abis[abi->keyword] = abi;
@@ -104,6 +117,7 @@ void RunOptions::settle() {
     throw InputError("name the MPI program to run, as in: tutti run -np 4 ./app");
   if (!replay.empty() && !program.words.empty())
     needless_.push_back(fmt::format("a replay does not run '{}'", program.words[0]));
+  if (!replay.empty() && fold_threshold > 0) needless_.emplace_back("a replay has no memory to fold");
   program.wrapper = CLI::detail::split_up(wrapper_);
   if (program.wrapped_rank && program.wrapper.empty()) throw InputError("--wrap-rank needs --wrapper or --gdb");
   if (timeline_has_messages && timeline.empty() && !wants_timeline)

@@ -14,6 +14,7 @@ struct RunOptions {
   std::string replay;
   std::string compute;  // empty where not given
   std::int64_t poll_limit = 0;
+  Bytes fold_threshold = 0;  // 0 where not given
   bool shows_map = false;
   bool has_cpu_speed = false;  // on the command line
   bool has_map_by = false;
@@ -32,6 +33,7 @@ struct RunOptions {
   // Those that `tutti replay` takes too, and the rest.
   void add_to(CLI::App& command);
   void add_program_to(CLI::App& command);
+  void add_folding_to(CLI::App& command);
   // After parsing. Throws InputError.
   void settle();
 

@@ -116,7 +116,8 @@ sweep::Job job_of(const SweepOptions& options, const CLI::App& command) {
                  .may_write_files = !replays && options.at_once == 0,
                  .logs = options.logs};
   if (options.logs.empty()) job.command.emplace_back("--quiet");
-  for (const char* name : {"--hostfile", "--map-by", "--cfg", "--algorithm", "--compute", "--cpu-speed"}) {
+  for (const char* name :
+       {"--hostfile", "--map-by", "--cfg", "--algorithm", "--compute", "--cpu-speed", "--fold-memory"}) {
     for (const std::string& value : command.get_option(name)->results()) {
       job.command.insert(job.command.end(), {name, value});
     }
@@ -133,6 +134,8 @@ void check_sweep(const SweepOptions& options) {
   if (options.program.empty() == options.recording.empty()) {
     throw InputError("name a program or give --recording, as in: tutti sweep -np 8..256 ./app");
   }
+  if (options.program.empty() && options.shared.fold_threshold > 0)
+    throw InputError("a replay has no memory to fold; leave out --fold-memory");
   const std::string subject = options.program.empty() ? options.recording : find_executable(options.program[0]);
   for (const std::string& path : options.reports) {
     if (!path.ends_with(".html") && !path.ends_with(".json") && !path.ends_with(".csv")) {
@@ -201,6 +204,7 @@ Command::Action define_sweep(CLI::App& command) {
       ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""));
   add("--cpu-speed", shared.cluster.cpu_speed, "FACTOR", "A simulated core is this many times as fast")
       ->check(number_between(1e-6, 1e6));
+  shared.add_folding_to(command);
   add("--recording", options->recording, "FILE", "Replay this at each point, in place of a program");
   command.add_flag("--weak", options->weak, "The work grows with the ranks, so the ideal time is constant");
   add("-j,--jobs", options->at_once, "N",

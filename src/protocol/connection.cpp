@@ -23,8 +23,29 @@ void Connection::copy_whole(auto read_or_write, auto data, Bytes offset) {
   }
 }
 
+// Calls `visit` with each stretch and its offset.
+void Connection::for_each_unfolded(auto data, const auto& visit) {
+  for (std::size_t at = 0; at < data.size();) {
+    const std::span<const std::byte> folded = host_.first_folded(data.subspan(at));
+    const std::size_t end = to_size(folded.data() - data.data());
+    if (end > at) visit(data.subspan(at, end - at), static_cast<Bytes>(at));
+    at = end + folded.size();
+  }
+}
+
+bool Connection::is_blank(const Command& command, std::span<const std::byte> payload) {
+  constexpr std::size_t always_carried = 512;  // takes no more memory than the message's own records
+  return payload.size() > always_carried && may_be_blank(command.kind) &&
+         host_.first_folded(payload).size() == payload.size();
+}
+
 void Connection::post(const Command& command, std::span<const std::byte> payload) {
-  const bool is_inline = command.payload_bytes <= largest_inline_payload;
+  if (is_blank(command, payload)) {
+    Command blank = command;
+    blank.is_blank = 1;
+    return post(blank, {});
+  }
+  const bool is_inline = command.payload_bytes <= largest_inline_payload || command.is_blank != 0;
   if (!is_inline || !commands_.has_room(payload.size() + sizeof(Command))) {
     commands_.push({.kind = Kind::make_room,
                     .call = command.call,
@@ -32,7 +53,10 @@ void Connection::post(const Command& command, std::span<const std::byte> payload
                     .room = is_inline ? 0 : command.payload_bytes});
     block();
   }
-  if (!is_inline) copy_whole(pwrite, std::exchange(payload, {}), reserved_);
+  if (!is_inline) {
+    for_each_unfolded(std::exchange(payload, {}),
+                      [&](std::span<const std::byte> part, Bytes at) { copy_whole(pwrite, part, reserved_ + at); });
+  }
   commands_.push(command, payload);
 }
 
@@ -74,7 +98,10 @@ void Connection::take_fragment(const Fragment& fragment, QueueReader<Reply>& rep
   if (fragment.is_inline) {
     std::ranges::copy(*replies.pop_payload(into.size()), into.begin());
   } else {
-    copy_whole(pread, into, fragment.offset);
+    for_each_unfolded(into, [&](std::span<std::byte> part, Bytes at) {
+      if (fragment.is_blank) return static_cast<void>(std::ranges::fill(part, std::byte{}));
+      copy_whole(pread, part, fragment.offset + at);
+    });
   }
   unfilled = unfilled.subspan(into.size());
 }
@@ -86,6 +113,7 @@ void Connection::fault_in(std::span<std::byte> buffer) {
   const auto start = reinterpret_cast<std::uintptr_t>(buffer.data());
   std::uintptr_t& known = faulted_in_[start / page % faulted_in_.size()];
   if (buffer.size() < 16 * page || std::exchange(known, start ^ buffer.size()) == (start ^ buffer.size())) return;
+  if (!host_.first_folded(buffer).empty()) return;
   madvise(reinterpret_cast<void*>(start / page * page), buffer.size() + start % page, populate_for_writing);
 }
 

@@ -12,6 +12,8 @@ class ConnectionHost {
   [[noreturn]] virtual void on_arena_error(int error) = 0;
   // Runs a user's operation, and returns the simulated time that it took.
   virtual Seconds apply(Transfer& transfer, const std::byte* left, std::byte* right, Count elements) = 0;
+  // The first stretch whose contents mean nothing and need not move, or else an empty one at the end.
+  virtual std::span<const std::byte> first_folded(std::span<const std::byte> bytes) { return bytes.last(0); }
 
  protected:
   ~ConnectionHost() = default;
@@ -33,6 +35,8 @@ class Connection final : Transport {
   Seconds apply_operation(const Operands& operands);
   void fault_in(std::span<std::byte> buffer);
   void copy_whole(auto read_or_write, auto data, Bytes offset);
+  void for_each_unfolded(auto data, const auto& visit);
+  bool is_blank(const Command& command, std::span<const std::byte> payload);
 
   Header& header_;
   Mailbox& mailbox_;

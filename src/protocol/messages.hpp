@@ -46,6 +46,9 @@ enum class Kind : std::uint8_t {
 };
 
 constexpr bool starts_operation(Kind kind) { return kind <= Kind::compute; }
+constexpr bool may_be_blank(Kind kind) {
+  return kind == Kind::send || kind == Kind::collective || kind == Kind::access;
+}
 constexpr bool blocks(Kind kind) { return kind >= Kind::wait; }
 
 struct MessageFields {
@@ -137,6 +140,7 @@ struct Interval {
 
 struct Command {
   Kind kind{};
+  std::uint8_t is_blank = 0;  // the payload lies in folded memory, so only its size comes along
   CallId call{};
   RequestId request = no_request;
   std::uint32_t calls_entered = 0;  // times in a row since the previous command: 0 if its call goes on
@@ -184,6 +188,7 @@ struct Result {
 struct Fragment {
   RequestId request;
   bool is_inline;
+  bool is_blank;  // it is in neither, and reads as zeros
   Bytes length;
   Bytes offset;
   Bytes length_of_all;  // in the first fragment of a batch: with those that follow it

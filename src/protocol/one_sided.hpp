@@ -45,8 +45,9 @@ struct AccessFields {
   Update update;
   Operator op;
   Scalar scalar;
-  bool fetches : 1;  // the result's data is what the memory held before
-  Bytes offset;      // which is added to those of the layout, if there is one
+  bool fetches : 1;   // the result's data is what the memory held before
+  bool discards : 1;  // but it would go to folded memory
+  Bytes offset;       // which is added to those of the layout, if there is one
   Bytes bytes;
   Count runs;
 };

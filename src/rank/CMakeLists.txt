@@ -56,9 +56,10 @@ string(REPLACE "global:"
 set(runtime_exports ${CMAKE_CURRENT_BINARY_DIR}/runtime_exports.map)
 file(CONFIGURE OUTPUT ${runtime_exports} CONTENT "${exports}")
 
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS client/*.cpp clock/*.cpp compute/*.cpp)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS client/*.cpp clock/*.cpp compute/*.cpp fold/*.cpp annotations/*.cpp)
 set_source_files_properties(clock/interposed.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tutti_rank_part(tutti_rank_runtime ${runtime_sources})
+target_include_directories(tutti_rank_runtime PRIVATE annotations/include)
 file(GLOB_RECURSE object_sources CONFIGURE_DEPENDS objects/*.cpp)
 tutti_rank_part(tutti_rank_objects ${object_sources})
 file(GLOB_RECURSE call_sources CONFIGURE_DEPENDS calls/*.cpp)
@@ -75,6 +76,21 @@ add_custom_command(OUTPUT ${late_exports} DEPENDS tutti_runtime exports.map load
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DRUNTIME=$<TARGET_FILE:tutti_runtime> -DEXPORTS=${here}/exports.map
           -DOUTPUT=${late_exports} -P ${here}/loading/share_variables.cmake)
 add_custom_target(tutti_rank_late_exports DEPENDS ${late_exports})
+
+# The allocator of --fold-memory, and what `tutti cc` links programs to.
+add_library(tutti_fold SHARED fold/allocator.c)
+target_link_libraries(tutti_fold PRIVATE ${CMAKE_DL_LIBS})
+add_library(tutti_annotations SHARED annotations/fortran.c annotations/on_real_mpi.c annotations/shared_call.c)
+target_include_directories(tutti_annotations PRIVATE annotations/include)
+target_link_libraries(tutti_annotations PRIVATE Threads::Threads)
+target_compile_options(tutti_annotations PRIVATE -Wno-unused-parameter)
+foreach(library tutti_fold tutti_annotations)
+  set_target_properties(${library} PROPERTIES TUTTI_PRELOADED ON)
+  target_compile_options(${library} PRIVATE -fno-sanitize=all)
+  add_dependencies(tutti_rank ${library})
+endforeach()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/tutti)
+file(CREATE_LINK ${here}/annotations/include ${PROJECT_BINARY_DIR}/include/tutti/annotations SYMBOLIC)
 
 # tutti_rank_header(ABI)
 # The target tutti_ABI_header, which has the mpi.h that abi/header.py writes.

@@ -66,6 +66,16 @@ std::string computation_note(const Profile& profile) {
       is_too_noisy ? "this machine was too noisy to trust these times: stop other work on it, and run again\n" : "");
 }
 
+std::string folding_note(const Profile& profile) {
+  if (!profile.folded_memory) return "";
+  const auto [threshold, allocations, bytes] = *profile.folded_memory;
+  if (allocations == 0)
+    return fmt::format("no memory was folded: no allocation had {} or more\n", exact_bytes(threshold));
+  return fmt::format("memory was folded{}, so the program's results mean nothing: {} allocation{}, {} at the peak\n",
+                     threshold > 0 ? fmt::format(" from {} up", exact_bytes(threshold)) : "", allocations,
+                     allocations == 1 ? "" : "s", readable_bytes(bytes));
+}
+
 std::string profile_table(const Profile& profile, std::size_t most_rows) {
   if (profile.groups.empty() && profile.direct.empty()) return "no collective calls\n";
   std::vector<std::pair<Seconds, std::vector<std::string>>> rows;

@@ -40,12 +40,20 @@ struct MeasuredComputation {
   int most_threads = 0;
 };
 
+// Memory that was mapped onto a small block, which spoils its contents.
+struct FoldedMemory {
+  Bytes threshold = 0;  // of --fold-memory; 0 if only annotations asked for it
+  Count allocations = 0;
+  Bytes bytes = 0;  // the most that each rank had at once, added up
+};
+
 // What a program's collectives did, in simulation or on real MPI.
 struct Profile {
   Rank ranks = 0;
   std::string selector;
   std::optional<Seconds> simulated_seconds;
   std::optional<MeasuredComputation> computation;
+  std::optional<FoldedMemory> folded_memory;
   std::vector<CallGroup> groups;
   std::map<std::string, DirectCalls> direct;  // by the name of the collective
   bool is_partial = false;                    // the run failed or was stopped
@@ -70,6 +78,9 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile);
 
 // A line on threads and noise, or nothing if no computation was measured.
 std::string computation_note(const Profile& profile);
+
+// A line on folded memory, or nothing if folding was not used.
+std::string folding_note(const Profile& profile);
 
 // A table for a terminal, with any fallbacks below it. Beyond `most_rows`, it leaves out those of least time.
 std::string profile_table(const Profile& profile, std::size_t most_rows = std::numeric_limits<std::size_t>::max());

@@ -119,6 +119,10 @@ std::string profile_json(const Profile& profile) {
                              {"discounted_seconds", computation->discounted / profile.ranks},
                              {"threads", computation->most_threads}};
   }
+  if (const auto& folded = profile.folded_memory) {
+    report["folded_memory"] = {
+        {"threshold_bytes", folded->threshold}, {"allocations", folded->allocations}, {"bytes", folded->bytes}};
+  }
   Json& collectives = report["collectives"] = Json::array();
   for (const AlgorithmUse& use : uses_of(profile)) {
     Json sizes = Json::array();

@@ -13,12 +13,16 @@ struct CpuShare {
   double cores;                   // below 1 where ranks must take turns
 };
 
+// In flops a second. Unless it is given, this machine stands for the platform's first host.
+inline double speed_of_this_machine(const Platform& platform) {
+  const double given = platform.model.flops_per_cpu_second;
+  return given > 0 ? given : platform.host(0).flops_per_second;
+}
+
 // By rank.
 inline std::vector<CpuShare> cpu_shares(const Platform& platform, const Placement& placement) {
   const CostModel& model = platform.model;
-  // Unless its speed is given, this machine stands for the platform's first host.
-  const double own_speed =
-      model.flops_per_cpu_second > 0 ? model.flops_per_cpu_second : platform.host(0).flops_per_second;
+  const double own_speed = speed_of_this_machine(platform);
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];
   std::vector<CpuShare> shares;

@@ -46,7 +46,11 @@ bool Mailboxes::collect(ThreadId thread) {
     if (!command) return false;
     port.being_read.clear();
     Piece payload;
-    if (command->payload_bytes > protocol::largest_inline_payload) {
+    if (command->is_blank != 0) {
+      require_sane(may_be_blank(command->kind) && command->payload_bytes > 0 && command->payload_bytes <= largest_size,
+                   process_of(thread));
+      payload = Piece::blank(command->payload_bytes);
+    } else if (command->payload_bytes > protocol::largest_inline_payload) {
       payload = std::exchange(port.reserved, {});
     } else if (command->payload_bytes > 0) {
       payload = world_.arena().copy_of(
@@ -70,11 +74,13 @@ bool Mailboxes::reply(ThreadId thread, Completion& completion) {
   constexpr Bytes largest_inline_reply = 2 * KiB;  // copying this much twice costs less than a system call
   Rope& data = completion.data;
   Bytes length = length_of(data);
-  const bool is_inline = length <= largest_inline_reply;
+  const bool is_short = length <= largest_inline_reply;
   auto piece = data.begin();
   for (; piece != data.end(); ++piece) {
-    const protocol::Fragment fragment{completion.result.request, is_inline, piece->size(),
-                                      world_.arena().offset_of(*piece), std::exchange(length, 0)};
+    const bool is_blank = piece->is_blank(), is_inline = is_short && !is_blank;
+    const protocol::Fragment fragment{
+        completion.result.request, is_inline, is_blank, piece->size(), is_blank ? 0 : world_.arena().offset_of(*piece),
+        std::exchange(length, 0)};
     if (!reply(thread, {.kind = Reply::Kind::fragment, .fragment = fragment},
                piece->as<std::byte>().first(is_inline ? to_size(piece->size()) : 0)))
       break;

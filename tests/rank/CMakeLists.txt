@@ -29,6 +29,7 @@ tutti_test(rank)
 foreach(name attributes datatype error region type_sequence)
   target_sources(rank_test PRIVATE ${PROJECT_SOURCE_DIR}/src/rank/objects/${name}.cpp)
 endforeach()
+target_sources(rank_test PRIVATE ${PROJECT_SOURCE_DIR}/src/rank/fold/folded_memory.cpp)
 target_compile_definitions(rank_test PRIVATE MPICH_LIBRARY="${MPICH_LIBRARY}")
 add_dependencies(rank_test tutti tutti_rank_aliases conformance rank_scenarios like_mpich profiled_scenarios
   rank_fortran_programs file_scenarios window_scenarios session_scenarios)

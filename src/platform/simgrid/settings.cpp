@@ -214,6 +214,12 @@ class Configurer {
     }
   }
 
+  void set_shared_malloc(const std::string& text) {
+    const std::string kind = lower_trimmed(text);
+    if (kind == "local") note(*current_, "Tutti folds all annotated memory onto one block, as global does");
+    result_.wishes.folds_annotated = kind == "local" || kind == "global" || parse_yes_no(text);
+  }
+
   void choose(const std::string& collective, const std::string& name) {
     if (!name.empty()) result_.wishes.forced.push_back(collective + (name == "automatic" ? "=" : "=smpi:") + name);
   }
@@ -282,6 +288,11 @@ class Configurer {
            result_.model.shortest_burst = threshold < 0 ? std::numeric_limits<Seconds>::max() : threshold;
          }},
         {"smpi/simulate-computation", set(result_.wishes.measure_computation, parse_yes_no)},
+        {"smpi/auto-shared-malloc-thresh",
+         set(result_.wishes.fold_threshold, [](auto& text) { return parse_whole(text, 0, largest_size); })},
+        {"smpi/shared-malloc-blocksize",
+         set(result_.wishes.fold_block_bytes, [](auto& text) { return parse_whole(text, 4 * KiB, GiB); })},
+        {"smpi/shared-malloc", std::bind_front(&Configurer::set_shared_malloc, this)},
         {"smpi/display-timing", parse_yes_no},  // the summary always has it
         {"smpi/coll-selector", std::bind_front(&Configurer::set_selector, this)},
         {"tracing/filename", set(result_.wishes.trace_file, std::identity())},

@@ -24,6 +24,9 @@ struct Wishes {
   std::vector<std::string> selector_forced;  // like `forced`, but part of the selector, and weaker
   std::vector<std::string> forced;           // "COLLECTIVE=SPEC"
   bool measure_computation = true;
+  Bytes fold_threshold = 0;  // 0 if allocations are not to be folded
+  Bytes fold_block_bytes = MiB;
+  bool folds_annotated = true;
   std::string trace_file;          // empty if they name none
   std::vector<std::string> notes;  // for the user, one line each
 };

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "rank/calls/entry.hpp"
+#include "rank/fold/large_allocations.h"
 
 namespace tutti::rank {
 
@@ -41,7 +42,8 @@ inline double Wtick() { return 1e-9; }
 inline void Pcontrol(int /*level*/) {}
 
 inline void Alloc_mem(Bytes size, Info* /*hints*/, void* result) {
-  void* memory = std::malloc(to_size(std::max<Bytes>(non_negative(size, "size", Fault::argument), 1)));
+  const std::size_t bytes = to_size(std::max<Bytes>(non_negative(size, "size", Fault::argument), 1));
+  void* memory = tutti_fold_applies(bytes, nullptr) ? tutti_fold_allocate(bytes, 1, false) : std::malloc(bytes);
   if (!memory) fail(Fault::no_memory, "cannot allocate {} bytes", size);
   *static_cast<void**>(result) = memory;
 }

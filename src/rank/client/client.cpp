@@ -12,6 +12,7 @@
 #include "rank/client/site_finder.hpp"
 #include "rank/compute/stopwatch.hpp"
 #include "rank/compute/threads.hpp"
+#include "rank/fold/folded_memory.hpp"
 
 namespace tutti::client {
 namespace {
@@ -42,6 +43,10 @@ struct Attachment final : protocol::ConnectionHost {
     return stopwatch.time([&] { transfer.apply(left, right, elements); });
   }
 
+  std::span<const std::byte> first_folded(std::span<const std::byte> bytes) override {
+    return fold::first_folded(bytes);
+  }
+
   protocol::Mailbox& mailbox;
   const CallCosts costs;
   protocol::Connection connection;
@@ -51,6 +56,8 @@ struct Attachment final : protocol::ConnectionHost {
   SiteFinder sites;
   std::set<Envelope> failed_probes;  // would fail again while no more messages have come than `arrivals`
   std::uint64_t arrivals = 0;
+  Seconds computed = 0;
+  bool refuses_communication = false;
   bool wants_threads;
   bool has_finalized = false;
   bool has_counted = false;  // in a spin
@@ -65,6 +72,8 @@ protocol::ProcessRecord& own_record() { return record_of(*launch().header, launc
 
 // For a command that ends any loop of polls.
 protocol::Client& active_client() {
+  if (self->refuses_communication)
+    abort(1, std::string(current_call()) + " was called in a sampled loop, whose later turns do not run; move it out");
   self->poller.reset();
   return self->client;
 }
@@ -80,6 +89,7 @@ void wait_for(Transfer& transfer, protocol::WaitFields how = wait_until(Until::a
 }
 
 void charge(Seconds work) {
+  self->computed += work;
   self->poller.note_work(work);
   if (self->mailbox.cores >= 1 || work == 0) return self->client.spend(&Interval::computed, work);
   Transfer computed;  // only the engine knows who else wants the core
@@ -186,6 +196,13 @@ void join_thread(pthread_t thread, Seconds waited) {
   const Seconds end = compute::take_joined_thread(thread, now, waited);
   if (end > now && launch().header->config.measures_computation) self->client.spend(&Interval::computed, end - now);
 }
+
+void compute_for(Seconds duration) { charge(duration); }
+Seconds computed_so_far() { return self->computed; }
+void charge_cpu_time(bool charges) { self->stopwatch.turn(charges && measures_computation()); }
+double seconds_per_cpu_second() { return self->mailbox.seconds_per_cpu_second; }
+bool shares_core() { return self->mailbox.cores < 1; }
+bool refuse_communication(bool refuses) { return std::exchange(self->refuses_communication, refuses); }
 
 void declare_communicator(Context context, std::span<const Rank> world_ranks) {
   std::vector<protocol::ProcessId> members(world_ranks.size());

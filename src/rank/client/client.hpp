@@ -62,6 +62,19 @@ void catch_up();
 // The caller has joined another thread, which took `waited` real seconds.
 void join_thread(pthread_t thread, Seconds waited);
 
+// Computation that the program declares
+
+void compute_for(Seconds duration);
+// All that has been charged, measured or declared.
+Seconds computed_so_far();
+// Stops or restarts the measuring.
+void charge_cpu_time(bool charges);
+double seconds_per_cpu_second();
+// Whether the rank has less than a core, so that computing involves the engine.
+bool shares_core();
+// While it is set, a call that communicates ends the run. Returns the previous setting.
+bool refuse_communication(bool refuses);
+
 // Communicators. An intercommunicator needs only a context that both sides agree on.
 
 // Every member declares a communicator before its first collective call on it. Neither waits.

@@ -6,15 +6,30 @@
 #include <cstdint>
 
 namespace tutti::client {
-namespace {
 
-// Empty for the executable, and where there is no library.
 std::string_view path_of_library_at(const void* address) {
+#if __GLIBC_PREREQ(2, 35)
   dl_find_object found{};
   return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map->l_name : "";
+#else
+  using Search = std::pair<ElfW(Addr), const char*>;
+  const auto visit = [](dl_phdr_info* library, std::size_t /*size*/, void* state) {
+    auto& [wanted, path] = *static_cast<Search*>(state);
+    for (const ElfW(Phdr) & segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+      if (segment.p_type == PT_LOAD && wanted - library->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        return path = library->dlpi_name, 1;
+    }
+    return 0;
+  };
+  Search search{reinterpret_cast<ElfW(Addr)>(address), ""};
+  dl_iterate_phdr(visit, &search);
+  return search.second;
+#endif
 }
 
-std::string_view own_path() { return path_of_library_at(reinterpret_cast<const void*>(&path_of_library_at)); }
+namespace {
+
+std::string_view own_path() { return path_of_library_at(reinterpret_cast<const void*>(&own_path)); }
 
 // Null if the library has no such table.
 template <class T>

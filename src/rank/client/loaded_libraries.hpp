@@ -10,6 +10,9 @@ namespace tutti::client {
 
 inline std::string_view file_name_of(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
+// Empty for the executable, and where there is no library.
+std::string_view path_of_library_at(const void* address);
+
 // That of Tutti's private libraries, with its final slash.
 std::string_view own_folder();
 bool is_in_own_library(const void* address);

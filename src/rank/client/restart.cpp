@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "protocol/folding.hpp"
+
 namespace tutti::client {
 namespace {
 
@@ -14,9 +16,10 @@ constexpr std::string_view search_variable = "LD_LIBRARY_PATH=";
 // Holds the id of the process that was restarted.
 constexpr std::string_view restart_variable = "TUTTI_RESTARTED=";
 
-// Takes Tutti's entries off the list. They come last.
+// Takes Tutti's entries off the list. They come last, but for the allocator of --fold-memory.
 std::string_view without_own_paths(std::string_view variable) {
-  variable = variable.substr(0, variable.find(own_folder()));
+  const std::size_t allocator = variable.find(protocol::folding_allocator);
+  variable = variable.substr(0, variable.find(own_folder(), allocator == variable.npos ? 0 : allocator));
   return variable.substr(0, variable.size() - (variable.ends_with(':') ? 1 : 0));
 }
 

@@ -15,6 +15,8 @@ class Stopwatch {
   // As an MPI call returns at `clock`, and as the next begins. `site` is the address that the next returns to, or null.
   void start(Seconds clock);
   Seconds stop(Seconds clock, const char* call, const void* site);
+  // Between stop() and start().
+  void turn(bool on) { is_on_ = on; }
   // Before the call blocks for the last time: the least that stop() will give next.
   Seconds promise();
   // Before start(): how much longer the rank's cores need for what other threads did during the call.

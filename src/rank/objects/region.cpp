@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "rank/fold/folded_memory.hpp"
+
 namespace tutti::rank {
 
 Buffer::Buffer(Address address, Count count, Datatype* type) : address(address), count(count), type(type) {
@@ -54,6 +56,7 @@ void Region::clear() {
   parts_.clear();
   stretches_.clear();
   bytes_ = 0;
+  is_staged_in_fold_ = false;
   staging_.trim();
 }
 
@@ -83,13 +86,26 @@ Count Region::runs() const {
   return runs;
 }
 
+bool Region::is_folded() const {
+  return bytes_ > 4 * KiB && std::ranges::all_of(parts_, [](const Part& part) {
+           if (!part.type) return fold::is_all_folded({bytes_at(part.address), to_size(part.count)});
+           const Bytes to_last = (part.count - 1) * part.type->extent();
+           const Address lowest = part.address + part.type->true_lower_bound() + std::min<Bytes>(to_last, 0);
+           return fold::is_all_folded({bytes_at(lowest), to_size(part.type->true_extent() + std::abs(to_last))});
+         });
+}
+
 std::span<std::byte> Region::landing() {
-  return is_one_run() ? std::span(bytes_at(parts_[0].address), to_size(bytes_)) : staging_.take(bytes_);
+  fold::count_buffer();
+  if (is_one_run()) return {bytes_at(parts_[0].address), to_size(bytes_)};
+  const std::span<std::byte> folded = is_folded() ? fold::scratch(bytes_) : std::span<std::byte>();
+  is_staged_in_fold_ = !folded.empty();
+  return is_staged_in_fold_ ? folded : staging_.take(bytes_);
 }
 
 std::span<std::byte> Region::packed() {
   const std::span<std::byte> all = landing();
-  if (is_one_run()) return all;
+  if (is_one_run() || is_staged_in_fold_) return all;
   std::byte* into = all.data();
   for (const Part& part : parts_) {
     if (part.type) {
@@ -103,7 +119,7 @@ std::span<std::byte> Region::packed() {
 }
 
 void Region::deliver(Bytes bytes) {
-  if (is_one_run()) return;
+  if (is_one_run() || is_staged_in_fold_) return;
   std::span<const std::byte> rest = staging_.take(std::min(bytes, bytes_));
   for (const Part& part : parts_) {
     if (rest.empty()) break;

@@ -49,6 +49,8 @@ class Region {
   bool splits_element(Bytes bytes) const;
   // How many runs of adjacent bytes there are to copy.
   Count runs() const;
+  // Whether it is too long to be worth moving, as all of it lies in folded memory.
+  bool is_folded() const;
 
   // The present contents.
   std::span<std::byte> packed();
@@ -77,6 +79,7 @@ class Region {
   std::vector<Stretch> stretches_;
   Bytes bytes_ = 0;
   Scratch staging_;
+  bool is_staged_in_fold_ = false;  // and so is neither packed nor unpacked
 };
 
 }  // namespace tutti::rank

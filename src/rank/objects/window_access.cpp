@@ -122,6 +122,7 @@ void WindowAccess::post(const Communicator& communicator) {
   }
   if (origin_.runs() > 1) client::pay_for_packing(origin_.runs(), origin_.bytes());
   is_local_at_once_ = !fields_.fetches && client::is_sent_at_once(origin_.bytes());
+  fields_.discards = result_.is_folded();
   client::post_access(*this, communicator.context(), fields_, origin_.packed(), result_.landing());
   layout_ = {};
   origin_ = {};

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "protocol/descriptors.hpp"
+#include "rank/fold/large_allocations.h"
 #include "rank/objects/collectives.hpp"
 
 namespace tutti::rank {
@@ -10,6 +11,12 @@ namespace {
 
 void take_maxima(Communicator& communicator, std::span<Count> values) {
   reduce_internally(communicator, Collective::allreduce, Operator::max, values);
+}
+
+void* allocate_for_program(std::size_t size, std::size_t alignment) {
+  if (tutti_fold_applies(size, nullptr)) return tutti_fold_allocate(size, alignment, false);
+  void* memory = nullptr;
+  return posix_memalign(&memory, alignment, size) == 0 ? memory : nullptr;
 }
 
 void warn_if_across_nodes(const Group& group) {
@@ -28,7 +35,7 @@ void WindowMemory::Unmap::operator()(std::byte* memory) const { munmap(memory, b
 WindowMemory::WindowMemory(Communicator& communicator, Flavor flavor, Part own, Bytes alignment)
     : flavor_(flavor), rank_(communicator.rank()), own_(own) {
   const bool allocates = flavor == Flavor::allocated && own.size > 0;
-  if (void* memory = nullptr; allocates && posix_memalign(&memory, to_size(alignment), to_size(own.size)) == 0) {
+  if (void* memory = allocates ? allocate_for_program(to_size(own.size), to_size(alignment)) : nullptr) {
     allocation_.reset(memory);
     own_.base = address_of(memory);
   }

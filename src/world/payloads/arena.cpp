@@ -56,8 +56,11 @@ Bytes length_of(const Rope& rope) {
 
 void copy_out(const Rope& rope, std::byte* to) {
   for (const Piece& piece : rope) {
-    const std::byte* bytes = DeferredReduction::bytes_of(piece, to);
-    if (bytes != to) std::copy_n(bytes, piece.size(), to);
+    if (piece.is_blank()) {
+      std::fill_n(to, piece.size(), std::byte{});
+    } else if (const std::byte* bytes = DeferredReduction::bytes_of(piece, to); bytes != to) {
+      std::copy_n(bytes, piece.size(), to);
+    }
     to += piece.size();
   }
 }
@@ -90,9 +93,17 @@ Piece PayloadArena::copy_of(std::span<const std::byte> data) {
 
 Piece PayloadArena::in_one_piece(const Rope& rope) {
   if (rope.size() == 1) return rope.front();
+  if (std::ranges::all_of(rope, &Piece::is_blank)) return Piece::blank(length_of(rope));
   Piece piece = allocate(length_of(rope));
   copy_out(rope, piece.data());
   return piece;
+}
+
+Piece PayloadArena::with_data(const Piece& piece) {
+  if (!piece.is_blank()) return piece;
+  Piece zeros = allocate(piece.size());
+  copy_out({piece}, zeros.data());
+  return zeros;
 }
 
 Piece::Chunk* PayloadArena::carve(std::uint32_t size_class) {

@@ -29,7 +29,11 @@ class Piece {
   }
   ~Piece();
 
-  // Only if it is in memory.
+  // Stands for bytes of folded memory. It takes no memory itself, and reads as zeros.
+  static Piece blank(Bytes size) { return Piece().part(0, size); }
+  bool is_blank() const { return !chunk_ && size_ > 0; }
+
+  // Only if it is in memory, and not blank.
   std::byte* data() const { return chunk_ ? chunk_->data + start_ : nullptr; }
   Bytes size() const { return size_; }
   // Otherwise it is the result of a DeferredReduction.
@@ -49,7 +53,7 @@ class Piece {
   }
   // Grows over `next` if that continues it.
   bool absorb(const Piece& next) {
-    if (chunk_ != next.chunk_ || start_ + size_ != next.start_) return false;
+    if (chunk_ != next.chunk_ || (chunk_ && start_ + size_ != next.start_)) return false;
     size_ += next.size_;
     return true;
   }
@@ -97,6 +101,8 @@ class PayloadArena {
   Piece allocate(Bytes size);
   Piece copy_of(std::span<const std::byte> data);
   Piece in_one_piece(const Rope& rope);
+  // The same bytes, even if they are blank.
+  Piece with_data(const Piece& piece);
 
   int descriptor() const { return file_.descriptor(); }
   Bytes offset_of(const Piece& piece) const { return piece.data() - file_.data(); }

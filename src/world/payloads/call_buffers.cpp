@@ -70,10 +70,14 @@ void CallBuffers::copy(Slice from, Slice to) {
 Seconds CallBuffers::reduce(Slice left, Slice right, Slice into) {
   const Piece lower = store_.arena.in_one_piece(read(left));
   const Piece upper = store_.arena.in_one_piece(read(right));
+  const bool is_blank = lower.is_blank() || upper.is_blank();
+  if (kernel_ && is_blank) return write(into, {Piece::blank(lower.size())}), 0;
   if (kernel_) return write(into, {DeferredReduction::reduce(store_.arena, kernel_, element_bytes_, lower, upper)}), 0;
   Piece result = store_.arena.allocate(lower.size());
-  const Seconds work = store_.user_operations.apply(command_, lower, upper, result, into.count);
-  write(into, {std::move(result)});
+  // A user's operation runs even on blanks, since its time counts.
+  const Seconds work = store_.user_operations.apply(command_, store_.arena.with_data(lower),
+                                                    store_.arena.with_data(upper), result, into.count);
+  write(into, {is_blank ? Piece::blank(lower.size()) : std::move(result)});
   return work;
 }
 

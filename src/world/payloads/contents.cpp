@@ -46,7 +46,7 @@ void Contents::write(Bytes offset, const Rope& data) {
   const Bytes end = offset + length_of(data);
   if (end == offset) return;
   extent_ = std::max(extent_, end);
-  if (end - offset < tiny_write && tiny_writes_ <= most_tiny_writes) ++tiny_writes_;
+  if (end - offset < tiny_write && tiny_writes_ <= most_tiny_writes && !data.front().is_blank()) ++tiny_writes_;
   if (tiny_writes_ > most_tiny_writes) {
     if (end > plain_.size()) make_plain();
     return copy_out(data, plain_.data() + offset);

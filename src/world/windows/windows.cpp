@@ -120,7 +120,12 @@ void Windows::access(Index index) {
 
 bool Windows::update(const ExposedMemory& memory, ExposedMemory::Runs runs, Operation& operation) {
   const protocol::AccessFields& fields = operation.command.access;
-  const Piece payload = std::exchange(operation.data, {});
+  Piece payload = std::exchange(operation.data, {});
+  if ((payload.is_blank() || fields.update == Update::none) && (fields.discards || !fields.fetches)) {
+    if (fields.fetches) operation.data = Piece::blank(fields.bytes);
+    return true;
+  }
+  payload = arena_.with_data(payload);
   std::span<std::byte> written = bytes_of(payload);
   Piece before;
   if (fields.fetches || fields.update != Update::replace) {

@@ -1,0 +1,2 @@
+/* Another name for it. */
+#include <smpi/smpi.h>
