@@ -39,6 +39,7 @@ void add_adjustments(CLI::App& command, ClusterRequest& request) {
   command.add_option("--cfg", request.cfg, "One of SimGrid's settings; repeatable")
       ->type_name("KEY:VALUE")
       ->allow_extra_args(false);
+  command.add_flag("--exact", request.exact, "Take no short cuts in large simulations, however long they then take");
 }
 
 void ClusterOptions::add_to(CLI::App& command) {

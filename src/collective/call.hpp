@@ -32,23 +32,17 @@ struct [[nodiscard]] Wait {
   void await_resume() const {}
 };
 
-// All that an algorithm sees: its place in a group of ranks, its buffers, and the steps that it can take.
-class Call : public Operands {
+// A rank's place in a group, and the steps that it can take. A coroutine that needs no more takes less memory with
+// this than with a whole Call.
+class Messenger {
  public:
-  Call(Executor& executor, const Plan& plan, const Group& group, const Operands& operands)
-      : Operands(operands),
-        rank(group.rank),
-        size(group.layout.size()),
-        executor_(&executor),
-        plan_(&plan),
-        group_(group) {}
+  Messenger(Executor& executor, const Group& group)
+      : rank(group.rank), size(group.layout.size()), executor_(&executor), group_(group) {}
 
   Rank rank;
   Rank size;
 
-  const Shape& shape() const;
   const Layout& layout() const { return group_.layout; }
-  std::int64_t parameter(std::string_view name) const;
 
   void post_send(Rank to, Slice data, Batch& batch) const {
     executor_->post_send(group_.in_communicator(to), data, batch);
@@ -89,6 +83,28 @@ class Call : public Operands {
   // Scratch that is addressed like a whole vector, but holds only `span` of it.
   Slice scratch_for(Span span) const { return scratch(span.count).part(-span.start, span.start + span.count); }
 
+  // For a loop in which every round has the same peers and about the same sizes, and which all its ranks run for the
+  // same number of rounds. Run as many as this returns, and start each with begin_round(). Such loops do not nest.
+  template <typename Number>
+  Number begin_loop(Number rounds) const {
+    return static_cast<Number>(executor_->begin_loop(rounds));
+  }
+  void begin_round() const { executor_->begin_round(); }
+
+ protected:
+  Executor* executor_;
+  Group group_;
+};
+
+// All that an algorithm sees: its place in a group of ranks, its buffers, and the steps that it can take.
+class Call : public Messenger, public Operands {
+ public:
+  Call(Executor& executor, const Plan& plan, const Group& group, const Operands& operands)
+      : Messenger(executor, group), Operands(operands), plan_(&plan) {}
+
+  const Shape& shape() const;
+  std::int64_t parameter(std::string_view name) const;
+
   // Runs one of the phases that the algorithm's catalogue entry declares, over a group that this rank is in.
   Steps phase(std::string_view name, const Group& group, const Operands& operands) const;
   // The same call as a group that this rank is in sees it, for steps that need no choice of algorithm.
@@ -103,9 +119,7 @@ class Call : public Operands {
   Rank leader_of(Rank member) const { return layout().leader(layout().node_of(member)); }
 
  private:
-  Executor* executor_;
   const Plan* plan_;
-  Group group_;
 };
 
 }  // namespace tutti::inline collective

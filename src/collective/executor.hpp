@@ -37,6 +37,11 @@ class Executor {
   // A new buffer, unset, that lasts until the call ends.
   virtual Buffer allocate(Count count) = 0;
 
+  // A loop begins whose rounds are all alike. Returns how many of them to run: an executor that only times the steps
+  // may run a sample.
+  virtual Count begin_loop(Count rounds) { return rounds; }
+  virtual void begin_round() {}
+
   // The batch of the steps that wait at once: send, recv and exchange.
   Batch immediate;
 

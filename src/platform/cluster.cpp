@@ -159,6 +159,7 @@ Cluster load_cluster(ClusterRequest request) {
     wishes = std::move(configuration.wishes);
   }
   cluster.platform->model.cpu_speed = request.cpu_speed;
+  if (request.exact) cluster.platform->model.tolerance = 0;
   cluster.platform = scaled(scaled(std::move(cluster.platform), overrides.scale), request.scale);
   if (!cluster.grows)
     cluster.placement = hostfile_slots(request, std::bind_front(host_named, std::cref(*cluster.platform)));

@@ -30,7 +30,8 @@ struct ClusterRequest {
   double cpu_speed = 1;
   std::vector<std::string> overrides;  // "KEY=VALUE", as --set takes them; later ones win
   MapBy map_by = MapBy::core;
-  LinkScale scale;  // on top of any overrides
+  bool exact = false;  // sets the model's tolerance to 0
+  LinkScale scale;     // on top of any overrides
 };
 
 // Throws InputError.

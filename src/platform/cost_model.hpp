@@ -138,6 +138,7 @@ struct CostModel {
   double weight_bytes = 0;         // SimGrid's weight-S
   double cross_traffic = 0;        // the load that a flow puts on its reverse route
   Seconds precision = 1e-9;        // events closer than this happen together
+  double tolerance = 0.01;         // the relative error of the short cuts that large simulations take; 0 for none
 
   // What one rank can send, and receive, in all: to other hosts, and within its own. 0 for no limit
   BytesPerSecond rank_network_bandwidth = 0;

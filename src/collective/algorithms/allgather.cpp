@@ -21,8 +21,10 @@ Steps allgather_preposted_ring(Call c) {
   const auto post = [&](Count step, Batch& batch) {
     c.post_recv(ring.behind(1), gathered(c, ring.behind(static_cast<Rank>(step + 1))), batch);
   };
-  ReceiveWindow arrivals(c.parameter("window"), c.size - 1);
-  for (Rank step = 0; step + 1 < c.size; ++step) {
+  const Rank steps = c.begin_loop(c.size - 1);
+  ReceiveWindow arrivals(c.parameter("window"), steps);
+  for (Rank step = 0; step < steps; ++step) {
+    c.begin_round();
     arrivals.slide_to(step, post);
     co_await c.send(ring.ahead(1), gathered(c, ring.behind(step)));
     co_await arrivals.wait(c, step, post);
@@ -126,7 +128,9 @@ Steps allgather_neighbor_exchange(Call c) {
   const Ring pairs{c.size / 2, c.rank / 2};
   co_await with_own_block(c).exchange(c.rank ^ 1, c.input, c.rank ^ 1, gathered(c, c.rank ^ 1));
   Slice newest = gathered(c, 2 * pairs.origin, 2);
-  for (Rank step = 1; step < pairs.size; ++step) {
+  const Rank steps = c.begin_loop(pairs.size - 1);
+  for (Rank step = 1; step <= steps; ++step) {
+    c.begin_round();
     const bool forward = step % 2 == c.rank % 2;
     const Rank neighbor = forward ? ranks.ahead(1) : ranks.behind(1);
     const Rank pair = forward ? pairs.ahead((step + 1) / 2) : pairs.behind((step + 1) / 2);

@@ -26,14 +26,15 @@ Steps folded(const Call& c, Fold fold, Body among_members, Folding folding = Fol
   return fold.is_paired(c.rank) ? allreduce_as_pair(c, fold, folding, among_members) : among_members(c, fold);
 }
 
-Steps combine_by_doubling(Call c, Fold fold) {
-  Partial sum(c.input, c.output);
+Steps absorb_by_doubling(Messenger c, Fold fold, Partial sum) {
   for (Rank distance = 1; distance < fold.members(); distance *= 2) {
     const Rank partner = fold.rank(fold.member(c.rank) ^ distance);
     co_await c.exchange(partner, sum.value(), partner, sum.inbox(c));
     sum.absorb(c, partner);
   }
 }
+
+Steps combine_by_doubling(const Call& c, Fold fold) { return absorb_by_doubling(c, fold, {c.input, c.output}); }
 
 Sides multiplying_sides(const Call& c) { return radix_sides(c.size, static_cast<Rank>(c.parameter("radix"))); }
 

@@ -24,9 +24,12 @@ Steps bcast_split_binary_tree(Call c) {
   const auto subtree = [&] { return pass_down(c, rooted(c, interleaved_binary_tree), half_of(v), {segment, 2, 1}); };
 
   if (v == 0) {
-    for (Count s = 0; segments_of(c, half_of(1).count, segment).has(s); ++s) {
+    const Count all = segments_of(c, half_of(1).count, segment).count();
+    const Count rounds = c.begin_loop(all);
+    for (Count s = 0; s < rounds; ++s) {
+      c.begin_round();
       for (Rank child = 1; child < std::min(3, c.size); ++child) {
-        const Segments segments = segments_of(c, half_of(child).count, segment);
+        const Segments segments = segments_of(c, half_of(child).count, segment).without(all - rounds);
         if (segments.has(s)) co_await c.send(from_root(child), half_of(child).part(segments[s]));
       }
     }

@@ -8,10 +8,11 @@
 namespace tutti::inline collective {
 
 Steps pass_down(Call c, Tree tree, Slice data, Pace pace) {
-  const Segments segments = segments_of(c, data.count, pace.segment);
+  const Segments segments = begin_pipeline(c, segments_of(c, data.count, pace.segment));
   ReceiveWindow arrivals(pace.receives, tree.parent ? segments.count() : 0);
   const auto post = [&](Count s, Batch& batch) { c.post_recv(*tree.parent, data.part(segments[s]), batch); };
   for (Count s = 0; s < segments.count(); ++s) {
+    c.begin_round();
     if (tree.parent) co_await arrivals.wait(c, s, post);
     Burst sends(c, pace.sends, tree.children.size());
     for (const Rank child : tree.children) co_await sends.send(child, data.part(segments[s]));
@@ -20,11 +21,14 @@ Steps pass_down(Call c, Tree tree, Slice data, Pace pace) {
 }
 
 Steps combine_up(Call c, Tree tree, Pace pace) {
-  const Segments segments = segments_of(c, c.input.count, pace.segment);
+  const Segments segments = begin_pipeline(c, segments_of(c, c.input.count, pace.segment));
   const auto children = static_cast<Count>(tree.children.size());
   if (children == 0) {
     Burst sends(c, pace.sends);
-    for (Count s = 0; s < segments.count(); ++s) co_await sends.send(*tree.parent, c.input.part(segments[s]));
+    for (Count s = 0; s < segments.count(); ++s) {
+      c.begin_round();
+      co_await sends.send(*tree.parent, c.input.part(segments[s]));
+    }
     co_await sends.finish();
     co_return;
   }
@@ -39,6 +43,7 @@ Steps combine_up(Call c, Tree tree, Pace pace) {
 
   const Slice outbox = tree.parent ? c.scratch(segments.length()) : Slice{};
   for (Count s = 0; s < segments.count(); ++s) {
+    c.begin_round();
     Partial sum(c.input.part(segments[s]), tree.parent ? outbox.first(segments[s].count) : c.output.part(segments[s]));
     for (Count i = s * children; i < (s + 1) * children; ++i) {
       co_await arrivals.wait(c, i, post);
@@ -78,6 +83,8 @@ class Lane {
     if (c.output.empty()) output_ = c.scratch(stream.span.count);
   }
 
+  Count segments() const { return segments_.count(); }
+  void leave_out(Count segments) { segments_ = segments_.without(segments); }
   Count ticks() const { return segments_.count() + sends_down_at_; }
 
   void post(const Call& c, Count tick, Batch& batch) const {
@@ -122,12 +129,20 @@ class Lane {
 
 Steps stream_in_lockstep(Call c, FrameVector<Stream> streams, Rank height, Flow flow, Bytes segment) {
   FrameVector<Lane> lanes;
-  Count ticks = 0;
   for (const Stream& stream : streams) {
-    if (stream.span.count > 0) ticks = std::max(ticks, lanes.emplace_back(c, stream, height, flow, segment).ticks());
+    if (stream.span.count > 0) lanes.emplace_back(c, stream, height, flow, segment);
+  }
+  if (lanes.empty()) co_return;
+  const Count rounds = std::ranges::min(lanes, {}, &Lane::segments).segments();
+  const Count left_out = rounds - c.begin_loop(rounds);
+  Count ticks = 0;
+  for (Lane& lane : lanes) {
+    lane.leave_out(left_out);
+    ticks = std::max(ticks, lane.ticks());
   }
   Batch batch;
   for (Count tick = 0; tick < ticks; ++tick) {
+    c.begin_round();
     for (const Lane& lane : lanes) lane.post(c, tick, batch);
     co_await c.wait(batch);
     for (const Lane& lane : lanes) lane.combine_arrivals(c, tick);

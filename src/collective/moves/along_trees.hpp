@@ -18,6 +18,11 @@ inline Segments segments_of(const Call& c, Count count, Bytes segment) {
   return {count, segment, c.shape().element_bytes};
 }
 
+// Begins a loop with a round for each segment, and returns those to run.
+inline Segments begin_pipeline(const Messenger& c, Segments segments) {
+  return segments.without(segments.count() - c.begin_loop(segments.count()));
+}
+
 // This rank's place in `pattern(v, size, settings...)` when the call's root is at the top.
 template <typename Pattern, typename... Settings>
 Tree rooted(const Call& c, Pattern pattern, Settings... settings) {

@@ -12,7 +12,9 @@ Rank halved_rounding_up(Rank size, int times) { return ((size - 1) >> times) + 1
 Steps ring_allgather(Call c, Slice whole, Blocks blocks, Rank own, Slice sink) {
   const Ring ranks{c.size, c.rank};
   const Ring owners{c.size, own};
-  for (Rank step = 0; step + 1 < c.size; ++step) {
+  const Rank steps = c.begin_loop(c.size - 1);
+  for (Rank step = 0; step < steps; ++step) {
+    c.begin_round();
     const Slice next = blocks.of(whole, owners.behind(step + 1));
     co_await c.exchange(ranks.ahead(1), blocks.of(whole, owners.behind(step)), ranks.behind(1),
                         sink.empty() ? next : sink.first(next.count));

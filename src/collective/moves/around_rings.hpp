@@ -20,13 +20,15 @@ Steps ring_reduce_scatter(Call c, Pieces piece, Rank own, Slice result, Slice sp
   };
   const auto theirs = [&](Count step) { return spares.part(step % 2 * (spares.count / 2), mine(step).count); };
   const auto post = [&](Count step, Batch& batch) { c.post_recv(ranks.behind(1), theirs(step), batch); };
-  ReceiveWindow arrivals(c.parameter("window"), c.size - 1);
+  const Rank steps = c.begin_loop(c.size - 1);
+  ReceiveWindow arrivals(c.parameter("window"), steps);
   Slice outgoing = mine(-1);
-  for (Rank step = 0; step + 1 < c.size; ++step) {
+  for (Rank step = 0; step < steps; ++step) {
+    c.begin_round();
     if (arrivals.size() == 1 || step == 0) arrivals.slide_to(step, post);
     co_await c.send(ranks.ahead(1), outgoing);
     co_await arrivals.wait(c, step, post);
-    outgoing = step + 2 == c.size ? result : theirs(step);
+    outgoing = step + 1 == steps ? result : theirs(step);
     c.reduce(theirs(step), mine(step), outgoing);
   }
 }

@@ -12,14 +12,14 @@ class Partial {
 
   Slice value() const { return value_; }
   // Where to receive the next operand: the home while that is free, and scratch afterwards.
-  Slice inbox(const Call& c) {
+  Slice inbox(const Messenger& c) {
     if (value_ != home_) return home_;
     if (spare_.empty()) spare_ = c.scratch(home_.count);
     return spare_;
   }
   // Takes in what `peer` sent to inbox().
-  void absorb(const Call& c, Rank peer) { absorb(c, peer, inbox(c)); }
-  void absorb(const Call& c, Rank peer, Slice theirs) {
+  void absorb(const Messenger& c, Rank peer) { absorb(c, peer, inbox(c)); }
+  void absorb(const Messenger& c, Rank peer, Slice theirs) {
     c.combine(value_, peer, theirs, home_);
     value_ = home_;
   }

@@ -20,6 +20,13 @@ class Segments {
   Count length() const { return length_; }
   bool has(Count index) const { return index >= 0 && index < count_; }
   Span operator[](Count index) const { return {index * length_, std::min(length_, total_ - index * length_)}; }
+  // With so many full segments fewer.
+  Segments without(Count segments) const {
+    Segments rest = *this;
+    rest.total_ -= segments * length_;
+    rest.count_ -= segments;
+    return rest;
+  }
 
  private:
   Count total_;
