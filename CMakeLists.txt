@@ -9,7 +9,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # A folder depends only on folders before it.
-foreach(folder support collective plugin select verify platform sim report reduction denoise protocol world diagnosis record trace rank calibrate native tune sweep cli)
+foreach(folder support collective plugin select verify platform sim search report reduction denoise protocol world diagnosis record trace rank calibrate native tune sweep cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(examples)
