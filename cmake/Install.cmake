@@ -76,5 +76,5 @@ verified collective algorithms chosen as the main MPI libraries would.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmpich-dev, mpich")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "cmake, g++, libabsl-dev, libfmt-dev, libpugixml-dev, libtomlplusplus-dev, nlohmann-json3-dev")
+  "cmake, g++, libabsl-dev, libfmt-dev, libpugixml-dev, libtomlplusplus-dev, libyaml-cpp-dev, nlohmann-json3-dev")
 include(CPack)

@@ -22,46 +22,13 @@ constexpr std::int64_t judging_budget = 40;
 // Most of those simulations are of a sample, with this part of the budget.
 constexpr std::int64_t sample_share = 8;
 
-Placement placement_of(Layout layout) {
+Placement placement_of(Layout layout, std::span<const HostId> hosts = {}) {
   Placement placement(to_size(layout.size()));
-  for (Rank rank = 0; rank < layout.size(); ++rank) placement[to_size(rank)] = layout.node_of(rank);
+  for (Rank rank = 0; rank < layout.size(); ++rank) {
+    const Node node = layout.node_of(rank);
+    placement[to_size(rank)] = hosts.empty() ? node : hosts[to_size(node)];
+  }
   return placement;
-}
-
-std::vector<FitCase> cases_in(std::span<const Measurement> rows, RowPlanner& planner, std::vector<std::string>& notes) {
-  std::map<std::tuple<Collective, std::string, Rank, Rank, Bytes>, std::vector<std::size_t>> spellings;
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const Measurement& row = rows[i];
-    const bool moves_data = row.bytes > 0 || row.collective == Collective::barrier;
-    if (row.ranks > 1 && moves_data) {
-      spellings[{row.collective, row.algorithm, row.ranks, row.ranks_per_node, row.bytes}].push_back(i);
-    }
-  }
-  std::vector<FitCase> cases;
-  std::set<std::string> unknown;
-  std::size_t native_rows = 0;
-  for (auto& [key, same] : spellings) {
-    const Measurement& row = rows[same.front()];
-    std::unique_ptr<Plan> plan;
-    try {
-      plan = planner.plan(row);
-    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): noted below
-    }
-    if (plan) {
-      std::ranges::sort(same, {}, [&](std::size_t i) { return rows[i].seconds; });
-      cases.push_back({std::move(plan), row.bytes, same, rows[same[same.size() / 2]].seconds});
-    } else if (row.algorithm == "native") {
-      native_rows += same.size();
-    } else if (unknown.size() < 12) {
-      unknown.insert(fmt::format("{} {}", name_of(row.collective), row.algorithm.substr(0, 60)));
-    }
-  }
-  if (native_rows > 0) {
-    notes.push_back(
-        fmt::format("{} rows of 'native' are left out, as no --selector stands for the library", native_rows));
-  }
-  if (!unknown.empty()) notes.push_back(fmt::format("left out, as Tutti has no model: {}", fmt::join(unknown, ", ")));
-  return cases;
 }
 
 // Counts messages up to `most`.
@@ -128,6 +95,46 @@ void weigh(std::vector<FitCase>& fitted, const std::vector<FitCase>& passed_over
 
 }  // namespace
 
+std::vector<FitCase> cases_in(std::span<const Measurement> rows, RowPlanner& planner, std::vector<std::string>& notes) {
+  std::map<std::tuple<Collective, std::string, Rank, Rank, Bytes, bool>, std::vector<std::size_t>> spellings;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Measurement& row = rows[i];
+    const bool moves_data = row.bytes > 0 || row.collective == Collective::barrier;
+    if (row.ranks > 1 && moves_data) {
+      spellings[{row.collective, row.algorithm, row.ranks, row.ranks_per_node, row.bytes, row.is_mean}].push_back(i);
+    }
+  }
+  std::vector<FitCase> cases;
+  std::set<std::string> unknown;
+  std::size_t native_rows = 0;
+  for (auto& [key, same] : spellings) {
+    const Measurement& row = rows[same.front()];
+    std::unique_ptr<Plan> plan;
+    try {
+      plan = planner.plan(row);
+    } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): noted below
+    }
+    if (plan) {
+      std::ranges::sort(same, {}, [&](std::size_t i) { return rows[i].seconds; });
+      cases.push_back({.plan = std::move(plan),
+                       .bytes = row.bytes,
+                       .rows = same,
+                       .seconds = rows[same[same.size() / 2]].seconds,
+                       .is_mean = row.is_mean});
+    } else if (row.algorithm == "native") {
+      native_rows += same.size();
+    } else if (unknown.size() < 12) {
+      unknown.insert(fmt::format("{} {}", name_of(row.collective), row.algorithm.substr(0, 60)));
+    }
+  }
+  if (native_rows > 0) {
+    notes.push_back(
+        fmt::format("{} rows of 'native' are left out, as no --selector stands for the library", native_rows));
+  }
+  if (!unknown.empty()) notes.push_back(fmt::format("left out, as Tutti has no model: {}", fmt::join(unknown, ", ")));
+  return cases;
+}
+
 FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, std::int64_t budget, bool hold_out) {
   FitCases chosen;
   std::vector<FitCase> pool = cases_in(rows, planner, chosen.notes);
@@ -161,15 +168,25 @@ FitCases choose_cases(std::span<const Measurement> rows, RowPlanner& planner, st
   return chosen;
 }
 
-std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitCase> cases) {
+std::vector<Prediction> predict_cases(const Machine& machine, std::span<const FitCase> cases) {
   Node nodes = 1;
-  for (const FitCase& one : cases) nodes = std::max(nodes, one.plan->shape().layout.nodes());
+  for (const FitCase& one : cases) {
+    nodes = std::max(nodes, one.hosts.empty() ? one.plan->shape().layout.nodes() : std::ranges::max(one.hosts) + 1);
+  }
   const std::unique_ptr<Platform> platform = make_platform(machine, nodes);
-  std::vector<Seconds> times(cases.size());
+  std::vector<Prediction> predictions(cases.size());
   parallel_for(cases.size(), [&](std::size_t i) {
     const Plan& plan = *cases[i].plan;
-    times[i] = predict(*platform, placement_of(plan.shape().layout), plan, cases[i].bytes).seconds;
+    predictions[i] = predict(*platform, placement_of(plan.shape().layout, cases[i].hosts), plan, cases[i].bytes);
   });
+  return predictions;
+}
+
+std::vector<Seconds> simulate_cases(const Machine& machine, std::span<const FitCase> cases) {
+  std::vector<Seconds> times;
+  for (const Prediction& prediction : predict_cases(machine, cases)) {
+    times.push_back(cases[times.size()].is_mean ? prediction.mean_seconds : prediction.seconds);
+  }
   return times;
 }
 

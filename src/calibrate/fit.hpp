@@ -11,9 +11,11 @@ namespace tutti::calibrate {
 
 struct FitSettings {
   std::string native_selector;  // stands for the library in rows of `native`; empty to skip those rows
-  std::string start;            // a TOML platform or built-in name whose topology is kept; empty to fit one
+  std::string start;            // a platform, other than XML, whose topology is kept; empty to fit one
   bool hold_out = true;         // keep some rows out of the fit, to judge it by
   double effort = 1;            // scales the number of messages that the fit may simulate
+  std::string hostfile;         // the nodes that were measured; empty for the platform's first
+  std::string output;           // the platform file's path, from which it names a topology file
 };
 
 struct FittedRow {

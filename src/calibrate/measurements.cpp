@@ -10,18 +10,32 @@
 #include <algorithm>
 #include <boost/tokenizer.hpp>
 #include <cmath>
+#include <map>
 #include <optional>
 
+#include "calibrate/import/file_notes.hpp"
+#include "calibrate/import/job_facts.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/quantity.hpp"
+#include "support/text.hpp"
 
 namespace tutti::calibrate {
 namespace {
 
-enum Column : std::uint8_t { collective_column, algorithm_column, ranks_column, ppn_column, bytes_column, time_column };
-constexpr std::array<std::string_view, 6> column_names = {"collective",     "algorithm", "ranks",
-                                                          "ranks_per_node", "bytes",     "seconds"};
+enum Column : std::uint8_t {
+  collective_column,
+  algorithm_column,
+  ranks_column,
+  ppn_column,
+  bytes_column,
+  time_column,
+  statistic_column,
+  nodes_column
+};
+constexpr std::array<std::string_view, 8> column_names = {"collective", "algorithm", "ranks",      "ranks_per_node",
+                                                          "bytes",      "seconds",   "over_ranks", "nodes"};
+constexpr std::size_t required_columns = 6;
 constexpr Rank most_measured_ranks = 1 << 24;
 
 using Cells = std::vector<std::string>;
@@ -47,33 +61,89 @@ Cells cells_of(const std::string& line, char separator) {
   return cells;
 }
 
+// Nothing unless the name is like "Avg Latency(us)" or "time_ms".
+std::optional<double> units_in_a_second(const std::string& name) {
+  static const std::map<std::string, double> units = {{"s", 1},    {"sec", 1},    {"ms", 1e3},      {"msec", 1e3},
+                                                      {"us", 1e6}, {"usec", 1e6}, {"\u00b5s", 1e6}, {"ns", 1e9}};
+  const std::vector<std::string> words = split_fields(name, "_()[]");
+  const auto names_a_time = [](const std::string& word) {
+    return word == "latency" || word == "time" || word == "t" || word == "avg" || word == "mean" || word == "max";
+  };
+  if (words.size() < 2 || !units.contains(words.back()) || !std::all_of(words.begin(), words.end() - 1, names_a_time)) {
+    return std::nullopt;
+  }
+  return units.at(words.back());
+}
+
+// A column, and how well the name suits it: of several, the best is read.
+std::optional<std::pair<Column, int>> column_named(const std::string& name) {
+  static const std::map<std::string, Column> aliases = {
+      {"ppn", ppn_column},           {"processes", ranks_column},    {"procs", ranks_column},
+      {"nprocs", ranks_column},      {"np", ranks_column},           {"tasks", ranks_column},
+      {"size", bytes_column},        {"message_size", bytes_column}, {"msg_size", bytes_column},
+      {"size(bytes)", bytes_column}, {"alg", algorithm_column},      {"algo", algorithm_column}};
+  constexpr int own_name = 3;
+  const auto* own = std::ranges::find(column_names, name);
+  if (own != column_names.end()) return std::pair(static_cast<Column>(own - column_names.begin()), own_name);
+  if (aliases.contains(name)) return std::pair(aliases.at(name), 1);
+  if (units_in_a_second(name)) return std::pair(time_column, absl::StrContains(name, "max") ? 2 : 1);
+  return std::nullopt;
+}
+
 struct Header {
   char separator = ',';
   Cells cells;
-  std::array<std::size_t, column_names.size()> position{};
+  std::array<std::optional<std::size_t>, column_names.size()> position{};
+  std::array<std::string, column_names.size()> name{};
+  std::optional<Column> doubled;
+  bool has_other_columns = false;
 };
 
-// A line that names at least half of the columns is meant as the header; any other is a title.
+Header header_with(const std::string& line, char separator) {
+  Header header{separator, cells_of(line, separator)};
+  std::array<int, column_names.size()> best{};
+  for (std::size_t position = 0; position < header.cells.size(); ++position) {
+    const std::string name = absl::StrReplaceAll(header.cells[position], {{" ", "_"}, {"-", "_"}});
+    const auto [column, suitability] = column_named(name).value_or(std::pair(collective_column, 0));
+    header.has_other_columns |= suitability == 0;
+    if (suitability == 0 || suitability < best[column]) continue;
+    if (suitability == best[column]) header.doubled = column;
+    if (suitability > best[column] && header.doubled == column) header.doubled.reset();
+    best[column] = suitability;
+    header.position[column] = position;
+    header.name[column] = name;
+  }
+  return header;
+}
+
+// A line that names three columns, or just a size and a time, is meant as the header; any other is a title.
 std::optional<Header> header_in(const std::string& line) {
   for (const char separator : {',', ';', '\t', '|'}) {
-    Header header{separator, cells_of(line, separator)};
-    Cells names = header.cells;
-    for (std::string& name : names) absl::StrReplaceAll({{" ", "_"}, {"-", "_"}}, &name);
-    std::ranges::replace(names, "ppn", column_names[ppn_column]);
-    const auto present = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
-    if (std::ranges::count_if(column_names, present) < 3) continue;
-    for (std::size_t column = 0; column < column_names.size(); ++column) {
-      const auto times = std::ranges::count(names, column_names[column]);
-      if (times != 1) {
-        throw InputError(fmt::format("the header has {} column '{}'; it needs one each of {}",
-                                     times == 0 ? "no" : "more than one", column_names[column],
-                                     fmt::join(column_names, ",")));
-      }
-      header.position[column] = to_size(std::ranges::find(names, column_names[column]) - names.begin());
-    }
-    return header;
+    Header header = header_with(line, separator);
+    const auto named =
+        std::ranges::count_if(header.position, [](const auto& position) { return position.has_value(); });
+    if (named >= 3 || (header.position[bytes_column] && header.position[time_column])) return header;
   }
   return std::nullopt;
+}
+
+void check_columns(const Header& header, const JobFacts& given) {
+  const auto refuse = [](std::string_view fault, Column column, std::string_view option = "") {
+    throw InputError(fmt::format("the header has {} column '{}'; it needs one each of {}{}{}", fault,
+                                 column_names[column], fmt::join(std::span(column_names).first(required_columns), ","),
+                                 option.empty() ? "" : ", or else ", option));
+  };
+  if (header.doubled) refuse("more than one", *header.doubled);
+  const auto lacks = [&](Column column) { return !header.position[column]; };
+  if (lacks(time_column)) refuse("no", time_column, "a column like Latency(us)");
+  if (lacks(bytes_column)) refuse("no", bytes_column);
+  if (lacks(collective_column) && !given.collective) refuse("no", collective_column, "`tutti import --collective`");
+  if (lacks(ranks_column) && given.ranks == 0) refuse("no", ranks_column, "-np");
+  if (lacks(ppn_column) && lacks(nodes_column) && given.ranks_per_node == 0) refuse("no", ppn_column, "--ppn");
+  // Another column may be a misspelling of it.
+  if (lacks(algorithm_column) && given.algorithm.empty() && header.has_other_columns) {
+    refuse("no", algorithm_column, "`tutti import --algorithm`");
+  }
 }
 
 // "1,024" and "1.024" can only be thousands where fractions make no sense, but "1.000" could be one or a thousand.
@@ -100,32 +170,57 @@ Rank rank_count_in(const std::string& cell, std::string_view column) {
   return static_cast<Rank>(count);
 }
 
-Seconds seconds_in(const std::string& cell) {
-  Seconds seconds = 0;
-  if (!absl::SimpleAtod(absl::StrReplaceAll(cell, {{",", "."}}), &seconds) || !(seconds >= 1e-12 && seconds <= 1e6)) {
-    throw InputError(fmt::format("seconds is '{}'; write a time from 1e-12 to 1e6, such as 1.5e-05", cell));
+Seconds seconds_in(const std::string& cell, const std::string& column) {
+  double time = 0;
+  const bool is_number = absl::SimpleAtod(absl::StrReplaceAll(cell, {{",", "."}}), &time);
+  const Seconds seconds = time / units_in_a_second(column).value_or(1);
+  if (!is_number || !(seconds >= 1e-12 && seconds <= 1e6)) {
+    throw InputError(fmt::format("{} is '{}'; write a time from 1e-12 to 1e6 seconds, such as 1.5e-05", column, cell));
   }
   return seconds;
 }
 
-Measurement row_in(const Cells& cells, const Header& header) {
+bool names_a_mean(std::string_view name) {
+  return absl::StrContains(std::string(name), "avg") || absl::StrContains(std::string(name), "mean");
+}
+
+Measurement row_in(const Cells& cells, const Header& header, const JobFacts& given) {
   if (cells.size() > header.cells.size()) {
     throw InputError(fmt::format("the row has {} cells and the header {}; put quotes around a cell that holds '{}'",
                                  cells.size(), header.cells.size(), header.separator));
   }
+  const auto has = [&](Column column) { return header.position[column].has_value(); };
+  const auto is_filled = [&](Column column) {
+    return has(column) && *header.position[column] < cells.size() && !cells[*header.position[column]].empty();
+  };
   const auto cell = [&](Column column) -> const std::string& {
-    const std::size_t position = header.position[column];
-    if (position < cells.size() && !cells[position].empty()) return cells[position];
+    if (is_filled(column)) return cells[*header.position[column]];
     throw InputError(fmt::format("the row has no value for '{}'; fill it in or remove the row", column_names[column]));
   };
-  Measurement row{parse_collective(cell(collective_column)),
-                  cell(algorithm_column),
-                  rank_count_in(cell(ranks_column), "ranks"),
-                  rank_count_in(cell(ppn_column), "ranks_per_node"),
-                  parse_bytes(whole_number_text(cell(bytes_column), "bytes")),
-                  seconds_in(cell(time_column))};
-  row.ranks_per_node = std::min(row.ranks_per_node, row.ranks);
-  return row;
+  const auto count = [&](Column column) { return has(column) ? rank_count_in(cell(column), column_names[column]) : 0; };
+  JobFacts job{.ranks = count(ranks_column),
+               .ranks_per_node = count(ppn_column),
+               .nodes = has(ppn_column) ? 0 : count(nodes_column)};
+  if (has(collective_column)) job.collective = parse_collective(cell(collective_column));
+  job.fill_from(given);
+  std::string algorithm = has(algorithm_column)   ? cell(algorithm_column)
+                          : job.algorithm.empty() ? "native"
+                                                  : job.algorithm;
+  if (!has(algorithm_column) || whole_number(algorithm)) algorithm = library_algorithm(algorithm, given.vendor);
+  const std::string& statistic = is_filled(statistic_column) ? cell(statistic_column) : header.name[time_column];
+  if (is_filled(statistic_column) && statistic != "mean" && statistic != "max") {
+    throw InputError(fmt::format("over_ranks is '{}'; write max or mean", statistic));
+  }
+  if (regular_form(*job.collective) == Collective::reduce_scatter && header.name[bytes_column] != "bytes") {
+    throw InputError("a reduce-scatter's size may be the whole vector; give one rank's block, in a column 'bytes'");
+  }
+  return {*job.collective,
+          algorithm,
+          job.ranks,
+          std::min(job.ranks_per_node, job.ranks),
+          parse_bytes(whole_number_text(cell(bytes_column), "bytes")),
+          seconds_in(cell(time_column), header.name[time_column]),
+          names_a_mean(statistic)};
 }
 
 // A quoted cell may hold line breaks, so a record ends only where its quotes pair up.
@@ -153,7 +248,22 @@ std::vector<Record> records_in(std::string_view text) {
 
 }  // namespace
 
+bool is_measurement_table(std::string_view text) {
+  return std::ranges::any_of(records_in(text.substr(0, 4 * KiB)), [](const Record& record) {
+    const std::optional<Header> header = record.is_unclosed ? std::nullopt : header_in(record.text);
+    // Tabs may also part the columns of OSU's own header.
+    return header &&
+           (header->separator != '\t' || header->position[ranks_column] || header->position[algorithm_column]);
+  });
+}
+
 std::vector<Measurement> parse_measurements(std::string_view text, std::string_view file_name) {
+  FileNotes unread;
+  return parse_measurements(text, std::string(file_name), {}, unread);
+}
+
+std::vector<Measurement> parse_measurements(std::string_view text, const std::string& file_name, const JobFacts& given,
+                                            FileNotes& notes) {
   std::optional<Header> header;
   std::vector<Measurement> rows;
   for (const Record& record : records_in(text)) {
@@ -163,15 +273,25 @@ std::vector<Measurement> parse_measurements(std::string_view text, std::string_v
                                               ? header_in(record.text)
                                               : std::nullopt) {
         header = std::move(another);  // files may have been joined end to end
+        check_columns(*header, given);
+        const std::string& time = header->name[time_column];
+        if (time != "seconds" && !names_a_mean(time) && !absl::StrContains(time, "max")) {
+          notes.add(file_name, record.line,
+                    "the times count as the slowest rank's; if they are OSU's Avg, call the column Avg Latency(us)");
+        }
       } else if (header) {
         const Cells cells = cells_of(record.text, header->separator);
-        if (!cells.empty() && cells != header->cells) rows.push_back(row_in(cells, *header));
+        if (!cells.empty() && cells != header->cells) rows.push_back(row_in(cells, *header, given));
       }
     } catch (const InputError& error) {
       throw InputError(file_name, record.line, error.what());
     }
   }
-  if (!header) throw InputError(file_name, 1, fmt::format("no header; begin with {}", fmt::join(column_names, ",")));
+  if (!header) {
+    throw InputError(file_name, 1,
+                     fmt::format("no header; begin with {}, or give the output of OSU or IMB with its headings",
+                                 fmt::join(std::span(column_names).first(required_columns), ",")));
+  }
   if (rows.empty()) throw InputError(file_name, 1, "there is a header, but no measurements follow it");
   return rows;
 }
@@ -181,12 +301,17 @@ std::vector<Measurement> read_measurements(const std::string& path) {
 }
 
 std::string measurements_csv(std::span<const Measurement> rows) {
-  std::string text = fmt::format("{}\n", fmt::join(column_names, ","));
+  const bool has_means = std::ranges::any_of(rows, &Measurement::is_mean);
+  std::string text =
+      fmt::format("{}\n", fmt::join(std::span(column_names).first(required_columns + (has_means ? 1 : 0)), ","));
   for (const Measurement& row : rows) {
     const bool needs_quotes = row.algorithm.find_first_of(",\"\n") != std::string::npos;
-    text += fmt::format("{},{},{},{},{},{:.6g}\n", name_of(row.collective),
+    text += fmt::format("{},{},{},{},{},{:.6g}{}\n", name_of(row.collective),
                         needs_quotes ? '"' + absl::StrReplaceAll(row.algorithm, {{"\"", "\"\""}}) + '"' : row.algorithm,
-                        row.ranks, row.ranks_per_node, row.bytes, row.seconds);
+                        row.ranks, row.ranks_per_node, row.bytes, row.seconds,
+                        !has_means    ? ""
+                        : row.is_mean ? ",mean"
+                                      : ",max");
   }
   return text;
 }

@@ -6,11 +6,11 @@ target_compile_definitions(tutti PRIVATE TUTTI_VERSION="${PROJECT_VERSION}")
 # everywhere, so a release does not go below -O1.
 target_compile_options(tutti PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 
-# Loading Abseil's and pugixml's shared libraries is a tenth of a small `tutti bench`. Their archives, where there are
+# Loading these three shared libraries is a tenth of a small `tutti bench`. Their archives, where there are
 # any, come first and so leave them unneeded. The archives are not fit for shared objects, so nothing else links them.
 get_target_property(abseil absl::strings LOCATION)
 cmake_path(GET abseil PARENT_PATH folder)
-file(GLOB archives ${folder}/libabsl_*.a ${folder}/libpugixml.a)
+file(GLOB archives ${folder}/libabsl_*.a ${folder}/libpugixml.a ${folder}/libyaml-cpp.a)
 set(libraries support collective select verify platform sim report reduction protocol world diagnosis record_file record trace calibrate native tune sweep)
 list(TRANSFORM libraries PREPEND tutti_)
 target_link_libraries(tutti PRIVATE

@@ -3,7 +3,8 @@
 #include <filesystem>
 
 #include "calibrate/fit_report.hpp"
-#include "cli/command.hpp"
+#include "cli/cluster_options.hpp"
+#include "cli/timing_options.hpp"
 #include "native/driver/launcher.hpp"
 #include "native/driver/probe.hpp"
 #include "support/error.hpp"
@@ -14,6 +15,7 @@ namespace {
 
 struct CalibrateOptions {
   std::vector<std::string> measurements;
+  calibrate::JobFacts job;
   std::string output;
   std::string save;
   std::string library;
@@ -34,14 +36,13 @@ int run_calibration(const CalibrateOptions& options) {
     }
   }
   if (speaks && !options.output.empty()) check_writable(options.output);
-  std::vector<calibrate::Measurement> rows;
-  for (const std::string& path : options.measurements) {
-    std::ranges::move(calibrate::read_measurements(path), std::back_inserter(rows));
-  }
+  std::vector<calibrate::Measurement> rows = read_timings(options.measurements, options.job);
   if (rows.empty()) rows = native::probe_cluster(options.duration, options.library, options.save);
   if (!speaks || rows.empty()) return 0;
 
-  const calibrate::Fit fit = calibrate::fit_platform(rows, options.fit);
+  calibrate::FitSettings settings = options.fit;
+  settings.output = options.output;
+  const calibrate::Fit fit = calibrate::fit_platform(rows, settings);
   if (!options.output.empty()) write_file(options.output, fit.toml);
   // Without a file, standard output is the platform.
   fmt::print(options.output.empty() ? stderr : stdout, "{}", calibrate::fit_report(fit, rows));
@@ -53,12 +54,18 @@ Command::Action define_calibrate(CLI::App& command) {
   const auto options = std::make_shared<CalibrateOptions>();
   command.add_option("-o,--output", options->output, "The platform file to write; default: standard output")
       ->type_name("FILE.toml");
-  CLI::Option* given =
-      command.add_option("--measurements", options->measurements, "Fit these timings, and measure nothing; repeatable")
-          ->type_name("FILE.csv");
+  CLI::Option* given = command
+                           .add_option("--measurements", options->measurements,
+                                       "Fit these timings (CSV, or logs of OSU or IMB), and measure nothing")
+                           ->type_name("FILE");
+  add_job_facts(command, options->job);
+  for (const char* name : {"--np", "--ppn"}) command.get_option(name)->needs(given);
   command
-      .add_option("--platform", options->fit.start, "A TOML or built-in platform to start from, keeping its topology")
+      .add_option("--platform", options->fit.start,
+                  "A topology file, or a TOML or built-in platform, whose topology is kept")
       ->type_name("NAME|FILE");
+  add_host_options(command, options->fit.hostfile);
+  for (const char* name : {"--hostfile", "--nodelist"}) command.get_option(name)->needs("--platform");
   command.add_option("--selector", options->fit.native_selector, "The selector that stands for rows of 'native'")
       ->type_name("NAME|FILE");
   command.add_option("--effort", options->fit.effort, "Scales how much of a large job's rows is simulated")

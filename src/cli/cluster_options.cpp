@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "platform/hostfile.hpp"
 #include "platform/limits.hpp"
 #include "platform/values.hpp"
 #include "support/text.hpp"
@@ -22,6 +23,15 @@ Cluster load_with_placement(ClusterRequest request, const Placement& placement) 
 }
 
 }  // namespace
+
+void add_host_options(CLI::App& command, std::string& hostfile) {
+  command.add_option("--hostfile,--machinefile", hostfile, "The job's hosts, from a scheduler's or a launcher's file")
+      ->type_name("FILE");
+  const auto set_list = [&hostfile](const std::string& list) { hostfile = std::string(node_list_mark) + list; };
+  command.add_option_function<std::string>("--nodelist", set_list, "The same in Slurm's form, such as 'elm[01-04]'")
+      ->type_name("LIST")
+      ->excludes("--hostfile");
+}
 
 void add_adjustments(CLI::App& command, ClusterRequest& request) {
   const auto set_mapping = [&request](const std::string& text) {
@@ -59,11 +69,11 @@ void ClusterOptions::add_to(CLI::App& command) {
 }
 
 void ClusterOptions::add_all_but_counts_to(CLI::App& command) {
-  command.add_option("--hostfile,--machinefile", hostfile, "Place the ranks by host name, in place of --ppn")
-      ->type_name("FILE");
+  add_host_options(command, hostfile);
   command
       .add_option("--platform", platform,
-                  "A SimGrid XML file, a Tutti TOML file, or infiniband (default), dragonfly, ethernet or stampede")
+                  "A TOML, SimGrid XML, Slurm topology or ibnetdiscover file, or infiniband (default), dragonfly, "
+                  "ethernet or stampede")
       ->type_name("P");
   add_adjustments(command, *this);
 }

@@ -5,10 +5,13 @@
 
 namespace tutti::cli {
 
+// --hostfile and --nodelist.
+void add_host_options(CLI::App& command, std::string& hostfile);
+
 // --map-by, --set and --cfg.
 void add_adjustments(CLI::App& command, ClusterRequest& request);
 
-// Those, and -np, --ppn, --hostfile and --platform.
+// Those, and -np, --ppn, --hostfile, --nodelist and --platform.
 struct ClusterOptions : ClusterRequest {
   bool quiet = false;
   Placement recorded_nodes;  // of a real job, which stand unless an option places the ranks

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "cli/cluster_options.hpp"
+#include "platform/fabric/fabric.hpp"
 #include "platform/machine.hpp"
 #include "platform/summary.hpp"
 #include "platform/values.hpp"
@@ -86,12 +87,15 @@ void show_summary(const Cluster& cluster, bool as_json) {
                                      {"description", platform.description},
                                      {"network", platform.network},
                                      {"hosts", platform.host_count()},
+                                     {"switches", cluster.switches},
                                      {"cores", summary.cores},
                                      {"links", platform.link_count()},
                                      {"grows", cluster.grows},
                                      {"eager_below", platform.model.calls.eager_below},
                                      {"buffered_below", platform.model.calls.buffered_below},
                                      {"notes", cluster.notes}};
+    if (cluster.fabric) result["cables_between_switches"] = cluster.fabric->cabling().trunks.size();
+    for (const Setting& figure : cluster.assumed) result["assumed"][figure.key] = figure.value;
     for (const auto& [host, count, first] : summary.hosts) {
       result["host_kinds"].push_back({{"count", count},
                                       {"first", platform.host_name(first)},
@@ -124,6 +128,9 @@ void show_summary(const Cluster& cluster, bool as_json) {
     fmt::print("\n{}", table->text());
     if (kinds > most_rows) fmt::print("and {} more kinds; --json lists all\n", kinds - most_rows);
   }
+  Table assumed({"assumed", "value"});
+  for (const Setting& figure : cluster.assumed) assumed.add_row({figure.key, figure.value});
+  if (!cluster.assumed.empty()) fmt::print("\n{}", assumed.text());
 }
 
 int describe_platform(PlatformOptions options) {
@@ -146,7 +153,8 @@ int describe_platform(PlatformOptions options) {
     show_route(*cluster.platform, options.route, options.json);
     return 0;
   }
-  if (const std::string gap = missing_route(*cluster.platform); !gap.empty())
+  // A fabric has noted its own gaps.
+  if (const std::string gap = cluster.fabric ? "" : missing_route(*cluster.platform); !gap.empty())
     fmt::print(stderr, "tutti: note: {}\n", gap);
   show_summary(cluster, options.json);
   return 0;
@@ -164,7 +172,9 @@ const Command platform_command(
           ->allow_extra_args(false)
           ->type_name("FROM TO");
       command.add_flag("--json", options->json, "Print JSON");
-      command.add_flag("--source", options->source, "Print a built-in platform's file, as a start for your own")
+      command
+          .add_flag("--source", options->source,
+                    "Print a built-in platform or a topology file as TOML, as a start for your own")
           ->excludes("--route", "--json", "--set");
       return [options] { return describe_platform(*options); };
     });

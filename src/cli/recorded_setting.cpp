@@ -38,7 +38,10 @@ std::string inherit_file(const record::Setting& setting, const std::string& opti
 
 void inherit_cluster(const record::Setting& setting, ClusterOptions& cluster, bool has_map_by) {
   if (cluster.platform.empty()) {
-    cluster.platform = inherit_file(setting, "platform");
+    cluster.platform = value_of(setting, "platform");
+    for (const auto& [path, text] : setting.cluster_files) {
+      if (path != value_of(setting, "hostfile")) carry_file(path, text);  // such as the platform's topology file
+    }
     inherit_list(setting, "set", cluster.overrides);
   }
   inherit_list(setting, "cfg", cluster.cfg);

@@ -117,7 +117,7 @@ sweep::Job job_of(const SweepOptions& options, const CLI::App& command) {
                  .logs = options.logs};
   if (options.logs.empty()) job.command.emplace_back("--quiet");
   for (const char* name :
-       {"--hostfile", "--map-by", "--cfg", "--algorithm", "--compute", "--cpu-speed", "--fold-memory"}) {
+       {"--hostfile", "--nodelist", "--map-by", "--cfg", "--algorithm", "--compute", "--cpu-speed", "--fold-memory"}) {
     for (const std::string& value : command.get_option(name)->results()) {
       job.command.insert(job.command.end(), {name, value});
     }
@@ -193,7 +193,7 @@ Command::Action define_sweep(CLI::App& command) {
   };
   RunOptions& shared = options->shared;
   options->sizes.add_to(command);
-  add("--hostfile", shared.cluster.hostfile, "FILE", "Place the ranks by host name, in place of --ppn");
+  add_host_options(command, shared.cluster.hostfile);
   add("--platform", options->platforms, "P,...", "Platform files or built-in names");
   add("--selector", options->selectors, "S,...", "Selectors or rule files");
   add_adjustments(command, shared.cluster);

@@ -5,6 +5,7 @@
 
 #include "cli/cluster_options.hpp"
 #include "cli/option_lists.hpp"
+#include "cli/timing_options.hpp"
 #include "report/profile_json.hpp"
 #include "select/toml_rules.hpp"
 #include "support/error.hpp"
@@ -33,6 +34,18 @@ struct TuneOptions {
   bool json = false;
 };
 
+// What is the same for all that is tuned stands in for what a benchmark's log does not say.
+calibrate::JobFacts facts_of(const tune::TuneRequest& request) {
+  const auto common = [&](Rank tune::Job::*count) {
+    const auto differs = [&](const tune::Job& job) { return job.*count != request.jobs[0].*count; };
+    return request.jobs.empty() || std::ranges::any_of(request.jobs, differs) ? 0 : request.jobs[0].*count;
+  };
+  calibrate::JobFacts facts{.ranks = common(&tune::Job::ranks), .ranks_per_node = common(&tune::Job::ranks_per_node)};
+  if (request.collectives.size() == 1) facts.collective = request.collectives[0];
+  if (request.target == "intel") facts.vendor = request.target;
+  return facts;
+}
+
 tune::TuneRequest tune_request(TuneOptions& options) {
   tune::TuneRequest request = options.request;
   for (const std::string& word : options.collectives) {
@@ -45,9 +58,7 @@ tune::TuneRequest tune_request(TuneOptions& options) {
   for (const JobSize job : options.sizes.jobs()) request.jobs.push_back({job.ranks, job.ranks_per_node});
   if (!options.bytes.empty()) request.sizes = parse_byte_list(options.bytes);
   if (!options.profile.empty()) request.profile = report::read_profile(options.profile);
-  for (const std::string& path : options.measurements) {
-    std::ranges::move(calibrate::read_measurements(path), std::back_inserter(request.measurements));
-  }
+  request.measurements = read_timings(options.measurements, facts_of(request));
   if (!request.measurements.empty() && request.cluster.platform.empty() && !request.cluster.overrides.empty()) {
     throw InputError("--set cannot change a platform that is fitted to measurements; give --platform too");
   }
@@ -145,13 +156,14 @@ Command::Action define_tune(CLI::App& command) {
   };
   command.add_option("COLLECTIVE", options->collectives, "What to tune (default: all, or those profiled or measured)");
   options->sizes.add_to(command);
-  add("--hostfile", request.cluster.hostfile, "FILE", "Place the ranks by host name, in place of --ppn");
+  add_host_options(command, request.cluster.hostfile);
   add("--platform", request.cluster.platform, "P",
       "A platform file or built-in name (default: fitted to any measurements)");
   add_adjustments(command, request.cluster);
   add("--bytes", options->bytes, "B,...", "Sizes (default: 4..4MiB, or those profiled or measured)");
   add("--profile", options->profile, "F.json", "Tune just the calls in this report of run or exec");
-  add("--measurements", options->measurements, "F.csv", "Real timings, which correct the simulated ones; repeatable");
+  add("--measurements", options->measurements, "FILE",
+      "Real timings (CSV, or logs of OSU or IMB), which correct the simulated ones; repeatable");
   add("--confirm", request.launcher, "'mpirun ...'", "Time the best few and the default on the real machine");
   add("--candidates", options->candidates, "SPEC,...", "Let only these compete; native is the library's own choice");
   add("--target", request.target, "T", "Whose rules to make: tutti (default), openmpi, mpich or intel");

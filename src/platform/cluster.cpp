@@ -3,70 +3,128 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 
+#include "platform/fabric/fabric.hpp"
+#include "platform/host_matching.hpp"
 #include "platform/host_names.hpp"
-#include "platform/hostfile.hpp"
 #include "platform/limits.hpp"
-#include "platform/machine.hpp"
 #include "platform/overrides.hpp"
 #include "platform/simgrid/xml_platform.hpp"
-#include "support/carried_files.hpp"
+#include "platform/source.hpp"
+#include "platform/zoned_platform.hpp"
 #include "support/error.hpp"
-#include "support/files.hpp"
-#include "support/text.hpp"
 
 namespace tutti::inline platform {
 namespace {
 
-struct PlatformSource {
-  std::string name;
-  std::string text;
-  bool is_built_in = false;
-
-  bool is_xml() const { return trimmed(text.substr(0, 4 * KiB)).starts_with('<') || name.ends_with(".xml"); }
-};
-
-// A built-in name wins over a file of that name, which is often the program itself.
-PlatformSource find_platform(const std::string& given) {
-  const std::string name = given.empty() ? std::string(default_machine) : given;
-  std::vector<std::string> built_in;
-  for (const EmbeddedFile& file : built_in_machines()) {
-    if (file.name == lower_trimmed(name)) return {std::string(file.name), std::string(file.text), true};
-    built_in.emplace_back(file.name);
-  }
-  if (name.find_first_of("./") == std::string::npos && !file_exists(name)) {
-    throw InputError(unknown_name("platform", name, built_in));
-  }
-  if (name.ends_with(".so"))
-    throw InputError("a platform in a shared library is not supported; give an XML or TOML file");
-  return {name, read_text_file(name, "platform", largest_platform_file)};
-}
-
-std::vector<HostId> hostfile_slots(const ClusterRequest& request,
-                                   const std::function<HostId(const std::string&)>& find_host) {
+// A hostfile's entries, with --ppn or -np filling in the slots that it does not give. None without a hostfile.
+Hostfile hostfile_of(const ClusterRequest& request) {
   if (request.hostfile.empty()) return {};
-  return read_hostfile(read_text_file(request.hostfile, "hostfile", largest_platform_file), request.hostfile,
-                       find_host);
+  Hostfile hostfile = load_hostfile(request.hostfile);
+  std::vector<HostfileEntry>& entries = hostfile.entries;
+  if (request.ranks_per_node > 0) {
+    if (hostfile.gives_slots) throw InputError("the hostfile and --ppn both give the ranks on a host; give only one");
+    if (request.ranks > request.ranks_per_node * std::ssize(entries)) {
+      throw InputError(fmt::format("{} hosts cannot hold {} ranks at {} per node; raise --ppn or lower -np",
+                                   entries.size(), request.ranks, request.ranks_per_node));
+    }
+    for (HostfileEntry& entry : entries) entry.slots = request.ranks_per_node;
+  } else if (hostfile.is_node_list && request.ranks > 0) {
+    // In blocks and evenly, as srun deals them.
+    for (std::int64_t i = 0; i < std::ssize(entries); ++i) {
+      entries[to_size(i)].slots = (request.ranks + std::ssize(entries) - 1 - i) / std::ssize(entries);
+    }
+  }
+  return hostfile;
 }
 
-// Sizes a machine that has no node count for the job, and returns the hostfile's slots.
-std::vector<HostId> fit_to_job(Machine& machine, const ClusterRequest& request) {
-  HostNames names;
-  names.add(NameRange{.prefix = machine.node.prefix, .count = most_hosts});
-  const auto find_host = [&](const std::string& name) {
-    if (const std::optional<HostId> host = names.find(name)) return *host;
-    throw InputError(
-        fmt::format("unknown host '{:.80}'; this platform has {}, {} and so on", name, names.name(0), names.name(1)));
-  };
-  std::vector<HostId> slots = hostfile_slots(request, find_host);
-  if (slots.empty() && request.ranks == 0) throw InputError("give the number of ranks with -np");
-  const std::int64_t per_node = request.ranks_per_node > 0 ? request.ranks_per_node : machine.node.cores;
-  machine.node.count = slots.empty() ? (request.ranks - 1) / per_node + 1 : std::ranges::max(slots) + 1;
-  for (const std::string& name : request.named_hosts) {
-    machine.node.count = std::max<std::int64_t>(machine.node.count, find_host(name) + 1);
+// `hosts` has one for each entry.
+Placement listed_slots(const Hostfile& hostfile, const std::vector<HostId>& hosts, const auto& cores_of) {
+  Placement slots;
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    const HostfileEntry& entry = hostfile.entries[i];
+    const std::int64_t count = entry.slots == HostfileEntry::all_cores ? cores_of(hosts[i]) : entry.slots;
+    if (std::ssize(slots) + count > most_ranks) {
+      throw InputError(hostfile.name, entry.line, fmt::format("too many slots: the limit is {}", most_ranks));
+    }
+    slots.insert(slots.end(), to_size(count), hosts[i]);
   }
   return slots;
+}
+
+Placement slots_by_name(const Hostfile& hostfile, const Platform& platform) {
+  return listed_slots(hostfile, match_named_hosts(hostfile, platform),
+                      [&](HostId host) { return platform.host(host).cores; });
+}
+
+std::int64_t most_slots_of_a_host(const Hostfile& hostfile) {
+  std::map<std::string_view, std::int64_t> slots;
+  std::int64_t most = 0;
+  for (const HostfileEntry& entry : hostfile.entries) most = std::max(most, slots[entry.host] += entry.slots);
+  return most;
+}
+
+// For a machine that has no node count.
+std::int64_t nodes_for_job(const Machine& machine, const ClusterRequest& request, const Placement& slots) {
+  if (slots.empty() && request.ranks == 0) throw InputError("give the number of ranks with -np");
+  const std::int64_t per_node = request.ranks_per_node > 0 ? request.ranks_per_node : machine.node.cores;
+  std::int64_t nodes = slots.empty() ? (request.ranks - 1) / per_node + 1 : std::ranges::max(slots) + 1;
+  HostNames names;
+  names.add(NameRange{.prefix = machine.node.prefix, .count = most_hosts});
+  for (const std::string& name : request.named_hosts)
+    nodes = std::max<std::int64_t>(nodes, names.find(name).value_or(0) + 1);
+  return nodes;
+}
+
+std::string note_on_assumptions(const std::vector<Setting>& assumed, const std::string& file) {
+  std::string figures;
+  for (const char* key :
+       {"node.cores", "adapter.bandwidth", "adapter.latency", "network.bandwidth", "network.latency"}) {
+    const auto figure = std::ranges::find(assumed, key, &Setting::key);
+    if (figure != assumed.end()) figures += fmt::format("{} = {}, ", key, figure->value);
+  }
+  return fmt::format(
+      "assumed, as {} does not give them: {}and the other figures of the platform '{}'; fit them with "
+      "`tutti calibrate`, or use --set",
+      file, figures, default_machine);
+}
+
+// Of any platform but SimGrid's. Gives it a placement only from the hostfile.
+Cluster cluster_of_machine(const PlatformSource& source, std::span<const Setting> figures, const Hostfile& hostfile,
+                           ClusterRequest& request) {
+  Machine machine = load_machine(source, figures);
+  Cluster cluster;
+  cluster.grows = fixed_nodes(machine) == 0;
+  cluster.fabric = machine.network.fabric;
+  if (cluster.fabric) cluster.notes = cluster.fabric->cabling().notes;
+  if (cluster.grows && request.ranks == 0 && request.hostfile.empty()) request.ranks = request.default_ranks;
+
+  const bool has_site_names = machine.network.topology == TopologyKind::file;
+  NumberedHosts numbered;
+  if (!has_site_names && !hostfile.entries.empty()) {
+    numbered = match_numbered_hosts(hostfile, machine.node.prefix, machine.node.count);
+    if (!numbered.note.empty()) cluster.notes.push_back(numbered.note);
+  }
+  // A count of cores that is only a guess gives way to what the site's own job shows.
+  const bool is_topology = source.kind == PlatformSource::Kind::topology;
+  const bool guesses_cores = is_topology && std::ranges::count(figures, "node.cores", &Setting::key) == 0;
+  if (guesses_cores || (cluster.grows && source.kind == PlatformSource::Kind::built_in)) {
+    const std::int64_t slots = guesses_cores || !numbered.note.empty() ? most_slots_of_a_host(hostfile) : 0;
+    machine.node.cores =
+        std::min(std::max<std::int64_t>({machine.node.cores, request.ranks_per_node, slots}), most_cores);
+  }
+  if (is_topology) {
+    cluster.assumed = assumed_figures(machine, figures);
+    cluster.notes.push_back(note_on_assumptions(cluster.assumed, source.name));
+  }
+
+  cluster.placement = listed_slots(hostfile, numbered.hosts, [&](HostId /*host*/) { return machine.node.cores; });
+  cluster.platform = make_platform(machine, cluster.grows ? nodes_for_job(machine, request, cluster.placement) : 0);
+  cluster.platform->name = source.name;
+  if (has_site_names) cluster.placement = slots_by_name(hostfile, *cluster.platform);
+  return cluster;
 }
 
 // All the slots of the first hosts, as many hosts as the ranks need.
@@ -119,7 +177,14 @@ void repeat_up_to(Placement& placement, Rank ranks) {
 
 }  // namespace
 
-std::string platform_text(const std::string& name) { return find_platform(name).text; }
+std::string platform_text(const std::string& name) {
+  const PlatformSource source = find_platform(name);
+  if (source.kind != PlatformSource::Kind::topology) return source.text;
+  Machine machine = load_machine(source);
+  machine.network.file = std::filesystem::absolute(name).lexically_normal();
+  return "# The topology file gives the wiring, and at most its rates. The other figures are assumed.\n" +
+         machine_toml(machine);
+}
 
 HostId host_named(const Platform& platform, const std::string& name) {
   if (const std::optional<HostId> host = platform.find_host(name)) return *host;
@@ -130,39 +195,30 @@ HostId host_named(const Platform& platform, const std::string& name) {
 Cluster load_cluster(ClusterRequest request) {
   within_limit(request.ranks, most_ranks, "ranks");
   within_limit(request.ranks_per_node, most_ranks, "ranks on a node");
-  if (!request.hostfile.empty() && request.ranks_per_node > 0) {
-    throw InputError("--hostfile and --ppn both place the ranks; give only one");
-  }
   const Overrides overrides = parse_overrides(request.overrides);
   std::vector<Setting> settings = parse_settings(request.cfg);
   settings.insert(settings.end(), overrides.simgrid.begin(), overrides.simgrid.end());
   const PlatformSource source = find_platform(request.platform);
+  const Hostfile hostfile = hostfile_of(request);
   Cluster cluster;
   Wishes& wishes = cluster;
-  if (source.is_xml()) {
+  if (source.kind == PlatformSource::Kind::xml) {
     refuse_figures(overrides.figures, source.name);
     ConfiguredPlatform loaded = read_xml_platform(source.text, source.name, settings);
     cluster.platform = std::move(loaded.platform);
+    cluster.placement = slots_by_name(hostfile, *cluster.platform);
     wishes = std::move(loaded.wishes);
   } else {
-    Machine machine = read_machine_with(overrides.figures, source.text, source.name);
-    cluster.grows = machine.node.count == 0;
-    if (cluster.grows && request.ranks == 0 && request.hostfile.empty()) request.ranks = request.default_ranks;
-    if (cluster.grows && source.is_built_in) {
-      machine.node.cores = std::clamp<std::int64_t>(request.ranks_per_node, machine.node.cores, most_cores);
-    }
-    if (cluster.grows) cluster.placement = fit_to_job(machine, request);
-    cluster.platform = make_platform(machine, machine.node.count);
-    cluster.platform->name = source.name;
+    cluster = cluster_of_machine(source, overrides.figures, hostfile, request);
     Configuration configuration = configure_physical(settings, cluster.platform->model);
     cluster.platform->model = std::move(configuration.model);
+    std::ranges::move(cluster.notes, std::back_inserter(configuration.wishes.notes));
     wishes = std::move(configuration.wishes);
   }
+  cluster.switches = dynamic_cast<const ZonedPlatform&>(*cluster.platform).switch_count();
   cluster.platform->model.cpu_speed = request.cpu_speed;
   if (request.exact) cluster.platform->model.tolerance = 0;
   cluster.platform = scaled(scaled(std::move(cluster.platform), overrides.scale), request.scale);
-  if (!cluster.grows)
-    cluster.placement = hostfile_slots(request, std::bind_front(host_named, std::cref(*cluster.platform)));
   if (cluster.placement.empty()) cluster.placement = slots_in_blocks(*cluster.platform, request, cluster.notes);
   if (request.map_by == MapBy::node) cluster.placement = dealt_by_node(cluster.placement);
   if (request.ranks > 0) repeat_up_to(cluster.placement, request.ranks);

@@ -9,11 +9,16 @@
 
 namespace tutti::inline platform {
 
+class Fabric;
+
 // A platform with ranks on it, and what the SimGrid keys of --cfg and of its <config> ask of others.
 struct Cluster : Wishes {
   std::unique_ptr<Platform> platform;
   Placement placement;
   bool grows = false;  // the platform is as large as the job needs
+  std::int64_t switches = 0;
+  std::shared_ptr<const Fabric> fabric;  // if the network comes from a site's own file
+  std::vector<Setting> assumed;          // the figures that such a file lacks
 };
 
 // Whether consecutive ranks fill a node, or go to the nodes in turn.
@@ -22,7 +27,7 @@ enum class MapBy : std::uint8_t { core, node };
 struct ClusterRequest {
   Rank ranks = 0;  // 0 where not given
   Rank ranks_per_node = 0;
-  std::string hostfile;
+  std::string hostfile;  // as load_hostfile() takes it
   std::string platform;  // a file or a built-in name; empty for the default
   std::vector<std::string> cfg;
   std::vector<std::string> named_hosts;  // that a platform which grows must have
@@ -37,7 +42,8 @@ struct ClusterRequest {
 // Throws InputError.
 Cluster load_cluster(ClusterRequest request);
 
-// The contents of a platform file or of a built-in platform. Throws InputError.
+// The contents of a platform file or of a built-in platform, or a TOML platform around a topology file. Throws
+// InputError.
 std::string platform_text(const std::string& name);
 
 // Throws InputError, with examples of names, if there is no such host.

@@ -35,6 +35,7 @@ void HostNames::add(const std::string& name) {
 }
 
 void HostNames::add(const NameRange& range) {
+  if (range.count == 0) return add(range.prefix);
   const std::int64_t last = range.first + range.count - 1;
   claim(numbered_name(range, range.first));
   claim(numbered_name(range, last));

@@ -10,7 +10,7 @@
 
 namespace tutti::inline platform {
 
-// The names prefix + number + suffix, for consecutive numbers.
+// The names prefix + number + suffix, for consecutive numbers. With a count of 0, the prefix is the one name.
 struct NameRange {
   std::string prefix;
   std::string suffix;
@@ -32,7 +32,7 @@ class HostNames {
  private:
   struct Run {
     HostId first_host;
-    NameRange names;  // a count of 0 marks a single name, which is the prefix
+    NameRange names;
   };
 
   void claim(const std::string& name) const;

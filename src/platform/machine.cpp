@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "platform/fabric/fabric.hpp"
 #include "platform/limits.hpp"
 #include "platform/zoned_platform.hpp"
 #include "support/error.hpp"
@@ -46,9 +47,18 @@ std::unique_ptr<Topology> machine_topology(const Machine::Network& network, std:
       return make_dragonfly(dragonfly_shape(network, nodes));
     case TopologyKind::hierarchy:
       return make_hierarchy(nodes, network.growth);
+    case TopologyKind::file:
+      return make_fabric_topology(network.fabric);
     default:
       return make_flat(nodes);
   }
+}
+
+std::vector<NameRange> host_names_of(const Machine& machine, HostId hosts) {
+  if (machine.network.topology != TopologyKind::file) return {{.prefix = machine.node.prefix, .count = hosts}};
+  std::vector<NameRange> names;
+  for (const std::string& name : machine.network.fabric->cabling().hosts) names.push_back({.prefix = name});
+  return names;
 }
 
 Seconds per_byte(BytesPerSecond bandwidth) { return bandwidth > 0 ? 1 / bandwidth : 0; }
@@ -95,9 +105,16 @@ CostModel physical_model(const Machine& machine) {
 
 }  // namespace
 
+std::int64_t fixed_nodes(const Machine& machine) {
+  const Machine::Network& network = machine.network;
+  if (network.topology != TopologyKind::file) return machine.node.count;
+  if (!network.fabric) throw InputError("a platform that names a topology file must come from load_machine()");
+  return std::ssize(network.fabric->cabling().hosts);
+}
+
 std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nodes) {
   const Machine::Network& network = machine.network;
-  const HostId hosts = within_limit(machine.node.count > 0 ? machine.node.count : nodes, most_hosts, "hosts");
+  const HostId hosts = within_limit(fixed_nodes(machine) > 0 ? fixed_nodes(machine) : nodes, most_hosts, "hosts");
   std::unique_ptr<Topology> topology = machine_topology(network, hosts);
   if (topology->hosts < hosts) {
     throw InputError(fmt::format("a {} cannot hold {} nodes", topology->description, hosts));
@@ -115,9 +132,8 @@ std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nod
   platform->network = topology->description;
   platform->model = physical_model(machine);
   platform->calibration = machine.calibration;
-  const NameRange names{.prefix = machine.node.prefix, .count = hosts};
   const Host host{within_limit(machine.node.cores, most_cores, "cores in a node"), machine.node.flops_per_second};
-  platform->add_cluster("", std::move(topology), wiring, host, {&names, 1}, nullptr);
+  platform->add_cluster("", std::move(topology), wiring, host, host_names_of(machine, hosts), nullptr);
   return platform;
 }
 

@@ -10,7 +10,9 @@
 
 namespace tutti::inline platform {
 
-enum class TopologyKind : std::uint8_t { flat, fat_tree, torus, dragonfly, hierarchy };
+enum class TopologyKind : std::uint8_t { flat, fat_tree, torus, dragonfly, hierarchy, file };
+
+class Fabric;
 
 // Tutti's own description of a cluster: the contents of a TOML platform file. A bandwidth of 0 sets no limit, or makes
 // the work free; those of the adapter, the memory and the network's cables must be above 0.
@@ -58,6 +60,10 @@ struct Machine {
     std::int64_t group_cables = 1;    // between two groups
     // Hierarchy
     double growth = 4;  // of the bandwidth from one level to the next
+    // A site's own file
+    std::string file;
+    std::string name;                      // of one of several topologies in it; empty for the default
+    std::shared_ptr<const Fabric> fabric;  // what load_machine() found there
   } network;
 
   struct Messages {
@@ -80,12 +86,15 @@ struct Machine {
   StorageCosts storage;
 };
 
-// `file` names the text in errors. Throws InputError.
+// `file` names the text in errors, and a relative network.file starts at its folder. Throws InputError.
 Machine read_machine(std::string_view toml, const std::string& file);
 // Figures are rounded to six digits.
 std::string machine_toml(const Machine& machine);
 
-// Cheap at any size. A machine without a node count gets `nodes`. Throws InputError.
+// Its node count, or that of its fabric; 0 if it grows with the job.
+std::int64_t fixed_nodes(const Machine& machine);
+
+// Cheap at any size. A machine that grows gets `nodes`. Throws InputError.
 std::unique_ptr<Platform> make_platform(const Machine& machine, std::int64_t nodes);
 
 // The files of platforms/*.toml.

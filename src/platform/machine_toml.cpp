@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <numeric>
 
 #include "platform/limits.hpp"
@@ -18,7 +19,7 @@ namespace tutti::inline platform {
 namespace {
 
 constexpr std::int64_t machine_format_version = 2;
-constexpr std::array topology_names = {"flat", "fat-tree", "torus", "dragonfly", "hierarchy"};
+constexpr std::array topology_names = {"flat", "fat-tree", "torus", "dragonfly", "hierarchy", "file"};
 
 // Each kind of value knows how it is read and written.
 
@@ -147,6 +148,9 @@ void for_each_key(AnyMachine& machine, Visit visit) {
     visit("network", "group_cables", CountValue{}, network.group_cables, optional);
   } else if (network.topology == TopologyKind::hierarchy) {
     visit("network", "growth", GrowthValue{}, network.growth, optional_from_version_2);
+  } else if (network.topology == TopologyKind::file) {
+    visit("network", "file", TextValue{}, network.file, required);
+    visit("network", "name", TextValue{}, network.name, optional);
   }
   const Presence unless_flat = network.topology == TopologyKind::flat ? optional : required;
   visit("network", "bandwidth", BandwidthValue{}, network.bandwidth, unless_flat);
@@ -175,7 +179,6 @@ void for_each_key(AnyMachine& machine, Visit visit) {
   visit("calibration", "held_out_calls", CountValue{}, calibration.held_out_calls, optional_from_version_2);
   visit("calibration", "median_error", RatioValue{}, calibration.median_error, optional_from_version_2);
   visit("calibration", "ninetieth_error", RatioValue{}, calibration.ninetieth_error, optional_from_version_2);
-
 
   visit("storage", "bandwidth", BandwidthValue{}, machine.storage.bandwidth, optional_from_version_2);
   visit("storage", "rank_bandwidth", BandwidthValue{}, machine.storage.rank_bandwidth, optional_from_version_2);
@@ -258,6 +261,11 @@ class MachineReader {
     if (network.up.size() != network.down.size()) fail("network.up", "'up' needs one entry for each of 'down'");
     if (!network.cables.empty() && network.cables.size() != network.down.size()) {
       fail("network.cables", "'cables' needs one entry for each of 'down'");
+    }
+    if (network.topology == TopologyKind::file) {
+      if (machine.node.count > 0) fail("node.count", "the topology file gives the nodes; leave out node.count");
+      machine.network.file = std::filesystem::path(file_).parent_path() / network.file;
+      return;
     }
     try {
       make_platform(machine, 1);

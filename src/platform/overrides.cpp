@@ -93,11 +93,11 @@ Machine read_machine_with(std::span<const Setting> figures, std::string_view tom
   std::ostringstream changed;
   changed << root;
   try {
-    return read_machine(changed.str(), "");
+    return read_machine(changed.str(), file);
   } catch (const InputError& error) {
     // The file is sound, and nobody has seen the lines of the changed text.
     const std::string message = error.what();
-    throw LocatedError("--set", message.substr(message.find(' ') + 1));
+    throw LocatedError("--set", message.substr(message.find(' ', file.size()) + 1));
   }
 }
 

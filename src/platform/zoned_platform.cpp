@@ -56,6 +56,11 @@ Place ZonedPlatform::add_host(const std::string& name, Host host, Zone& zone) {
   return hosts_.emplace_back(HostBlock{id, zone.add_member(), host}).place;
 }
 
+Place ZonedPlatform::add_router(Zone& zone) {
+  ++switch_count_;
+  return zone.add_member();
+}
+
 LinkId ZonedPlatform::add_link(std::string name, Link link) {
   links_.push_back({.first = link_count_, .link = link, .name = std::move(name)});
   link_count_ = within_limit(link_count_ + 1, most_links, "links");
@@ -72,6 +77,7 @@ RegularZone& ZonedPlatform::add_cluster(std::string name, std::unique_ptr<Topolo
   hosts_.push_back({first_host, {&cluster, 0}, host});
   links_.push_back({link_count_, &cluster, first_host, host_count() - first_host});
   link_count_ = cluster.end_link();
+  switch_count_ += cluster.topology().vertices - cluster.topology().hosts;
   return cluster;
 }
 

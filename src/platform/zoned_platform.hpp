@@ -23,10 +23,13 @@ class ZonedPlatform final : public Platform {
   void append_route(HostId from, HostId to, std::vector<LinkId>& links) const override;
 
   Place place_of(HostId host) const;
+  // Those of its clusters, and its declared routers.
+  std::int64_t switch_count() const { return switch_count_; }
 
   // The outermost zone has no parent.
   void add_zone(std::unique_ptr<Zone> zone, Zone* parent);
   Place add_host(const std::string& name, Host host, Zone& zone);
+  Place add_router(Zone& zone);
   LinkId add_link(std::string name, Link link);
   // The names are those of the topology's first hosts; any further ones stay empty.
   RegularZone& add_cluster(std::string name, std::unique_ptr<Topology> topology, const Wiring& wiring, Host host,
@@ -57,6 +60,7 @@ class ZonedPlatform final : public Platform {
   std::vector<HostBlock> hosts_;
   std::vector<LinkBlock> links_;
   LinkId link_count_ = 0;
+  std::int64_t switch_count_ = 0;
 };
 
 }  // namespace tutti::inline platform

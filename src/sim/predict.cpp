@@ -16,11 +16,13 @@ struct FinishLine {
   void cross(std::uint64_t /*rank*/) {
     --ranks_to_come;
     last_crossing = simulation.now();
+    sum_of_crossings += last_crossing;
   }
 
   const Simulation& simulation;
   Rank ranks_to_come;
   Seconds last_crossing = 0;
+  Seconds sum_of_crossings = 0;
 };
 
 // Counts the sends that a rank posts before it first waits.
@@ -81,7 +83,7 @@ Prediction predict(const Platform& platform, const Placement& placement, const P
     throw std::logic_error(fmt::format("{} {} is faulty on {} ranks: {}", name_of(shape.collective),
                                        plan.decision().spec.text(), shape.size(), fault));
   }
-  return {finish.last_crossing, simulation.messages_sent()};
+  return {finish.last_crossing, simulation.messages_sent(), finish.sum_of_crossings / shape.size()};
 }
 
 }  // namespace tutti::inline sim

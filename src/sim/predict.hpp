@@ -10,6 +10,7 @@ namespace tutti::inline sim {
 struct Prediction {
   Seconds seconds = 0;  // when the last rank finishes; `never` if that is past a limit
   std::int64_t messages = 0;
+  Seconds mean_seconds = 0;  // of the ranks' finishing times
 };
 
 struct PredictOptions {

@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "calibrate/fit.hpp"
-#include "platform/machine.hpp"
+#include "calibrate/slowest_rank.hpp"
+#include "platform/source.hpp"
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
@@ -45,7 +46,8 @@ class Tuner {
       throw InputError("no row of the measurements can be used" +
                        (result_.notes.empty() ? "" : "; " + result_.notes[0]));
     }
-    if (!evidence_.series.empty() && request_.cluster.platform.empty()) fit_machine();
+    if (!evidence_.series.empty() && lacks_figures()) fit_machine();
+    estimate_slowest_ranks();
     std::set<Job> jobs;
     for (const Job& job : jobs_to_tune(request_, evidence_)) jobs.insert(place(job, request_.cluster.hostfile));
     std::erase_if(jobs, [](const Job& job) { return job.ranks < 2; });
@@ -60,6 +62,7 @@ class Tuner {
       weigh_promise(jobs, &Promises::same_types, "--same-types");
     }
     if (confirms) {
+      estimated_.clear();
       evidence_ = gather_evidence(measure_finalists(result_.outcomes, *target_, request_.launcher), evidence_.library);
       result_.outcomes = sweep(assignments_to_confirm(assignments, evidence_), *target_, timers_, evidence_,
                                settings(request_.wants_rules));
@@ -85,15 +88,40 @@ class Tuner {
     return most;
   }
 
+  bool lacks_figures() const {
+    const ClusterRequest& cluster = request_.cluster;
+    return cluster.platform.empty() ||
+           (cluster.overrides.empty() && find_platform(cluster.platform).kind == PlatformSource::Kind::topology);
+  }
+
+  // A mean over the ranks can order the algorithms wrongly.
+  void estimate_slowest_ranks() {
+    for (const calibrate::Measurement& row : request_.measurements) {
+      if (hides_slowest_rank(row)) estimated_.insert({row.collective, {row.ranks, row.ranks_per_node}});
+    }
+    if (estimated_.empty()) return;
+    PlatformSource source = find_platform(request_.cluster.platform);
+    if (source.kind == PlatformSource::Kind::xml) source = find_platform("");
+    const Machine machine = fitted_ ? *fitted_ : load_machine(source);
+    evidence_ =
+        gather_evidence(with_slowest_ranks(request_.measurements, machine, evidence_.library), evidence_.library);
+    result_.notes.emplace_back("where rows are means over the ranks, the slowest rank's time is predicted from them");
+  }
+
   void fit_machine() {
+    const ClusterRequest& cluster = request_.cluster;
     try {
       fitted_ =
-          calibrate::fit_platform(request_.measurements, {.native_selector = evidence_.library, .hold_out = false})
+          calibrate::fit_platform(request_.measurements, {.native_selector = evidence_.library,
+                                                          .start = cluster.platform,
+                                                          .hold_out = false,
+                                                          .hostfile = cluster.platform.empty() ? "" : cluster.hostfile})
               .machine;
       fitted_->node.count = 0;
       result_.cluster = "a cluster fitted to the measurements";
     } catch (const InputError&) {
-      result_.notes.emplace_back("no platform can be fitted to these rows, so they correct the default one");
+      result_.notes.push_back(fmt::format("no platform can be fitted to these rows, so they correct the {} one",
+                                          cluster.platform.empty() ? "default" : "given"));
     }
   }
 
@@ -165,6 +193,7 @@ class Tuner {
         if (!tuning_case.commutative) continue;
         TunedCall& call = result_.calls.emplace_back(tuning_case, finding.bytes, finding.pick);
         call.basis = basis_of(call, request_, *target_, evidence_);
+        if (call.basis == Basis::measured && estimated_.contains(tuning_case)) call.basis = Basis::predicted;
       }
     }
     std::set<std::string> selectors;
@@ -208,6 +237,7 @@ class Tuner {
   Evidence evidence_;
   Tuning result_;
   std::optional<Machine> fitted_;
+  std::set<TuningCase> estimated_;  // whose rows are means over the ranks
   Calibration calibration_;
   Timers timers_;
 };

@@ -1,1 +1,2 @@
 tutti_test(calibrate Tutti::calibrate Tutti::sim)
+add_dependencies(calibrate_test tutti)

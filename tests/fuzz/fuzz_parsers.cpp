@@ -6,9 +6,11 @@
 #include <cstdlib>
 #include <map>
 
+#include "calibrate/import/import.hpp"
 #include "calibrate/measured_algorithm.hpp"
 #include "calibrate/measurements.hpp"
-#include "platform/hostfile.hpp"
+#include "platform/fabric/fabric.hpp"
+#include "platform/host_matching.hpp"
 #include "platform/machine.hpp"
 #include "platform/simgrid/xml_platform.hpp"
 #include "select/toml_rules.hpp"
@@ -79,8 +81,19 @@ void fuzz_machine(const std::string& text) {
 }
 
 void fuzz_hostfile(const std::string& text) {
-  read_hostfile(text, "input", [](const std::string& name) { return static_cast<HostId>(name.size()); });
+  const Hostfile hostfile = read_hostfile(text, "input");
+  require(match_numbered_hosts(hostfile, "node", 0).hosts.size() == hostfile.entries.size(), "each entry has a host");
 }
+
+template <auto read>
+void fuzz_topology(const std::string& text) {
+  is_topology_file(text, "input");
+  Machine machine{.network = {.topology = TopologyKind::file, .bandwidth = 1e9}};
+  machine.network.fabric = std::make_shared<const Fabric>(read(text, "input"));
+  if (fixed_nodes(machine) > 0) use_platform(*make_platform(machine, 0));
+}
+
+Cabling read_default_topology(std::string_view text, const std::string& file) { return read_slurm_yaml(text, file); }
 
 void fuzz_settings(const std::string& text) {
   const std::vector<Setting> settings = parse_settings({&text, 1});
@@ -118,18 +131,26 @@ void fuzz_trace(const std::string& text) {
   trace::parse_trace(text, "input", trace);
 }
 
-void fuzz_measurements(const std::string& text) {
-  const std::vector<calibrate::Measurement> rows = calibrate::parse_measurements(text, "input");
+void use_measurements(const std::vector<calibrate::Measurement>& rows) {
   const auto again =
       must_accept([&] { return calibrate::parse_measurements(calibrate::measurements_csv(rows), "written"); });
   require(again.size() == rows.size(), "measurements read back");
 }
 
+// The first line is the file's name.
+void fuzz_benchmark_log(const std::string& text) {
+  calibrate::FileNotes notes;
+  const auto rows = calibrate::parse_benchmark_log(text, text.substr(0, text.find('\n')), {.ranks = 6}, notes);
+  if (rows && !rows->empty()) use_measurements(*rows);
+}
+
 // Each has a folder of the same name in seeds/.
 const std::map<std::string, void (*)(const std::string&)> fuzz_targets = {
+    {"benchmark-log", fuzz_benchmark_log},
     {"hostfile", fuzz_hostfile},
+    {"ibnetdiscover", fuzz_topology<read_ibnetdiscover>},
     {"intel-adjust", fuzz_intel_adjust},
-    {"measurements", fuzz_measurements},
+    {"measurements", [](const std::string& text) { use_measurements(calibrate::parse_measurements(text, "input")); }},
     {"mpich-rules",
      [](const std::string& text) {
        use_rules(read_mpich_tree({"input", text}, {}).rules);
@@ -139,6 +160,8 @@ const std::map<std::string, void (*)(const std::string&)> fuzz_targets = {
     {"platform-xml", [](const std::string& text) { use_platform(*read_xml_platform(text, "input").platform); }},
     {"settings", fuzz_settings},
     {"sizes", fuzz_sizes},
+    {"slurm-conf", fuzz_topology<read_slurm_conf>},
+    {"slurm-yaml", fuzz_topology<read_default_topology>},
     {"spec", fuzz_spec},
     {"trace", fuzz_trace},
     {"tutti-rules", [](const std::string& text) { use_rules(read_toml_rules(text, "input")); }},

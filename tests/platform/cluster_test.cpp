@@ -174,8 +174,12 @@ TEST_F(PlacementTest, FillsHostsInBlocksAndWrapsRound) {
 }
 
 TEST_F(PlacementTest, ReadsHostfilesAsPeopleWriteThem) {
-  for (const char* text : {"n2\nn2\nn0", "n2:2\nn0\n", "\xEF\xBB\xBF# two hosts\r\n\r\n n2 : 2 # here\r\nn0\t\r\n",
-                           "n2:2\rn0\r", "n2 slots=2\nn1 slots=0\nn0 Slots = 1 max_slots=8", "n2 max-slots=2\nn0"}) {
+  for (const char* text :
+       {"n2\nn2\nn0", "n2:2\nn0\n", "\xEF\xBB\xBF# two hosts\r\n\r\n n2 : 2 # here\r\nn0\t\r\n", "n2:2\rn0\r",
+        "n2 slots=2\nn1 slots=0\nn0 Slots = 1 max_slots=8", "n2 max-slots=2\nn0 cpu=1", "n2 2 n0 1",
+        "n2 2 q@n2 UNDEFINED\nn0 1 q@n0 0,0:0,1", "n2:2 ifhn=n2-ib\nn0 binding=core", "n[2,0] 2,1",
+        "n2.site\nN2\nme@n0", "rank 2=n0 slot=0\nrank 0=n2 slot=0:0-3\nrank 1=n2 slot=1",
+        "SLURM_TASKS_PER_NODE=2(x1),1\nSLURM_JOB_NODELIST=n[2,0]", "n2\nn0 slots=1"}) {
     EXPECT_THAT(listed(text), ElementsAre(2, 2, 0)) << text;
   }
   EXPECT_THAT(listed("n2\nn0", 5), ElementsAre(2, 0, 2, 0, 2));
@@ -189,10 +193,20 @@ TEST_F(PlacementTest, RefusesBadHostfiles) {
                                                                   {":", "one host a line"},
                                                                   {"n0:two", "not a whole number"},
                                                                   {"n0 slots", "one host a line"},
+                                                                  {"n[0-2] 1,2", "3 hosts, but tasks for 2"},
+                                                                  {"rank 1=n0 slot=0", "but 0 has none"},
                                                                   {"# nothing", "lists no host"},
                                                                   {"n0:16777216\nn1", "too many slots"}};
   for (const auto& refusal : cases) EXPECT_THAT([&] { listed(refusal.first); }, refuses_with(refusal.second));
-  EXPECT_THAT([] { load_cluster({.ranks_per_node = 2, .hostfile = "hosts"}); }, refuses_with("give only one"));
+  EXPECT_THAT([] { load_cluster({.ranks_per_node = 2, .hostfile = "nodelist:a:3"}); }, refuses_with("give only one"));
+}
+
+TEST_F(PlacementTest, ASitesNamesTakeTheBuiltInHostsInTurn) {
+  for (const char* text : {"elm7.site\nelm2\nelm7", "node100\nnode099\nnode100"}) {
+    const Cluster cluster = load_cluster({.hostfile = folder.write("hosts", text)});
+    EXPECT_THAT(cluster.placement, ElementsAre(0, 1, 0));
+    EXPECT_THAT(cluster.notes, ElementsAre(HasSubstr("is node0 and")));
+  }
 }
 
 TEST_F(PlacementTest, TheBuiltInClusterGrowsWithTheJob) {
@@ -205,7 +219,8 @@ TEST_F(PlacementTest, TheBuiltInClusterGrowsWithTheJob) {
   EXPECT_EQ(wide.platform->host(0).cores, 48);
   EXPECT_THAT(wide.notes, IsEmpty());
   EXPECT_EQ(load_cluster({.hostfile = folder.write("hosts", "node7\nnode4000")}).platform->host_count(), 4001);
-  EXPECT_THAT([&] { load_cluster({.hostfile = folder.write("hosts", "n7")}); }, refuses_with("node0, node1 and so on"));
+  EXPECT_THAT([&] { load_cluster({.hostfile = folder.write("hosts", "node1\nn7")}); },
+              refuses_with("node0, node1 and so on"));
   EXPECT_THAT([] { load_cluster({.ranks = most_ranks + 1}); }, refuses_with("too many ranks"));
   EXPECT_THAT([] { load_cluster({.ranks = most_ranks, .ranks_per_node = 1}); }, refuses_with("too many hosts"));
   EXPECT_THAT([] { load_cluster({}); }, refuses_with("-np"));

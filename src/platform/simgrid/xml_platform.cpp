@@ -123,7 +123,7 @@ class ZoneReader {
   void read_router(const Element& element, Zone& zone) {
     element.allow({"id", "coordinates"});
     check_properties(element);
-    declared_.points.add(element.text("id"), {zone.add_member(), element});
+    declared_.points.add(element.text("id"), {platform_.add_router(zone), element});
   }
 
   LinkId add_link(const std::string& name, const Link& link) {
