@@ -52,19 +52,20 @@ void add_adjustments(CLI::App& command, ClusterRequest& request) {
   command.add_flag("--exact", request.exact, "Take no short cuts in large simulations, however long they then take");
 }
 
-void ClusterOptions::add_to(CLI::App& command) {
-  const auto add_count = [&](const std::string& names, Rank& count, const std::string& help) {
-    const auto check = [](const std::string& text) {
-      try {
-        return std::to_string(parse_whole(text, 1, most_ranks));
-      } catch (const std::runtime_error& error) {
-        throw CLI::ValidationError(error.what());
-      }
-    };
-    return command.add_option(names, count, help)->transform(check);
+CLI::Option* add_count(CLI::App& command, const std::string& names, Rank& count, const std::string& help) {
+  const auto check = [](const std::string& text) {
+    try {
+      return std::to_string(parse_whole(text, 1, most_ranks));
+    } catch (const std::runtime_error& error) {
+      throw CLI::ValidationError(error.what());
+    }
   };
-  add_count("-n,--np", ranks, "Number of ranks (also spelled -np)")->type_name("N");
-  add_count("--ppn", ranks_per_node, "Ranks per node (default: a node's cores)")->type_name("K");
+  return command.add_option(names, count, help)->transform(check);
+}
+
+void ClusterOptions::add_to(CLI::App& command) {
+  add_count(command, "-n,--np", ranks, "Number of ranks (also spelled -np)")->type_name("N");
+  add_count(command, "--ppn", ranks_per_node, "Ranks per node (default: a node's cores)")->type_name("K");
   add_all_but_counts_to(command);
 }
 

@@ -11,6 +11,9 @@ void add_host_options(CLI::App& command, std::string& hostfile);
 // --map-by, --set and --cfg.
 void add_adjustments(CLI::App& command, ClusterRequest& request);
 
+// An option whose value is a number of ranks.
+CLI::Option* add_count(CLI::App& command, const std::string& names, Rank& count, const std::string& help);
+
 // Those, and -np, --ppn, --hostfile, --nodelist and --platform.
 struct ClusterOptions : ClusterRequest {
   bool quiet = false;

@@ -21,6 +21,10 @@ struct Command {
   Action (*define)(CLI::App&);  // declares the options
 };
 
+// mpirun and smpirun spell long options with one dash, as in -np, and CLI11 wants two. Where a program's name ends
+// the options, the words from there on are the program's own. The first word is the command.
+void double_the_dashes(const CLI::App& command, std::vector<std::string>& words);
+
 // CLI::Range alone lets "nan" through.
 inline CLI::Validator number_between(double least, double most) {
   const auto is_not_nan = [](const std::string& text) {

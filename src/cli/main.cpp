@@ -21,12 +21,6 @@ std::vector<const Command*>& Command::all() {
   return commands;
 }
 
-namespace {
-
-constexpr int bad_usage = 2;
-
-// mpirun and smpirun spell long options with one dash, as in -np, and CLI11 wants two. Where a program's name ends
-// the options, the words from there on are the program's own.
 void double_the_dashes(const CLI::App& command, std::vector<std::string>& words) {
   // A compiler's words are all its own.
   if (command.get_prefix_command() && words.size() > 1 && words[1] != "--help") words.insert(words.begin() + 1, "--");
@@ -48,6 +42,10 @@ void double_the_dashes(const CLI::App& command, std::vector<std::string>& words)
     if (option != nullptr && !has_value) i += static_cast<std::size_t>(option->get_items_expected_min());
   }
 }
+
+namespace {
+
+constexpr int bad_usage = 2;
 
 // Every command that can name an algorithm takes --plugin.
 Command::Action with_plugins(CLI::App& command, Command::Action action) {

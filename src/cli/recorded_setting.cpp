@@ -45,6 +45,8 @@ void inherit_cluster(const record::Setting& setting, ClusterOptions& cluster, bo
     inherit_list(setting, "set", cluster.overrides);
   }
   inherit_list(setting, "cfg", cluster.cfg);
+  if (const std::string slots = value_of(setting, "universe-size"); !slots.empty() && cluster.universe_size == 0)
+    cluster.universe_size = static_cast<Rank>(parse_whole(slots, 1, most_ranks));
   if (!has_map_by && cluster.hostfile.empty() && value_of(setting, "map-by") == "node") cluster.map_by = MapBy::node;
   if (cluster.ranks_per_node > 0 || !cluster.hostfile.empty()) return;
   cluster.hostfile = inherit_file(setting, "hostfile");
@@ -89,6 +91,7 @@ void describe_options(const RunOptions& options, bool with_computation, record::
   add("platform", cluster.platform);
   add("hostfile", cluster.hostfile);
   if (cluster.ranks_per_node > 0) add("ppn", std::to_string(cluster.ranks_per_node));
+  if (cluster.universe_size > 0) add("universe-size", std::to_string(cluster.universe_size));
   for (const std::string& value : cluster.cfg) add("cfg", value);
   for (const std::string& value : cluster.overrides) add("set", value);
   if (cluster.map_by == MapBy::node) add("map-by", "node");
@@ -106,11 +109,11 @@ bool has_only_declared_work(const record::Recording& recording) {
 record::Recording open_for_replay(const std::string& path, RunOptions& options) {
   const bool is_trace = !record::is_recording(path);
   record::Recording recording = is_trace ? trace::import_trace(trace::read_trace(path)) : record::Recording::open(path);
-  if (options.cluster.ranks != 0 && options.cluster.ranks != recording.ranks()) {
+  if (options.cluster.ranks != 0 && options.cluster.ranks != recording.launched_ranks()) {
     throw InputError(fmt::format("the {} has {} ranks, not {}; leave out -np", is_trace ? "trace" : "recording",
-                                 recording.ranks(), options.cluster.ranks));
+                                 recording.launched_ranks(), options.cluster.ranks));
   }
-  options.cluster.ranks = recording.ranks();
+  options.cluster.ranks = recording.launched_ranks();
   inherit_cluster(recording.setting(), options.cluster, options.has_map_by);
   inherit_selector(recording.setting(), options.selector);
   inherit_computation(recording.setting(), options);

@@ -22,13 +22,16 @@
 namespace tutti::cli {
 namespace {
 
+void show_map(const Cluster& cluster, std::size_t first) {
+  for (std::size_t rank = first; rank < cluster.placement.size(); ++rank)
+    fmt::print(stderr, "[rank {}] -> {}\n", rank, cluster.platform->host_name(cluster.placement[rank]));
+}
+
 Cluster load_run_cluster(const RunOptions& options) {
   Cluster cluster = options.cluster.load();
   const auto ranks = static_cast<Rank>(cluster.placement.size());
   if (options.program.wrapped_rank >= ranks) throw InputError(fmt::format("--wrap-rank must be below {}", ranks));
-  for (Rank rank = 0; options.shows_map && rank < ranks; ++rank) {
-    fmt::print(stderr, "[rank {}] -> {}\n", rank, cluster.platform->host_name(cluster.placement[to_size(rank)]));
-  }
+  if (options.shows_map) show_map(cluster, 0);
   return cluster;
 }
 
@@ -42,10 +45,19 @@ CallExtent extent_of(const Cluster& cluster, const report::Profile& profile) {
   return extent;
 }
 
-std::string describe_setting(const Cluster& cluster, std::int64_t nodes, const std::string& selector) {
-  const std::size_t ranks = cluster.placement.size();
-  return fmt::format("{} rank{} on {} node{} of {}, selector {}", ranks, ranks == 1 ? "" : "s", nodes,
-                     nodes == 1 ? "" : "s", cluster.platform->name, selector);
+// A hostfile or a size of the universe is all that the run may use.
+world::Allocation allocation_for(Cluster& cluster, const ClusterRequest& request) {
+  const bool is_bounded = !request.hostfile.empty() || request.universe_size > 0;
+  return {*cluster.platform, cluster.placement, cluster.spare_slots,
+          is_bounded ? std::nullopt : std::optional(request.ranks_per_node)};
+}
+
+std::string describe_setting(const Cluster& cluster, std::size_t ranks, std::int64_t nodes,
+                             const std::string& selector) {
+  const std::size_t spawned = cluster.placement.size() - ranks;
+  return fmt::format("{} rank{}{} on {} node{} of {}, selector {}", ranks, ranks == 1 ? "" : "s",
+                     spawned > 0 ? fmt::format(" and {} spawned", spawned) : "", nodes, nodes == 1 ? "" : "s",
+                     cluster.platform->name, selector);
 }
 
 protocol::FoldingSettings folding_settings(const RunOptions& options, const Cluster& cluster) {
@@ -80,13 +92,16 @@ int run_simulation(RunOptions& options) {
   std::optional<record::Recording> recording;
   if (!options.replay.empty()) recording = open_for_replay(options.replay, options);
   record::Setting recorded;
-  const Cluster cluster = capturing_files(recorded.cluster_files, [&] { return load_run_cluster(options); });
+  Cluster cluster = capturing_files(recorded.cluster_files, [&] { return load_run_cluster(options); });
   const LoadedSelector selector =
       capturing_files(recorded.selector_files, [&] { return load_simulation_selector(options.selector, cluster); });
   RunOutputs outputs(options, cluster);
   Simulation simulation(*cluster.platform, cluster.placement);
   RunDiagnosis diagnosis(options, simulation);
   world::World world(simulation, *selector.selector, diagnosis.beside(outputs.observers()), options.poll_limit);
+  const std::size_t launched = cluster.placement.size();
+  world::Allocation allocation = allocation_for(cluster, options.cluster);
+  world.jobs().place_in(allocation);
   const bool with_computation = options.compute.empty() ? cluster.measure_computation : options.compute == "measured";
   std::optional<world::Folding> folding;
   if (!recording) folding.emplace(folding_settings(options, cluster));
@@ -98,6 +113,7 @@ int run_simulation(RunOptions& options) {
         {.with_computation = with_computation || has_only_declared_work(*recording), .shows_progress = true});
   });
 
+  if (options.shows_map) show_map(cluster, launched);
   report::Profile profile = outputs.profile();
   profile.selector = selector.name;
   if (folding) profile.folded_memory = folded_memory_of(*folding);
@@ -105,7 +121,7 @@ int run_simulation(RunOptions& options) {
   if (profile.is_partial) profile.simulated_seconds = simulation.now();
   diagnosis.add_to(profile, cluster, selector);
   const CallExtent extent = extent_of(cluster, profile);
-  const std::string setting = describe_setting(cluster, extent.nodes, selector.name);
+  const std::string setting = describe_setting(cluster, launched, extent.nodes, selector.name);
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
     fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}{}", recording ? "" : "\n",
                readable_seconds(*profile.simulated_seconds), setting,
@@ -117,10 +133,10 @@ int run_simulation(RunOptions& options) {
   describe_options(options, with_computation, recorded);
   if (!failure) failure = failure_of([&] { outputs.write_recordings(recorded, simulation, *selector.selector); });
   if (failure && failure->signal != 0 && profile.is_partial) {
-    fmt::print(stderr, "tutti: {} after {} of simulated time:{}\n", failure->what(), readable_seconds(simulation.now()),
-               world.describe_waits());
+    fmt::print(stderr, "tutti: {} after {} of simulated time:{}{}\n", failure->what(),
+               readable_seconds(simulation.now()), world.describe_waits(), world.jobs().describe_spawned());
   } else if (failure) {
-    fmt::print(stderr, "tutti: {}\n", failure->what());
+    fmt::print(stderr, "tutti: {}{}\n", failure->what(), world.jobs().describe_spawned());
   }
 
   const bool has_folded = profile.folded_memory && profile.folded_memory->allocations > 0;

@@ -4,11 +4,11 @@
 
 namespace tutti::cli {
 
-RunDiagnosis::RunDiagnosis(const RunOptions& options, const Simulation& simulation) : options_(options) {
+RunDiagnosis::RunDiagnosis(const RunOptions& options, const Simulation& simulation)
+    : options_(options), launched_(static_cast<Rank>(simulation.placement().size())) {
   if (options.cluster.quiet && options.reports.empty() && !options.prints_json) return;
   if (options.what_if != "off") sampler_.emplace(simulation, options.what_if == "full");
-  analyst_.emplace(static_cast<Rank>(simulation.placement().size()), simulation.platform().model.calls,
-                   sampler_ ? &*sampler_ : nullptr);
+  analyst_.emplace(launched_, simulation.platform().model.calls, sampler_ ? &*sampler_ : nullptr);
 }
 
 world::Observers RunDiagnosis::beside(world::Observers observers) {
@@ -21,7 +21,7 @@ void RunDiagnosis::add_to(report::Profile& profile, const Cluster& cluster, cons
   if (!analyst_) return;
   report::Diagnosis& found = profile.diagnosis.emplace(analyst_->finish(profile.simulated_seconds.value_or(0)));
   if (!sampler_ || profile.is_partial) return;
-  diagnosis::Setting setting{options_.cluster, cluster, *selector.selector};
+  diagnosis::Setting setting{options_.cluster, cluster, *selector.selector, launched_};
   const bool forces = !options_.selector.forced.empty() || !cluster.forced.empty();
   if (!selector.name.starts_with(default_selector) && !forces)
     setting.load_own_selector = [] { return load_selector({}).selector; };

@@ -18,6 +18,7 @@ class RunDiagnosis {
 
  private:
   const RunOptions& options_;
+  Rank launched_;
   std::optional<diagnosis::Sampler> sampler_;
   std::optional<diagnosis::Analyst> analyst_;
 };

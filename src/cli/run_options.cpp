@@ -2,14 +2,43 @@
 
 #include <fmt/core.h>
 
+#include "platform/limits.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti::cli {
+namespace {
+
+void add_folder_option(CLI::App& command, std::string& folder) {
+  command.add_option("--wdir", folder, "Run the program in this folder")->type_name("FOLDER");
+}
+
+// From its ':' up to the next.
+protocol::Application parse_later_application(std::vector<std::string> words) {
+  protocol::Application application;
+  CLI::App command;
+  command.set_help_flag();
+  add_count(command, "-n,--np", application.processes, "");
+  add_folder_option(command, application.folder);
+  command.add_option("PROGRAM", application.words)->required();
+  command.positionals_at_end();
+  double_the_dashes(command, words);
+  try {
+    command.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{}; after ':' write [-np N] [--wdir FOLDER] PROGRAM ARGS", error.what()));
+  }
+  return application;
+}
+
+}  // namespace
 
 void RunOptions::add_to(CLI::App& command) {
   cluster.add_to(command);
   command.get_option("--map-by")->each([this](const std::string&) { has_map_by = true; });
+  add_count(command, "--universe-size,--usize", cluster.universe_size,
+            "Slots for the ranks and those that they spawn (default: all on their nodes)")
+      ->type_name("N");
   selector.add_to(command);
   command.add_option("--compute", compute, "Charge the ranks' CPU time (default), or leave it out so that runs repeat")
       ->transform(CLI::IsMember({"measured", "off"}, CLI::ignore_case).description(""))
@@ -55,6 +84,7 @@ void RunOptions::add_program_to(CLI::App& command) {
           "The MPI library's binary interface: mpich, openmpi or standard (default: detected)")
       ->type_name("ABI")
       ->transform(CLI::IsMember(abis, CLI::ignore_case).description(""));
+  add_folder_option(command, folder_);
   command.add_option("--wrapper", wrapper_, "Run the ranks under a command, such as valgrind")->type_name("COMMAND");
   command.add_option("--wrap-rank", program.wrapped_rank, "Wrap only this rank, and give it standard input")
       ->type_name("R")
@@ -75,7 +105,9 @@ void RunOptions::add_program_to(CLI::App& command) {
                   "Call it a deadlock when so many polls in a row find nothing (default: never)")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
-  command.add_option("PROGRAM", program.words, "The MPI program and its arguments")->type_name("ARGS");
+  command
+      .add_option("PROGRAM", program.words, "The MPI program and its arguments; `: -np N PROGRAM ARGS` adds another")
+      ->type_name("ARGS");
   command.positionals_at_end();
 
   // The rest of smpirun's flags. Its -trace takes no file, so main() sends it to a name of its own.
@@ -98,6 +130,18 @@ void RunOptions::add_program_to(CLI::App& command) {
   needless("-foreground", "the run is always in the foreground");
 }
 
+void RunOptions::split_into_applications() {
+  const std::vector<std::string>& words = program.words;
+  auto colon = std::ranges::find(words, ":");
+  if (colon == words.begin()) throw InputError("name a program before ':', as in: tutti run -np 1 ./a : -np 4 ./b");
+  program.applications = {{.words = {words.begin(), colon}, .folder = folder_}};
+  while (colon != words.end()) {
+    const auto first = std::exchange(colon, std::find(colon + 1, words.end(), ":"));
+    const Rank more = program.applications.emplace_back(parse_later_application({first, colon})).processes;
+    cluster.ranks = within_limit(std::int64_t{std::max(cluster.ranks, 1)} + more, most_ranks, "ranks");
+  }
+}
+
 void RunOptions::settle() {
   // smpirun takes these from after the program's name too.
   std::erase_if(program.words, [&](const std::string& word) {
@@ -109,8 +153,7 @@ void RunOptions::settle() {
     if (is_log) needless_.push_back(fmt::format("'{}' is taken for smpirun's, and not passed to the program", word));
     return is_setting || is_log;
   });
-  if (std::ranges::count(program.words, ":") > 0)
-    throw InputError("':' starts another program in the same job, which is not supported; run one program");
+  if (replay.empty() && !program.words.empty()) split_into_applications();
   if (!trace_file.empty() && !wants_simgrid_trace && !wants_timeline)
     throw InputError("--trace-file needs -trace-ti; for a timeline, use --trace FILE");
   if (program.words.empty() && replay.empty())

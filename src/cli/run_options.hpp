@@ -38,7 +38,10 @@ struct RunOptions {
   void settle();
 
  private:
+  void split_into_applications();
+
   std::string wrapper_;
+  std::string folder_;
   std::vector<std::string> needless_;
 };
 

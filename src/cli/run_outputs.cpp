@@ -20,8 +20,11 @@ RunOutputs::RunOutputs(const RunOptions& options, const Cluster& cluster)
   if (options.wants_simgrid_trace) simgrid_trace_path_ = named.empty() ? "smpi_simgrid.txt" : named;
 
   // The program's arguments may name its own inputs and outputs.
-  std::vector<std::string> named_files = options.replay.empty() ? options.program.words : std::vector<std::string>();
-  if (!named_files.empty()) named_files[0] = world::locate_program(named_files[0]);
+  std::vector<std::string> named_files;
+  for (world::Application application : options.program.applications) {
+    world::locate(application);
+    named_files.insert(named_files.end(), application.words.begin(), application.words.end());
+  }
   std::vector<std::string> outputs = reports_;
   outputs.insert(outputs.end(), {timeline_path_, recording_path_, simgrid_trace_path_});
   for (const std::string& output : outputs) {

@@ -117,11 +117,21 @@ void Analyst::on_command(const world::Posted& command) {
 
 void Analyst::on_resume(const world::Posted& wait, Seconds clock) {
   Track& track = tracks_[to_size(wait.rank())];
-  if (track.has_finalized) return;
+  if (track.has_finalized) return void(track.left = has_spawned_ ? clock : never);
   const Seconds passed = std::max(0.0, clock - track.reached);
   track.reached += passed;
   track.is_blocked = false;
   (!track.stall.is_open ? track.work : track.is_outside_mpi ? track.stall.computed : track.stall.in_mpi) += passed;
+}
+
+void Analyst::on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) {
+  const Track started{
+      .began = now, .reached = now, .site = spawn.call_site->number, .path = tracks_[to_size(spawn.rank())].path};
+  tracks_.resize(to_size(job.end()), started);
+  has_spawned_ = true;
+  dependencies_.grow_to(job.end());
+  blame_.grow_to(job.end());
+  if (sampler_ != nullptr) sampler_->grow_to(job.end());
 }
 
 void Analyst::on_match(const world::Posted& receive, world::OperationId send, Seconds /*now*/) {
@@ -212,7 +222,8 @@ void Analyst::settle(Rank rank) {
   track.completed.clear();
 }
 
-// Ranks wait in MPI_Finalize for the last. In a run that was cut short, nobody is charged with the waits still open.
+// Ranks wait in MPI_Finalize for the last. Nobody is charged with the waits of a job that left before the end, nor with
+// those still open in a run that was cut short.
 void Analyst::end_at(Seconds end) {
   const auto ranks = static_cast<Rank>(tracks_.size());
   for (Rank rank = 0; rank < ranks; ++rank) {
@@ -230,7 +241,8 @@ void Analyst::end_at(Seconds end) {
   for (Rank rank = 0; rank < ranks; ++rank) {
     const Track& track = tracks_[to_size(rank)];
     if (track.reached >= end) continue;
-    book(rank, track.site, {.waiting = end - track.reached});
+    book(rank, track.site, {.waiting = std::min(end, track.left) - track.reached});
+    if (track.left < end - same_instant) continue;
     finalize.own = arrival_of(rank, blame_.waited_when_level(rank));
     if (is_whole) blame_.charge(finalize, end - track.reached);
   }
@@ -244,7 +256,9 @@ report::Diagnosis Analyst::finish(Seconds end) {
   if (sites_.empty()) sites_.emplace_back();  // for the time of ranks that never made a call
   end_at(end);
   if (sampler_ != nullptr) sampler_->finish(end);
-  const double per_rank = 1 / static_cast<double>(tracks_.size());
+  double mean_ranks = 0;  // that were there at a time
+  for (const Track& track : tracks_) mean_ranks += end > 0 ? (std::min(end, track.left) - track.began) / end : 1;
+  const double per_rank = 1 / mean_ranks;
   for (const Track& track : tracks_) diagnosis.time += diagnosis.by_rank.emplace_back(track.time) * per_rank;
 
   // Several addresses may have one name.

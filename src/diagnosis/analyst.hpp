@@ -17,6 +17,7 @@ class Analyst final : public world::RunObserver {
   void on_match(const world::Posted& receive, world::OperationId send, Seconds now) override;
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) override;
   void on_resume(const world::Posted& wait, Seconds clock) override;
+  void on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) override;
   void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
   void on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) override;
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
@@ -39,6 +40,8 @@ class Analyst final : public world::RunObserver {
     Seconds computed = 0;  // between polls
   };
   struct Track {
+    Seconds began = 0;
+    Seconds left = never;  // MPI_Finalize
     Seconds reached = 0;
     Seconds work = 0;  // up to `reached`, which the next MPI call will be charged with
     bool is_outside_mpi = false;
@@ -76,6 +79,7 @@ class Analyst final : public world::RunObserver {
   std::vector<Track> tracks_;
   std::vector<SiteTotals> sites_;
   Path critical_path_;
+  bool has_spawned_ = false;
 };
 
 }  // namespace tutti::diagnosis

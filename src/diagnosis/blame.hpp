@@ -19,6 +19,8 @@ class Blame {
 
   explicit Blame(Rank ranks) : ranks_(to_size(ranks)) {}
 
+  void grow_to(Rank ranks) { ranks_.resize(to_size(ranks)); }
+
   Seconds waited(Rank rank) const { return ranks_[to_size(rank)].waited; }
   // For Arrival::waited_when_level.
   Seconds waited_when_level(Rank rank) const { return ranks_[to_size(rank)].with_all.own_waited; }

@@ -75,7 +75,7 @@ class ChangeFinder {
   void add_placements() {
     ClusterRequest request = setting_.request;
     const Rank per_node = ranks_on_.at(hosts_.front());
-    if (per_node == 1) return;
+    if (per_node == 1 || has_spawned()) return;
     if (hosts_.size() > 1) {
       const bool deals = request.map_by == MapBy::core;
       request.map_by = deals ? MapBy::node : MapBy::core;
@@ -122,6 +122,7 @@ class ChangeFinder {
   }
 
  private:
+  bool has_spawned() const { return setting_.launched < profile_.ranks; }
   bool is_promising(Seconds promise) const { return promise > least_promise * diagnosis_.seconds; }
 
   // `promise` only decides which changes are tried first.
@@ -131,7 +132,7 @@ class ChangeFinder {
 
   void add_cluster(Seconds promise, std::string description, std::string option, ClusterRequest request) try {
     if (!is_promising(promise)) return;
-    request.ranks = profile_.ranks;
+    request.ranks = setting_.launched;
     Cluster cluster = load_cluster(request);
     // Without a number of ranks, the run had one on each host, or as many as it was told to.
     if (request.scale != setting_.request.scale) cluster.placement = setting_.cluster.placement;

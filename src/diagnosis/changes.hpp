@@ -14,6 +14,7 @@ struct Setting {
   const ClusterRequest& request;
   const Cluster& cluster;
   const Selector& selector;
+  Rank launched;  // the rest of the ranks were spawned
   // Loads Tutti's own selector. Empty if the run had that already.
   std::function<std::unique_ptr<Selector>()> load_own_selector;
 };

@@ -26,6 +26,7 @@ Dependencies::Request& Dependencies::request_of(const world::Posted& command) {
 
 void Dependencies::on_post(const world::Posted& command, Arrival arrival) {
   if (command.kind == Kind::split) latest_split_ = arrival;
+  if (command.kind == Kind::port) latest_at_port_ = arrival;
   if (command.kind == Kind::send) {
     unmatched_sends_.try_emplace(command.operation, Send{arrival, command.request,
                                                          costs_.is_eager(command.payload_bytes, command.message.mode)});
@@ -83,6 +84,7 @@ Dependency Dependencies::on_complete(const world::Posted& command, const protoco
   Request& request = request_of(command);
   if (result.ending == protocol::Ending::cancelled) unmatched_sends_.erase(command.operation);
   if (command.kind == Kind::split) request.partner = latest_split_;
+  if (command.kind == Kind::port) request.partner = latest_at_port_;
   OpenCall* const call = std::exchange(request.call, nullptr);
   if (call != nullptr && call->levels > 0) {
     request.partner = call->latest;

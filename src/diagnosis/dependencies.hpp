@@ -40,6 +40,8 @@ class Dependencies {
  public:
   Dependencies(Rank ranks, const CallCosts& costs) : costs_(costs), ranks_(to_size(ranks)) {}
 
+  void grow_to(Rank ranks) { ranks_.resize(to_size(ranks)); }
+
   // As in world::RunObserver.
   void on_post(const world::Posted& command, Arrival arrival);
   void on_match(const world::Posted& receive, world::OperationId send);
@@ -89,6 +91,7 @@ class Dependencies {
   absl::flat_hash_map<world::OperationId, Send> unmatched_sends_;
   std::unordered_map<std::uint64_t, OpenCall> calls_;
   Arrival latest_split_;
+  Arrival latest_at_port_;
 };
 
 // Whether no rank can leave such a call before all have entered it.

@@ -123,7 +123,9 @@ std::vector<Seconds> even_work(const Excerpt& excerpt, std::span<const SiteId> s
 
 Seconds replay(const Excerpt& excerpt, const Platform& platform, const Placement& placement, const Selector& selector,
                std::span<const SiteId> balanced) {
-  Simulation simulation(platform, placement);
+  // Ranks may have been spawned after it.
+  const Placement present(placement.begin(), placement.begin() + std::ssize(excerpt.steps));
+  Simulation simulation(platform, present);
   world::World world(simulation, selector);
   std::deque<ExcerptPlayer> players;
   for (const Seconds work : even_work(excerpt, balanced))

@@ -27,14 +27,19 @@ std::vector<Count> counts_from(const std::vector<Count>& starts) {
 }  // namespace
 
 Sampler::Sampler(const Simulation& simulation, bool keeps_whole_run)
-    : simulation_(simulation), ranks_(simulation.placement().size()) {
+    : simulation_(simulation), keeps_whole_run_(keeps_whole_run) {
+  grow_to(static_cast<Rank>(simulation.placement().size()));
+}
+
+void Sampler::grow_to(Rank count) {
+  cost_.processes += cost_of_process * (count - std::ssize(ranks_));
+  ranks_.resize(to_size(count));
   // An excerpt holds several rounds of a usual program, and all samples together take some tens of megabytes.
   const std::int64_t ranks = std::ssize(ranks_);
   usual_cost_ =
-      keeps_whole_run ? std::numeric_limits<std::int64_t>::max() / 2 : std::max<std::int64_t>(2048, 192 * ranks);
+      keeps_whole_run_ ? std::numeric_limits<std::int64_t>::max() / 2 : std::max<std::int64_t>(2048, 192 * ranks);
   most_samples_ = to_size(std::clamp<std::int64_t>(4096 / ranks, 2, 16));
   excerpt_.steps.resize(ranks_.size());
-  cost_.processes = cost_of_process * ranks;
 }
 
 Excerpt::Step& Sampler::add_step(Rank rank, StepKind kind) {
@@ -107,13 +112,15 @@ void Sampler::on_entry(const world::CallArguments& own, const world::CollectiveR
   const world::Posted& command = own.command;
   const auto [known, is_new] = calls_.try_emplace(run.number, static_cast<std::uint32_t>(excerpt_.absent.size()));
   const std::uint32_t call = known->second;
+  // In a replay, Context::world has the spawned ranks too.
+  const world::Context context = derive_context(command.context, 0);
   if (is_new) {
     excerpt_.absent.push_back(run.members.size());
-    excerpt_.communicators.try_emplace(command.context, run.members.begin(), run.members.end());
+    excerpt_.communicators.try_emplace(context, run.members.begin(), run.members.end());
   }
   add_operation(command, StepKind::collective).number = static_cast<std::uint32_t>(excerpt_.entries.size());
   excerpt_.entries.push_back(
-      {call, command.context, command.collective, counts_from(own.send_starts), counts_from(own.receive_starts)});
+      {call, context, command.collective, counts_from(own.send_starts), counts_from(own.receive_starts)});
   excerpt_.cost += (std::ssize(own.send_starts) + std::ssize(own.receive_starts)) / counts_for_one_message;
   if (--excerpt_.absent[call] == 0 && run.members.size() == ranks_.size() && command.collective.is_blocking &&
       levels_ranks(own.shape)) {

@@ -27,6 +27,8 @@ class Sampler {
 
   Sampler(const Simulation& simulation, bool keeps_whole_run);
 
+  void grow_to(Rank ranks);
+
   // A rank has computed until about `time`, and enters a call.
   void on_call(Rank rank, SiteId site, Seconds work, Seconds time);
   void on_overhead(Rank rank, Seconds seconds) { ranks_[to_size(rank)].overhead += seconds; }
@@ -60,8 +62,9 @@ class Sampler {
   void merge_shortest(bool by_lot);
 
   const Simulation& simulation_;
-  std::int64_t usual_cost_;  // of an excerpt
-  std::size_t most_samples_;
+  bool keeps_whole_run_;
+  std::int64_t usual_cost_ = 0;  // of an excerpt
+  std::size_t most_samples_ = 0;
   std::vector<RankState> ranks_;
   Excerpt excerpt_;
   Seconds began_ = 0;

@@ -195,6 +195,12 @@ HostId host_named(const Platform& platform, const std::string& name) {
 Cluster load_cluster(ClusterRequest request) {
   within_limit(request.ranks, most_ranks, "ranks");
   within_limit(request.ranks_per_node, most_ranks, "ranks on a node");
+  const Rank launched = request.ranks;
+  if (request.universe_size > 0) {
+    if (launched == 0 || launched > request.universe_size)
+      throw InputError("--universe-size counts the ranks of -np too; give -np, and at least as many slots");
+    request.ranks = request.universe_size;
+  }
   const Overrides overrides = parse_overrides(request.overrides);
   std::vector<Setting> settings = parse_settings(request.cfg);
   settings.insert(settings.end(), overrides.simgrid.begin(), overrides.simgrid.end());
@@ -221,7 +227,12 @@ Cluster load_cluster(ClusterRequest request) {
   cluster.platform = scaled(scaled(std::move(cluster.platform), overrides.scale), request.scale);
   if (cluster.placement.empty()) cluster.placement = slots_in_blocks(*cluster.platform, request, cluster.notes);
   if (request.map_by == MapBy::node) cluster.placement = dealt_by_node(cluster.placement);
-  if (request.ranks > 0) repeat_up_to(cluster.placement, request.ranks);
+  if (request.ranks == 0) return cluster;
+  Placement& slots = cluster.placement;
+  if (request.universe_size > 0 || std::ssize(slots) < request.ranks) repeat_up_to(slots, request.ranks);
+  const Rank ranks = launched > 0 ? launched : request.ranks;
+  cluster.spare_slots.assign(slots.begin() + ranks, slots.end());
+  slots.resize(to_size(ranks));
   return cluster;
 }
 

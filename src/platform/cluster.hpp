@@ -15,7 +15,8 @@ class Fabric;
 struct Cluster : Wishes {
   std::unique_ptr<Platform> platform;
   Placement placement;
-  bool grows = false;  // the platform is as large as the job needs
+  Placement spare_slots;  // that the ranks leave free, for processes that they spawn
+  bool grows = false;     // the platform is as large as the job needs
   std::int64_t switches = 0;
   std::shared_ptr<const Fabric> fabric;  // if the network comes from a site's own file
   std::vector<Setting> assumed;          // the figures that such a file lacks
@@ -35,8 +36,9 @@ struct ClusterRequest {
   double cpu_speed = 1;
   std::vector<std::string> overrides;  // "KEY=VALUE", as --set takes them; later ones win
   MapBy map_by = MapBy::core;
-  bool exact = false;  // sets the model's tolerance to 0
-  LinkScale scale;     // on top of any overrides
+  bool exact = false;      // sets the model's tolerance to 0
+  LinkScale scale;         // on top of any overrides
+  Rank universe_size = 0;  // slots, if there are to be more than the nodes of `ranks` have
 };
 
 // Throws InputError.

@@ -22,7 +22,8 @@ inline constexpr std::string_view rank_variable = "PMI_RANK=";
 
 // Set before any process starts.
 struct LaunchConfig {
-  Rank processes;
+  Rank processes;  // of the first job
+  Rank universe_size;
   ProcessId wrapped_process;  // started by the engine itself, or -1
   pid_t engine;
   int arena_file;
@@ -48,6 +49,7 @@ struct Header {
 
 struct ProcessRecord {
   // From the engine
+  JobMembership job;
   std::int32_t host;
   std::array<int, 2> output_pipes;  // the engine's descriptors for standard output and error, or -1
 
@@ -91,8 +93,9 @@ static_assert(sizeof(Mailbox) == mailbox_bytes);
 constexpr Bytes rounded_to_mailboxes(std::size_t bytes) {
   return (static_cast<Bytes>(bytes) / mailbox_bytes + 1) * mailbox_bytes;
 }
+// `processes` are those of the first job. The file grows by the mailboxes of each later one.
 constexpr Bytes knowledge_offset(Rank processes) {
-  return rounded_to_mailboxes(sizeof(Header) + to_size(processes) * sizeof(ProcessRecord));
+  return rounded_to_mailboxes(sizeof(Header) + to_size(processes + most_spawned) * sizeof(ProcessRecord));
 }
 constexpr Bytes mailbox_offset(Rank processes, ThreadId thread) {
   return knowledge_offset(processes) + rounded_to_mailboxes(sizeof(denoise::SharedKnowledge)) +

@@ -25,7 +25,8 @@ inline constexpr ProcessId any_source{-1};
 inline constexpr int any_tag = -1;  // matches tags from 0 up: those below -1 are for the library's own messages
 inline constexpr RequestId no_request{~0U};
 
-// A run is one job, whose processes are numbered as in MPI_COMM_WORLD and call MPI through one mailbox each.
+// A world rank numbers a process over the whole run: those of the first job as in its MPI_COMM_WORLD, and then those
+// that are spawned. Each calls MPI through one mailbox.
 constexpr Rank world_rank_of(ProcessId process) { return static_cast<Rank>(process); }
 constexpr ProcessId process_of(Rank world_rank) { return ProcessId{world_rank}; }
 constexpr ProcessId process_of(ThreadId thread) { return ProcessId{static_cast<std::int32_t>(thread)}; }

@@ -3,6 +3,7 @@
 #include "collective/call_parameters.hpp"
 #include "platform/cost_model.hpp"
 #include "protocol/ids.hpp"
+#include "protocol/jobs.hpp"
 #include "protocol/one_sided.hpp"
 #include "protocol/signature.hpp"
 #include "reduction/kernels.hpp"
@@ -23,6 +24,8 @@ enum class Kind : std::uint8_t {
   lock,             // lock
   split,            // split
   storage,          // storage
+  spawn,            // spawn; the applications
+  port,             // port; names
   compute,          // work
 
   // These need no answer.
@@ -41,7 +44,7 @@ enum class Kind : std::uint8_t {
   // After one of these the thread blocks.
   wait,         // wait; the requests that it is for
   make_room,    // room: empties the mailbox, and reserves so many bytes of the arena for the next payload
-  finalize,     // computation; returns when every process has got there
+  finalize,     // computation; returns when every connected process has got there
   acknowledge,  // work: the replies so far are dealt with, and an upcall among them took that long
 };
 
@@ -158,6 +161,8 @@ struct Command {
     PackFields pack;
     SplitFields split;
     StorageFields storage;
+    SpawnFields spawn;
+    PortFields port;
     WaitFields wait;
     ComputationFields computation;
     Context original;

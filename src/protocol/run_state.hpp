@@ -43,8 +43,8 @@ inline void block(std::atomic<RunState>& state, EngineSignal& engine, Spinner* s
 }
 
 // The engine's end: blocked or asleep -> running.
-inline void unblock(std::atomic<RunState>& state, EngineSignal& engine) {
-  ++engine.running;
+inline void unblock(std::atomic<RunState>& state, EngineSignal& engine, bool will_block_again = true) {
+  if (will_block_again) ++engine.running;
   if (state.exchange(RunState::running) == RunState::asleep) futex_wake(state);
 }
 

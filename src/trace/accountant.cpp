@@ -1,20 +1,28 @@
 #include "trace/accountant.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
 namespace tutti::trace {
 
 Accountant::Accountant(const Platform& platform, const Placement& placement)
     : platform_(platform), placement_(placement) {
+  account_.ranks_per_bin = 1;
+  add_ranks();
+}
+
+void Accountant::add_ranks() {
   constexpr Rank most_bins = 64;
-  const auto ranks = static_cast<Rank>(placement.size());
-  account_.ranks_per_bin = (ranks - 1) / most_bins + 1;
+  const auto ranks = static_cast<Rank>(placement_.size());
+  const Rank merged = static_cast<Rank>(bin_of(ranks - 1)) / most_bins + 1;  // of the old bins, into each new one
+  account_.ranks_per_bin *= merged;
   const std::size_t bins = bin_of(ranks - 1) + 1;
-  account_.traffic.assign(bins, std::vector<Bytes>(bins));
-  std::unordered_map<HostId, Rank> first;
-  for (Rank rank = 0; rank < ranks; ++rank)
-    first_on_host_.push_back(first.try_emplace(placement[to_size(rank)], rank).first->second);
+  const auto old = std::exchange(account_.traffic, std::vector(bins, std::vector<Bytes>(bins)));
+  for (std::size_t from = 0; from < old.size(); ++from) {
+    for (std::size_t to = 0; to < old.size(); ++to)
+      account_.traffic[from / to_size(merged)][to / to_size(merged)] += old[from][to];
+  }
+  for (auto rank = static_cast<Rank>(first_on_host_.size()); rank < ranks; ++rank)
+    first_on_host_.push_back(first_ranks_.try_emplace(placement_[to_size(rank)], rank).first->second);
 }
 
 void Accountant::on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) {

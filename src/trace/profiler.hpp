@@ -14,6 +14,9 @@ class Profiler final : public world::RunObserver {
 
   void on_command(const world::Posted& command) override;
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) override;
+  void on_spawn(const world::Posted& /*spawn*/, const world::Job& job, Seconds /*now*/) override {
+    ranks_.resize(to_size(profile_.ranks = job.end()));
+  }
   void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
   void on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) override;
 

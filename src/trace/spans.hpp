@@ -26,6 +26,9 @@ class SpanObserver : public world::RunObserver {
 
   void on_command(const world::Posted& command) override;
   void on_resume(const world::Posted& wait, Seconds clock) override;
+  void on_spawn(const world::Posted& /*spawn*/, const world::Job& job, Seconds now) override {
+    tracks_.resize(to_size(job.end()), {.reached = now, .last_command = now});
+  }
   void on_entry(const world::CallArguments& own, const world::CollectiveRun& call) override;
 
   // Ends the waits that never did, as after a deadlock.

@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <set>
 
 namespace tutti::trace {
 namespace {
@@ -17,18 +16,24 @@ double in_microseconds(Seconds time) { return std::round(time * 1e9) / 1e3; }
 // Events are written as text, since a document tree of millions would take ten times the memory.
 Timeline::Timeline(const Platform& platform, const Placement& placement, bool with_messages)
     : SpanObserver(static_cast<Rank>(placement.size())),
+      platform_(platform),
       placement_(placement),
       with_messages_(with_messages),
       text_(R"({"displayTimeUnit":"ns","traceEvents":[)") {
-  std::set<HostId> named;
-  for (Rank rank = 0; rank < std::ssize(placement); ++rank) {
-    const HostId host = placement[to_size(rank)];
-    if (named.insert(host).second) {
-      add_event('M', "process_name", rank, 0, fmt::format(R"("args":{{"name":{}}})", quoted(platform.host_name(host))));
-    }
-    add_event('M', "thread_name", rank, 0, fmt::format(R"("args":{{"name":"rank {}"}})", rank));
-    add_event('M', "thread_sort_index", rank, 0, fmt::format(R"("args":{{"sort_index":{}}})", rank));
-  }
+  for (Rank rank = 0; rank < std::ssize(placement); ++rank) add_track(rank, fmt::format("rank {}", rank));
+}
+
+void Timeline::add_track(Rank rank, const std::string& name) {
+  if (const HostId host = placement_[to_size(rank)]; named_hosts_.insert(host).second)
+    add_event('M', "process_name", rank, 0, fmt::format(R"("args":{{"name":{}}})", quoted(platform_.host_name(host))));
+  add_event('M', "thread_name", rank, 0, fmt::format(R"("args":{{"name":"{}"}})", name));
+  add_event('M', "thread_sort_index", rank, 0, fmt::format(R"("args":{{"sort_index":{}}})", rank));
+}
+
+void Timeline::on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) {
+  SpanObserver::on_spawn(spawn, job, now);
+  for (Rank rank = job.first; rank < job.end(); ++rank)
+    add_track(rank, fmt::format("rank {}, spawned by rank {}", rank, spawn.rank()));
 }
 
 const std::string& Timeline::quoted(std::string_view text) {

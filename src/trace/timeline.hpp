@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "trace/spans.hpp"
 
@@ -16,6 +17,7 @@ class Timeline final : public SpanObserver {
   Timeline(const Platform& platform, const Placement& placement, bool with_messages);
 
   bool needs_messages() const override { return with_messages_; }
+  void on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) override;
   void on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) override;
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
 
@@ -24,10 +26,13 @@ class Timeline final : public SpanObserver {
 
  private:
   void on_span(const TimeSpan& span) override;
+  void add_track(Rank rank, const std::string& name);
   void add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more);
   const std::string& quoted(std::string_view text);
 
+  const Platform& platform_;
   const Placement& placement_;
+  std::set<HostId> named_hosts_;
   bool with_messages_;
   std::string text_;
   std::uint64_t next_id_ = 1;

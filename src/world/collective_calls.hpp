@@ -20,6 +20,8 @@ class CollectiveCalls {
   // Until then there are no payloads, only their sizes.
   void carry_payloads(PayloadArena& arena, UserOperations& operations) { store_.emplace(arena, operations); }
 
+  void grow_to(Rank processes) { counts_.resize(to_size(processes)); }
+
   void add_counts(const Posted& command, Piece counts);
   void enter(const Posted& command, Piece input);
 

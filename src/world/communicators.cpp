@@ -22,15 +22,26 @@ Membership::Membership(std::vector<Rank> world_ranks, const Placement& placement
 
 Communicators::Communicators(const Placement& placement, RequestTable& requests, PayloadArena& arena)
     : placement_(placement), requests_(requests), arena_(arena) {
-  std::vector<Rank> everyone(placement.size());
-  std::iota(everyone.begin(), everyone.end(), 0);
-  add(Context::world, std::make_shared<Membership>(std::move(everyone), placement));
+  add_world(0, static_cast<Rank>(placement.size()));
+}
+
+void Communicators::add_world(Rank first, Rank size) {
+  std::vector<Rank> ranks(to_size(size));
+  std::iota(ranks.begin(), ranks.end(), first);
+  const std::string name = first == 0 ? "MPI_COMM_WORLD" : "MPI_COMM_WORLD of " + name_ranks(ranks);
+  job_starts_.push_back(first);
+  add(protocol::world_of_job(first), std::make_shared<Membership>(std::move(ranks), placement_));
+  by_context_.at(protocol::world_of_job(first)).name = name;
 }
 
 void Communicators::add(Context context, std::shared_ptr<const Membership> members) {
   const std::size_t size = members->ranks.size();
-  std::string name = made_ == 0 ? "MPI_COMM_WORLD" : fmt::format("communicator {} of {} ranks", made_, size);
-  ++made_;
+  std::string name = fmt::format("communicator {} of {} ranks", made_++, size);
+  if (job_starts_.size() > 1) {
+    std::set<Rank> jobs;
+    for (const Rank rank : members->ranks) jobs.insert(*std::prev(std::ranges::upper_bound(job_starts_, rank)));
+    if (jobs.size() > 1) connections_.emplace(context, std::move(jobs));
+  }
   by_context_.emplace(context,
                       Communicator{std::move(members), std::move(name), decltype(Communicator::calls_entered)(size)});
 }
@@ -50,9 +61,10 @@ void Communicators::duplicate(const Posted& command) {
   add(command.context, by_context_.at(command.original).members);
 }
 
-void Communicators::release(Context context) {
+bool Communicators::release(Context context) {
   const auto found = by_context_.find(context);
   if (found != by_context_.end() && ++found->second.releases == found->second.size()) by_context_.erase(found);
+  return connections_.erase(context) > 0;
 }
 
 void Communicators::split(const Posted& command) {

@@ -43,16 +43,21 @@ class Communicators {
  public:
   Communicators(const Placement& placement, RequestTable& requests, PayloadArena& arena);
 
+  // A job's MPI_COMM_WORLD.
+  void add_world(Rank first, Rank size);
   // Each member declares; the first one counts.
   void declare(const Posted& command, std::span<const ProcessId> members);
   void duplicate(const Posted& command);
-  void release(Context context);
+  // Says whether that ends a connection.
+  bool release(Context context);
   void split(const Posted& command);
 
   // The communicator in which the command's process claims to be `member`.
   Communicator& of_member(const Posted& command, Rank member);
   const Communicator* find(Context context) const;
   std::string name_of(Context context) const;
+  // The communicators that span several jobs and that no member has freed, each with those jobs' first processes.
+  const std::map<Context, std::set<Rank>>& connections() const { return connections_; }
 
  private:
   void add(Context context, std::shared_ptr<const Membership> members);
@@ -61,6 +66,8 @@ class Communicators {
   RequestTable& requests_;
   PayloadArena& arena_;
   std::unordered_map<Context, Communicator> by_context_;
+  std::vector<Rank> job_starts_;
+  std::map<Context, std::set<Rank>> connections_;
   std::uint64_t made_ = 0;
 };
 

@@ -19,19 +19,21 @@ inline double speed_of_this_machine(const Platform& platform) {
   return given > 0 ? given : platform.host(0).flops_per_second;
 }
 
+// Of each of so many ranks on a host.
+inline CpuShare cpu_share(const Platform& platform, HostId id, Rank ranks) {
+  const Host host = platform.host(id);
+  const double seconds_per_flop = 1 / host.flops_per_second / platform.model.cpu_speed;
+  return {seconds_per_flop, speed_of_this_machine(platform) / host.flops_per_second / platform.model.cpu_speed,
+          static_cast<double>(host.cores) / ranks};
+}
+
 // By rank.
 inline std::vector<CpuShare> cpu_shares(const Platform& platform, const Placement& placement) {
-  const CostModel& model = platform.model;
-  const double own_speed = speed_of_this_machine(platform);
   std::unordered_map<HostId, Rank> ranks_on;
   for (const HostId host : placement) ++ranks_on[host];
   std::vector<CpuShare> shares;
   shares.reserve(placement.size());
-  for (const HostId id : placement) {
-    const Host host = platform.host(id);
-    shares.push_back({1 / host.flops_per_second / model.cpu_speed, own_speed / host.flops_per_second / model.cpu_speed,
-                      static_cast<double>(host.cores) / ranks_on[id]});
-  }
+  for (const HostId host : placement) shares.push_back(cpu_share(platform, host, ranks_on[host]));
   return shares;
 }
 

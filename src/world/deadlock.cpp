@@ -16,6 +16,7 @@ class WaitDescriber {
     const RequestTable::ThreadState& thread = world_.requests_.of(main_thread_of(id));
     const Posted& wait = thread.wait;
     const bool polls = wait.kind == Kind::wait && wait.wait.is_idle && wait.wait.has_polled;
+    if (world_.jobs_.has_left(id)) return "past MPI_Finalize";
     if (wait.call_name.empty()) return "running, and has not waited in MPI yet";
     if (!thread.is_waiting && !polls) return fmt::format("running, after {}", wait.call_name);
 
@@ -47,6 +48,7 @@ class WaitDescriber {
       return fmt::format(fmt::runtime(text), peer(command.rank(), command.message.peer),
                          envelope(command.message.tag, command.context));
     };
+    if (command.kind == Kind::port) return world_.ports_.describe(command);
     if (command.kind == Kind::lock) return describe_lock(command);
     if (const int tag = command.message.tag;
         command.kind == Kind::receive && (tag == protocol::post_tag || tag == protocol::complete_tag)) {

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 using protocol::Reply;
 using RealClock = std::chrono::steady_clock;
 
-class Engine final : UserOperations {
+class Engine final : UserOperations, JobStarter {
  public:
   Engine(World& world, Mailboxes& mailboxes, Supervisor& supervisor, int cores)
       : world_(world),
@@ -24,6 +24,7 @@ class Engine final : UserOperations {
         cores_(cores),
         measures_(mailboxes.header().config.measures_computation) {
     world.carry_payloads(*this);
+    world.jobs().start_with(*this);
     for (Rank rank = 0; rank < world.processes(); ++rank)
       running_.push_back({main_thread_of(protocol::process_of(rank))});
   }
@@ -50,6 +51,15 @@ class Engine final : UserOperations {
     ThreadId thread;
     Seconds reached = 0;  // it will post nothing earlier
   };
+
+  void prepare(std::span<Application> applications) override { supervisor_.prepare(applications); }
+
+  void start(const Job& job) override {
+    mailboxes_.add(job);
+    for (Rank rank = job.first; rank < job.end(); ++rank)
+      running_.push_back({main_thread_of(protocol::process_of(rank)), world_.simulation().now()});
+    supervisor_.start(job);
+  }
 
   // Takes the commands of the threads that have blocked. Returns the time before which no other can post anything.
   Seconds collect() {
@@ -92,12 +102,16 @@ class Engine final : UserOperations {
   void resume_ready() {
     for (const ThreadId thread : world_.ready()) {
       await_blocked(thread);  // its wait may have been collected a moment before it blocked
-      auto [resumption, completions, room, lookahead] = world_.resume(thread);
+      auto [resumption, completions, room, lookahead, is_final] = world_.resume(thread);
       for (Completion& completion : completions) {
         while (!mailboxes_.reply(thread, completion)) exchange(thread);
       }
       resumption.reserved = mailboxes_.reserve(thread, room);
       while (!mailboxes_.reply(thread, {.kind = Reply::Kind::resume, .resumption = resumption})) exchange(thread);
+      if (is_final) {
+        mailboxes_.dismiss(thread);
+        continue;
+      }
       mailboxes_.unblock(thread, true);
       running_.push_back({thread, resumption.clock + lookahead});
       // Ranks that share memory would race, and the run would not repeat.

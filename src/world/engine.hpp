@@ -5,8 +5,10 @@
 namespace tutti::world {
 
 // What the engine needs from whatever runs the ranks.
-class Supervisor {
+class Supervisor : public JobStarter {
  public:
+  // The job has its mailboxes already. By default there is nobody to run it.
+  void start(const Job& /*job*/) override { throw RunFailure("processes cannot be spawned here"); }
   // Throws a RunFailure if a rank has died or the run must stop. It is `thorough` every few milliseconds, and
   // otherwise need only look if there has been an alarm.
   virtual void check(bool thorough) = 0;

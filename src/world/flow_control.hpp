@@ -13,6 +13,8 @@ class FlowControl {
  public:
   explicit FlowControl(Simulation& simulation) : simulation_(simulation), backlogs_(simulation.placement().size()) {}
 
+  void grow_to(Rank processes) { backlogs_.resize(to_size(processes)); }
+
   // For an eager message that waits for its receive, or a collective call that others have yet to finish.
   void add(ProcessId sender, Bytes payload) { change(sender, cost_of(payload)); }
   void remove(ProcessId sender, Bytes payload) {

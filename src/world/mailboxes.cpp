@@ -8,34 +8,40 @@ namespace tutti::world {
 using protocol::Reply;
 
 Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
-    : world_(world), file_("tutti-mailboxes", mailbox_offset(processes(), ThreadId{processes()})) {
+    : world_(world), cores_(cores), file_("tutti-mailboxes", mailbox_offset(processes(), ThreadId{processes()})) {
   const Platform& platform = world.simulation().platform();
-  const Placement& placement = world.simulation().placement();
   const CostModel& model = platform.model;
   header().signature = protocol::layout_signature;
   header().config = {.processes = processes(),
+                     .universe_size = world.jobs().universe_size(),
                      .engine = getpid(),
                      .arena_file = world.arena().descriptor(),
-                     .threads_spin = processes() <= 2 * cores,
-                     .ranks_share_cores = processes() > cores,
                      .measures_computation = measures_computation,
                      .reports_collects = world.needs_collects(),
                      .shortest_burst = model.shortest_burst,
                      .costs = model.calls};
-  header().engine.running = processes();
   header().engine.wake_at = -1;
+  open({.size = processes(), .shares = cpu_shares(platform, world.simulation().placement())},
+       file_.data() + mailbox_offset(processes(), ThreadId{}));
+}
 
-  const std::vector<CpuShare> shares = cpu_shares(platform, placement);
-  for (Rank rank = 0; rank < processes(); ++rank) {
-    const ProcessId process = protocol::process_of(rank);
-    const HostId id = record(process).host = placement[to_size(rank)];
-    protocol::Mailbox& box = mailbox(main_thread_of(process));
-    platform.host_name(id).copy(box.host_name.data(), box.host_name.size() - 1);
-    box.seconds_per_cpu_second = shares[to_size(rank)].seconds_per_cpu_second;
-    box.cores = shares[to_size(rank)].cores;
+void Mailboxes::add(const Job& job) { open(job, file_.extend(job.size * protocol::mailbox_bytes)); }
+
+void Mailboxes::open(const Job& job, std::byte* memory) {
+  header().config.threads_spin = world_.jobs().live_processes() <= 2 * cores_;
+  header().config.ranks_share_cores = world_.jobs().live_processes() > cores_;
+  header().engine.running += job.size;
+  for (Rank rank = job.first; const CpuShare& share : job.shares) {
+    protocol::ProcessRecord& process = record(protocol::process_of(rank));
+    process.job = {.first = job.first, .size = job.size, .spawner = job.spawner};
+    process.host = world_.simulation().placement()[to_size(rank)];
+    protocol::Mailbox& box = reinterpret_cast<protocol::Mailbox*>(memory)[rank++ - job.first];
+    world_.simulation().platform().host_name(process.host).copy(box.host_name.data(), box.host_name.size() - 1);
+    box.seconds_per_cpu_second = share.seconds_per_cpu_second;
+    box.cores = share.cores;
     box.state = protocol::RunState::running;
     box.burst.cpu_nanoseconds = -1;
-    ports_.push_back({{box.data, box.command_bytes}, {box.data, box.reply_bytes}});
+    ports_.push_back({&box, {box.data, box.command_bytes}, {box.data, box.reply_bytes}});
   }
 }
 
@@ -103,6 +109,11 @@ void Mailboxes::unblock(ThreadId thread, bool resumes) {
   port.has_blocked = !resumes;
   box.command_bytes.store(0, std::memory_order_relaxed);
   protocol::unblock(box.state, header().engine);
+}
+
+void Mailboxes::dismiss(ThreadId thread) {
+  ports_[thread].is_dismissed = true;
+  protocol::unblock(mailbox(thread).state, header().engine, false);
 }
 
 Seconds Mailboxes::take_acknowledgement(ThreadId thread) {

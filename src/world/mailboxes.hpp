@@ -11,14 +11,17 @@ class Mailboxes {
   // Every thread starts as running.
   Mailboxes(World& world, bool measures_computation, int cores);
 
+  // For a job that has been spawned.
+  void add(const Job& job);
+
   int descriptor() const { return file_.descriptor(); }
   Rank processes() const { return world_.processes(); }
   protocol::Header& header() const { return *reinterpret_cast<protocol::Header*>(file_.data()); }
   protocol::ProcessRecord& record(ProcessId process) const { return record_of(header(), process); }
-  protocol::Mailbox& mailbox(ThreadId thread) const {
-    return *reinterpret_cast<protocol::Mailbox*>(file_.data() + mailbox_offset(processes(), thread));
+  protocol::Mailbox& mailbox(ThreadId thread) const { return *ports_[thread].mailbox; }
+  bool is_running(ThreadId thread) const {
+    return !ports_[thread].is_dismissed && mailbox(thread).state == protocol::RunState::running;
   }
-  bool is_running(ThreadId thread) const { return mailbox(thread).state == protocol::RunState::running; }
 
   // Submits the commands that the thread has written so far, even while it runs. Says whether it has come to one after
   // which the thread blocks.
@@ -34,19 +37,26 @@ class Mailboxes {
   Bytes reserve(ThreadId thread, Bytes room);
   // Lets the thread read its replies. Unless they `resume` it, it acknowledges them and blocks again.
   void unblock(ThreadId thread, bool resumes);
+  // Lets it read its last replies.
+  void dismiss(ThreadId thread);
   // Gives the time that its upcall took.
   Seconds take_acknowledgement(ThreadId thread);
 
  private:
   struct Port {
+    protocol::Mailbox* mailbox;
     protocol::QueueReader<protocol::Command> commands;
     protocol::QueueWriter<protocol::Reply> replies;
     bool has_blocked = false;
+    bool is_dismissed = false;
     Piece reserved;
     Rope being_read;
   };
 
+  void open(const Job& job, std::byte* memory);
+
   World& world_;
+  int cores_;
   SharedFile file_;
   IdVector<ThreadId, Port> ports_;
 };

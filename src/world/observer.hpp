@@ -3,6 +3,7 @@
 #include "collective/plan.hpp"
 #include "sim/collective_runner.hpp"
 #include "world/call_check.hpp"
+#include "world/job.hpp"
 
 namespace tutti::world {
 
@@ -34,6 +35,8 @@ class RunObserver : public MessageObserver {
   virtual void on_complete(const Posted& /*command*/, const protocol::Result& /*result*/, Seconds /*now*/) {}
   // A wait has ended, and its thread goes on at `clock`.
   virtual void on_resume(const Posted& /*wait*/, Seconds /*clock*/) {}
+  // A spawn has added the job's processes to the run and to its placement. They start now.
+  virtual void on_spawn(const Posted& /*spawn*/, const Job& /*job*/, Seconds /*now*/) {}
   // A rank has entered a collective call, and has done its part.
   virtual void on_entry(const CallArguments& /*own*/, const CollectiveRun& /*call*/) {}
   virtual void on_exit(const CallArguments& /*own*/, const CollectiveRun& /*call*/, Seconds /*now*/) {}

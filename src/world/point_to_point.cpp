@@ -28,7 +28,7 @@ PointToPoint::PointToPoint(Simulation& simulation, RequestTable& requests, FlowC
                            const Observers& observers)
     : simulation_(simulation), requests_(requests), flow_control_(flow_control), observers_(observers) {
   queues_.reserve(to_size(requests.processes()));
-  for (Rank rank = 0; rank < requests.processes(); ++rank) queues_.emplace_back(&nodes_);
+  grow_to(requests.processes());
 }
 
 void PointToPoint::send(const Posted& command, Piece data) {

@@ -22,6 +22,10 @@ class PointToPoint {
 
   PointToPoint(Simulation& simulation, RequestTable& requests, FlowControl& flow_control, const Observers& observers);
 
+  void grow_to(Rank processes) {
+    while (std::ssize(queues_) < processes) queues_.emplace_back(&nodes_);
+  }
+
   void send(const Posted& command, Piece data);
   void receive(const Posted& command);
   void probe(const Posted& command);

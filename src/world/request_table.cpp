@@ -12,6 +12,11 @@ RequestTable::RequestTable(const Simulation& simulation, const Observers& observ
       processes_(simulation.placement().size()),
       threads_(simulation.placement().size()) {}
 
+void RequestTable::grow_to(Rank processes) {
+  processes_.resize(to_size(processes));
+  threads_.resize(to_size(processes));
+}
+
 RequestTable::Request& RequestTable::begin(const Posted& command) {
   auto& requests = processes_[command.process].requests;
   if (static_cast<std::size_t>(command.request) == requests.size()) requests.emplace_back();
@@ -28,6 +33,12 @@ void RequestTable::complete(ProcessId process, const protocol::Result& result, R
   if (result.ending != protocol::Ending::nothing_found && request.command.kind != Kind::compute) ++completed;
   const ThreadId thread = main_thread_of(process);
   if (request.is_awaited || threads_[thread].wait.wait.until != Until::all) count_event(thread);
+}
+
+void RequestTable::answer(const Posted& command, PayloadArena& arena, std::string_view text, protocol::Ending ending) {
+  text = text.substr(0, protocol::longest_answer);
+  complete(command.process, {.request = command.request, .ending = ending, .bytes = std::ssize(text)},
+           text.empty() ? Rope() : Rope{arena.copy_of(std::as_bytes(std::span(text)))});
 }
 
 Callback RequestTable::completer(const Posted& command) {

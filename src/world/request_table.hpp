@@ -44,12 +44,19 @@ class RequestTable {
   RequestTable(const Simulation& simulation, const Observers& observers);
 
   Rank processes() const { return static_cast<Rank>(processes_.size()); }
+  void grow_to(Rank processes);
   ProcessState& of(ProcessId process) { return processes_[process]; }
   const ProcessState& of(ProcessId process) const { return processes_[process]; }
   const ThreadState& of(ThreadId thread) const { return threads_[thread]; }
 
   Request& begin(const Posted& command);
   void complete(ProcessId process, const protocol::Result& result, Rope data = {}, Seconds cpu_seconds = 0);
+  // Each completes it with a text as its data.
+  void answer(const Posted& command, PayloadArena& arena, std::string_view text,
+              protocol::Ending ending = protocol::Ending::done);
+  void fail(const Posted& command, PayloadArena& arena, std::string_view why) {
+    answer(command, arena, why, protocol::Ending::nothing_found);
+  }
   // A callback that completes the command's request with nothing to report.
   Callback completer(const Posted& command);
   void note_arrival(ProcessId receiver);

@@ -104,11 +104,16 @@ void World::execute(Posted& command, Piece payload) {
       return communicators_.duplicate(command);
     case release:
       storage_.forget(command.context);
-      return communicators_.release(command.context);
+      if (communicators_.release(command.context)) jobs_.dismiss_unconnected();
+      return;
     case split:
       return communicators_.split(command);
     case storage:
       return storage_.access(command);
+    case spawn:
+      return jobs_.spawn(command, text_of(payload));
+    case port:
+      return ports_.use(command, text_of(payload));
     case compute:
       require_sane(std::isfinite(command.work) && command.work >= 0, command.process);
       requests_.begin(command);
@@ -117,8 +122,9 @@ void World::execute(Posted& command, Piece payload) {
       if (command.is_urgent != 0) return warnings_.announce(command.rank(), std::string(text_of(payload)));
       return warnings_.add(command.rank(), std::string(text_of(payload)));
     case finalize:
-      ++finalized_;
-      [[fallthrough]];
+      requests_.wait(command, {});
+      ports_.close_those_of(command.process);
+      return jobs_.finalize(command.process);
     case wait:
     case make_room:
       return requests_.wait(command, payload.as<RequestId>());
@@ -131,6 +137,17 @@ void World::execute(Posted& command, Piece payload) {
       break;
   }
   report_stray_write(command.process);
+}
+
+void World::admit(const Posted& spawn, const Job& job) {
+  requests_.grow_to(job.end());
+  flow_control_.grow_to(job.end());
+  messages_.grow_to(job.end());
+  collectives_.grow_to(job.end());
+  queues_.resize(to_size(job.end()), {.delay = simulation_.now()});
+  numberings_.resize(to_size(job.end()));
+  communicators_.add_world(job.first, job.size);
+  observers_.tell(&RunObserver::on_spawn, spawn, job, simulation_.now());
 }
 
 void World::note_activity(Posted& command) {
@@ -173,7 +190,8 @@ World::Resumed World::resume(ThreadId thread) {
   return {{clock, process.arrivals_told = process.arrivals},
           told_,
           0,
-          wait.kind == Kind::wait && wait.wait.lookahead > 0 ? wait.wait.lookahead : 0};
+          wait.kind == Kind::wait && wait.wait.lookahead > 0 ? wait.wait.lookahead : 0,
+          wait.kind == Kind::finalize};
 }
 
 bool World::only_polls() const {
@@ -181,7 +199,7 @@ bool World::only_polls() const {
   for (Rank rank = 0; rank < processes(); ++rank) {
     const RequestTable::ThreadState& thread = requests_.of(main_thread_of(protocol::process_of(rank)));
     const bool polls = thread.wait.kind == Kind::wait && thread.wait.wait.is_idle && thread.wait.wait.has_polled;
-    if (!polls && !thread.is_waiting) return false;
+    if (!polls && !thread.is_waiting && thread.wait.kind != Kind::finalize) return false;
     some_poll = some_poll || polls;
   }
   return some_poll;
@@ -201,14 +219,17 @@ void World::warn_of_unreceived_messages() {
 
 void World::finish() {
   if (const auto crossed = collectives_.find_crossed_calls()) throw RunFailure(*crossed + describe_waits());
-  if (finalized_ < processes()) {
+  if (!jobs_.have_all_finalized()) {
     throw RunFailure(
         fmt::format("deadlock after {} of simulated time:{}", readable_seconds(simulation_.now()), describe_waits()));
   }
   collectives_.check_all_complete();
   warn_of_unreceived_messages();
   has_finished_ = true;
-  for (Rank rank = 0; rank < processes(); ++rank) ready().push_back(main_thread_of(protocol::process_of(rank)));
+  for (Rank rank = 0; rank < processes(); ++rank) {
+    if (const ProcessId process = protocol::process_of(rank); !jobs_.has_left(process))
+      ready().push_back(main_thread_of(process));
+  }
 }
 
 }  // namespace tutti::world

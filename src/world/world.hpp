@@ -1,7 +1,9 @@
 #pragma once
 
 #include "world/collective_calls.hpp"
+#include "world/jobs.hpp"
 #include "world/point_to_point.hpp"
+#include "world/ports.hpp"
 #include "world/storage.hpp"
 #include "world/windows/windows.hpp"
 
@@ -31,6 +33,7 @@ class World final : MessageObserver {
     std::span<Completion> completions;  // until the next call
     Bytes room;                         // that the thread asks for in the arena
     Seconds lookahead = 0;
+    bool is_final = false;  // it leaves MPI_Finalize
   };
   Resumed resume(ThreadId thread);
 
@@ -47,6 +50,8 @@ class World final : MessageObserver {
 
   Simulation& simulation() { return simulation_; }
   PayloadArena& arena() { return arena_; }
+  Jobs& jobs() { return jobs_; }
+  const Jobs& jobs() const { return jobs_; }
   const Windows& windows() const { return windows_; }
   Rank processes() const { return requests_.processes(); }
   bool needs_collects() const { return std::ranges::any_of(observers_, &RunObserver::needs_collects); }
@@ -63,7 +68,7 @@ class World final : MessageObserver {
     std::vector<Entry> entries;
     std::size_t next = 0;
     bool is_held = false;  // by flow control
-    Seconds delay = 0;     // by which that has put the thread behind its own clock
+    Seconds delay = 0;     // by which that, or its late start, has put the thread behind its own clock
   };
   struct Numbering {
     IdVector<protocol::CallId, const CallSite*> calls;
@@ -73,6 +78,7 @@ class World final : MessageObserver {
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent, Seconds arrived) override;
   void run_due_commands(std::uint64_t thread);
   void execute(Posted& command, Piece payload);
+  void admit(const Posted& spawn, const Job& job);
   void note_activity(Posted& command);
   bool is_past_poll_limit() const { return poll_limit_ > 0 && idle_.polls > poll_limit_; }
   void warn_of_unreceived_messages();
@@ -89,6 +95,8 @@ class World final : MessageObserver {
   Windows windows_;
   CollectiveCalls collectives_;
   Storage storage_{simulation_, requests_};
+  Ports ports_{simulation_, requests_, arena_};
+  Jobs jobs_{simulation_, requests_, communicators_, arena_, warnings_, std::bind_front(&World::admit, this)};
   IdVector<ThreadId, CommandQueue> queues_;
   IdVector<ProcessId, Numbering> numberings_;
   CallSites call_sites_;
@@ -98,7 +106,6 @@ class World final : MessageObserver {
     std::uint64_t activity, waits;
     std::int64_t polls;
   } idle_{};  // since `activity` last changed
-  Rank finalized_ = 0;
   bool has_finished_ = false;
 };
 

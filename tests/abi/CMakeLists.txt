@@ -46,7 +46,7 @@ find_program(OPENMPI_FORTRAN_COMPILER mpif90.openmpi)
 if(TARGET Tutti::openmpi AND OPENMPI_FORTRAN_COMPILER)
   target_compile_definitions(abi_test PRIVATE OPENMPI_LIBRARY="${OPENMPI_LINK_LIBRARIES}")
   add_dependencies(abi_test conformance_openmpi)
-  foreach(source ../rank/callbacks.f90 ../rank/windows.F90 conversions.f90)
+  foreach(source ../rank/callbacks.f90 ../rank/windows.F90 ../rank/spawning.F90 conversions.f90)
     cmake_path(GET source STEM name)
     add_custom_command(OUTPUT fortran_${name} DEPENDS ${source}
       COMMAND ${OPENMPI_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o fortran_${name})

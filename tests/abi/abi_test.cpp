@@ -57,6 +57,11 @@ TEST_P(EachAbi, IsFoundWithoutRunningAnythingTwice) {
               ::testing::StartsWith("opening\nsum"));
 }
 
+TEST_P(EachAbi, SharesAJobWithAnother) {
+  const Outcome outcome = run_tutti({"run", "-np", "1", program, ":", built("sum_mpich"), ":", built("sum_standard")});
+  EXPECT_THAT(outcome.out, HasSubstr("sum 6 from Tutti")) << outcome.err;
+}
+
 INSTANTIATE_TEST_SUITE_P(Abi, EachAbi, ::testing::Values("mpich", "openmpi", "standard"),
                          [](const auto& info) { return info.param; });
 
@@ -92,7 +97,7 @@ TEST(OpenMpi, ModuleIsRefusedUnderAWrongOption) {
 }
 
 TEST(OpenMpi, FortranWorksThroughEachBinding) {
-  for (const std::string name : {"callbacks", "conversions", "windows"}) {
+  for (const std::string name : {"callbacks", "conversions", "windows", "spawning"}) {
     const Outcome outcome = run_on_three({built("fortran_" + name)});
     EXPECT_EQ(outcome.status, 0) << name << '\n' << outcome.err;
     EXPECT_THAT(outcome.err, Not(HasSubstr("STOP"))) << name;

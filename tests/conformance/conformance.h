@@ -10,6 +10,7 @@ extern int world_rank, world_size;
 // The ranks before and after this one in a ring.
 extern int left, right;
 
+extern int failures;
 // Printed with a failure, to tell the cases of a loop apart.
 extern char current_case[200];
 
@@ -31,10 +32,14 @@ int class_of(int code);
 
 // The cases that these releases get wrong, and others get right, are left out for them alone.
 extern bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi;
+// For what the standard leaves open, and real libraries answer by ending the job.
+extern bool is_tutti;
 
 // Zeroed, and never null.
 void* allocate(long count, size_t size);
-// The world rank of a communicator's rank, or of a remote one.
+// The world rank of a communicator's rank, or of a remote one. While several jobs are merged, `numbering` stands in
+// for MPI_COMM_WORLD.
+extern MPI_Comm numbering;
 int world_rank_of(MPI_Comm comm, int rank, bool remote);
 
 // The sections.
@@ -59,6 +64,15 @@ void test_files(void);
 void test_file_access(void);
 void test_file_representations(void);
 void test_errors(void);
+void test_spawning(void);
+void test_ports(void);
+void test_joining(void);
+
+// For the processes that those spawn.
+MPI_Comm spawn_role(const char* role, int processes, MPI_Comm parents);
+void play_child(const char* role, char** arguments);
+void meet_other_children(MPI_Comm parent, bool serves);
+void part_from(MPI_Comm* inter, bool is_parent);
 
 // Every collective that an intercommunicator has.
 void test_collectives_between(MPI_Comm inter);

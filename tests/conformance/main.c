@@ -1,41 +1,36 @@
 // Checks an MPI library against values that each rank works out for itself. It runs on any number of ranks.
 //
 // Usage: conformance [SECTION...]
+//
+// Many installations of MPI cannot create processes, so on real ones those sections run only if they are named.
 
 #include "conformance.h"
 
 int world_rank, world_size, left, right;
 char current_case[200];
-bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi;
+bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi, is_tutti;
+MPI_Comm numbering;
 
-static int failures;
+int failures;
 static long checks;
 
 static const struct {
   const char* name;
   void (*run)(void);
+  bool creates_processes;
 } sections[] = {
-    {"collectives", test_collectives},
-    {"collective_forms", test_collective_forms},
-    {"point_to_point", test_point_to_point},
-    {"requests", test_requests},
-    {"datatypes", test_datatypes},
-    {"operations", test_operations},
-    {"communicators", test_communicators},
-    {"intercommunicators", test_intercommunicators},
-    {"topologies", test_topologies},
-    {"windows", test_windows},
-    {"window_access", test_window_access},
-    {"window_epochs", test_window_epochs},
-    {"attributes", test_attributes},
-    {"sessions", test_sessions},
-    {"partitioned", test_partitioned},
-    {"generalised_requests", test_generalised_requests},
-    {"mpi_4_1", test_additions_of_mpi_4_1},
-    {"files", test_files},
-    {"file_access", test_file_access},
-    {"file_representations", test_file_representations},
-    {"errors", test_errors},
+    {"collectives", test_collectives},       {"collective_forms", test_collective_forms},
+    {"point_to_point", test_point_to_point}, {"requests", test_requests},
+    {"datatypes", test_datatypes},           {"operations", test_operations},
+    {"communicators", test_communicators},   {"intercommunicators", test_intercommunicators},
+    {"topologies", test_topologies},         {"windows", test_windows},
+    {"window_access", test_window_access},   {"window_epochs", test_window_epochs},
+    {"attributes", test_attributes},         {"sessions", test_sessions},
+    {"partitioned", test_partitioned},       {"generalised_requests", test_generalised_requests},
+    {"mpi_4_1", test_additions_of_mpi_4_1},  {"files", test_files},
+    {"file_access", test_file_access},       {"file_representations", test_file_representations},
+    {"spawning", test_spawning, true},       {"ports", test_ports, true},
+    {"joining", test_joining, true},         {"errors", test_errors},
 };
 
 void check(bool passed, const char* text, const char* file, int line) {
@@ -60,7 +55,7 @@ int world_rank_of(MPI_Comm comm, int rank, bool remote) {
   MPI_Group group, world;
   int result;
   (remote ? MPI_Comm_remote_group : MPI_Comm_group)(comm, &group);
-  MPI_Comm_group(MPI_COMM_WORLD, &world);
+  MPI_Comm_group(numbering, &world);
   MPI_Group_translate_ranks(group, 1, &rank, world, &result);
   MPI_Group_free(&group);
   MPI_Group_free(&world);
@@ -77,7 +72,8 @@ static int find_section(const char* name) {
 
 int main(int argc, char** argv) {
   bool wanted[LENGTH(sections)] = {false};
-  for (int i = 1; i < argc; ++i) wanted[find_section(argv[i])] = true;
+  const bool is_child = argc > 2 && strcmp(argv[1], "--child") == 0;
+  for (int i = 1; i < argc && !is_child; ++i) wanted[find_section(argv[i])] = true;
 
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
@@ -90,9 +86,12 @@ int main(int argc, char** argv) {
   is_intel_mpi = strstr(library, "Intel(R) MPI") != NULL;
   is_mpich_family = is_intel_mpi || strstr(library, "PICH Version:") != NULL;
   is_open_mpi = strstr(library, "Open MPI") == library;
+  is_tutti = strstr(library, "Tutti") == library;
+  numbering = MPI_COMM_WORLD;
+  if (is_child) play_child(argv[2], argv + 3);
 
   for (int i = 0; i < LENGTH(sections); ++i) {
-    if (argc > 1 && !wanted[i]) continue;
+    if (argc > 1 ? !wanted[i] : sections[i].creates_processes && !is_tutti) continue;
     const int failures_before = failures;
     checks = 0;
     current_case[0] = '\0';

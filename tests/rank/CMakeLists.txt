@@ -23,7 +23,10 @@ add_custom_command(OUTPUT fortran_bindings DEPENDS bindings.F90 bindings.inc
   COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/bindings.F90 -o fortran_bindings)
 add_custom_command(OUTPUT fortran_windows DEPENDS windows.F90 windows.inc
   COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/windows.F90 -o fortran_windows)
-add_custom_target(rank_fortran_programs DEPENDS fortran_bindings fortran_callbacks fortran_profiled fortran_windows)
+add_custom_command(OUTPUT fortran_spawning DEPENDS spawning.F90 spawning.inc
+  COMMAND ${MPICH_FORTRAN_COMPILER} ${CMAKE_CURRENT_SOURCE_DIR}/spawning.F90 -o fortran_spawning)
+add_custom_target(rank_fortran_programs DEPENDS fortran_spawning
+  fortran_bindings fortran_callbacks fortran_profiled fortran_windows)
 
 tutti_test(rank)
 foreach(name attributes datatype error region type_sequence)

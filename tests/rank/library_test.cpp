@@ -71,20 +71,20 @@ TEST(Errors, NameTheCallAndTheCause) {
 }
 
 TEST(Errors, AnUnsupportedCallIsNamedEvenIfErrorsAreReturned) {
-  const auto names_it = HasSubstr("MPI_Open_port: this function is not supported");
+  const auto names_it = HasSubstr("MPIX_Comm_revoke: this function is not supported");
   EXPECT_THAT(failure_of("unsupported"), names_it);
   const Outcome returned =
       run_tutti({"run", "-np", "2", build_path("tests/rank/rank_scenarios"), "unsupported_returning"});
   EXPECT_NE(returned.status, 0);
   EXPECT_EQ(returned.out, "carried on\ncarried on\n");
-  for (const char* call : {"MPI_Open_port: this", "MPI_Close_port: this"}) {
+  for (const char* call : {"MPIX_Comm_revoke: this", "MPIX_Comm_failure_ack: this"}) {
     EXPECT_THAT(returned.err, HasSubstr(call));
     EXPECT_EQ(returned.err.find(call), returned.err.rfind(call));
   }
 }
 
 TEST(Errors, AProgramThatIgnoresAnUnsupportedCallIsStopped) {
-  EXPECT_THAT(failure_of("ignored_connection"), HasSubstr("null handle after MPI_Comm_connect has failed"));
+  EXPECT_THAT(failure_of("ignored_failure"), HasSubstr("null handle after MPIX_Comm_shrink has failed"));
   EXPECT_THAT(failure_of("endless_retries"), HasSubstr("tried an unsupported function 1000 times"));
 }
 
@@ -117,6 +117,11 @@ TEST(Python, Mpi4pysFeaturesWork) {
 
 TEST(Fortran, CallbacksAndAttributesWorkThroughMpichsWrappers) {
   const Outcome outcome = run_tutti({"run", "-np", "3", build_path("tests/rank/fortran_callbacks")});
+  EXPECT_EQ(outcome.out, "passed\n") << outcome.err;
+}
+
+TEST(Fortran, SpawningWorksInEachBinding) {
+  const Outcome outcome = run_tutti({"run", "-np", "2", build_path("tests/rank/fortran_spawning")});
   EXPECT_EQ(outcome.out, "passed\n") << outcome.err;
 }
 

@@ -196,32 +196,28 @@ static void freed_communicator(void) {
   MPI_Barrier(stale);
 }
 
-static void unsupported(void) {
-  char port[MPI_MAX_PORT_NAME];
-  REQUIRE(MPI_Open_port(MPI_INFO_NULL, port) == MPI_ERR_UNSUPPORTED_OPERATION);
-}
+static void unsupported(void) { REQUIRE(MPIX_Comm_revoke(MPI_COMM_WORLD) == MPI_ERR_UNSUPPORTED_OPERATION); }
 
 static void unsupported_returning(void) {
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
   for (int i = 0; i < 10; ++i) {
     unsupported();
-    REQUIRE(MPI_Close_port("none") == MPI_ERR_UNSUPPORTED_OPERATION);
+    REQUIRE(MPIX_Comm_failure_ack(MPI_COMM_WORLD) == MPI_ERR_UNSUPPORTED_OPERATION);
   }
   puts("carried on");
 }
 
 // Each of these would spin for ever, or crash.
-static void ignored_connection(void) {
-  MPI_Comm server;
+static void ignored_failure(void) {
+  MPI_Comm survivors;
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  MPI_Comm_connect("port", MPI_INFO_NULL, 0, MPI_COMM_WORLD, &server);
-  for (int found = 0; !found;) MPI_Iprobe(0, 0, server, &found, MPI_STATUS_IGNORE);
+  MPIX_Comm_shrink(MPI_COMM_WORLD, &survivors);
+  for (int found = 0; !found;) MPI_Iprobe(0, 0, survivors, &found, MPI_STATUS_IGNORE);
 }
 
 static void endless_retries(void) {
-  char port[MPI_MAX_PORT_NAME];
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  while (MPI_Lookup_name("service", MPI_INFO_NULL, port) != MPI_SUCCESS) continue;
+  while (MPIX_Comm_agree(MPI_COMM_WORLD, &(int){1}) != MPI_SUCCESS) continue;
 }
 
 static void profiled(void) {
@@ -240,22 +236,14 @@ static void after_finalize(void) {
 static const struct {
   const char* name;
   void (*run)(void);
-} scenarios[] = {SCENARIO(clocks),
-                 SCENARIO(timed_waits),
-                 SCENARIO(threads),
-                 SCENARIO(children),
-                 SCENARIO(steady_state),
-                 SCENARIO(persistent_out_of_order),
-                 SCENARIO(tight_ring),
-                 SCENARIO(truncation),
-                 SCENARIO(overflow),
-                 SCENARIO(freed_communicator),
-                 SCENARIO(unsupported),
-                 SCENARIO(unsupported_returning),
-                 SCENARIO(ignored_connection),
-                 SCENARIO(endless_retries),
-                 SCENARIO(profiled),
-                 SCENARIO(after_finalize)};
+} scenarios[] = {SCENARIO(clocks),          SCENARIO(timed_waits),
+                 SCENARIO(threads),         SCENARIO(children),
+                 SCENARIO(steady_state),    SCENARIO(persistent_out_of_order),
+                 SCENARIO(tight_ring),      SCENARIO(truncation),
+                 SCENARIO(overflow),        SCENARIO(freed_communicator),
+                 SCENARIO(unsupported),     SCENARIO(unsupported_returning),
+                 SCENARIO(ignored_failure), SCENARIO(endless_retries),
+                 SCENARIO(profiled),        SCENARIO(after_finalize)};
 
 int main(int argc, char** argv) {
   if (strcmp(argv[1], "before_init") == 0) MPI_Comm_rank(MPI_COMM_WORLD, &rank);

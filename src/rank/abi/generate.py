@@ -42,7 +42,6 @@ EXPORTED = '__attribute__((visibility("default")))'
 TOPICS = {
     "MPICH's extensions": r"^MPIX_",
     "Tool interface": r"^MPI_T_|^QMPI_",
-    "Process creation": r"spawn|_port$|ublish_name|Lookup_name|Comm_(accept|connect|join)",
     "Other functions of MPI 5.0": r"",
 }
 

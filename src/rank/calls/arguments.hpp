@@ -53,6 +53,8 @@ class Handles {
     Handle<T>& handle = handles_[index];
     handle = hand_out(object.get());
   }
+  // Gives a handle again that the program holds already.
+  void lend(T& object) const { handles_[0] = handle_of(object); }
   // For a constructor to call first: if it then fails, the program is left with the null handle.
   void clear() const { set(nullptr); }
   void free(Count index = 0) const { take_back<T>(handles_[index]); }

@@ -74,8 +74,8 @@ Subject subject_among_owners(Handle<Owner> owner) {
 
 // Null if the key is not predefined.
 inline const int* predefined_attribute(int keyval) {
-  static constinit int universe_size = 0;
-  static constexpr int tag_bound = largest_tag, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, yes = 1, application = 0;
+  static constinit int universe_size = 0, application = 0;
+  static constexpr int tag_bound = largest_tag, host = MPI_PROC_NULL, io = MPI_ANY_SOURCE, yes = 1;
   switch (key_in_c(keyval)) {
     case MPI_TAG_UB:
       return &tag_bound;
@@ -86,11 +86,11 @@ inline const int* predefined_attribute(int keyval) {
     case MPI_WTIME_IS_GLOBAL:
       return &yes;
     case MPI_APPNUM:
-      return &application;
+      return &(application = client::job().application);
     case MPI_LASTUSEDCODE:
       return &last_used_code;
     case MPI_UNIVERSE_SIZE:
-      return &(universe_size = client::world_size());
+      return &(universe_size = client::universe_size());
     default:
       return nullptr;
   }

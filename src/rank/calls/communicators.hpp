@@ -5,6 +5,7 @@
 #include "rank/calls/entry.hpp"
 #include "rank/calls/groups.hpp"
 #include "rank/objects/collectives.hpp"
+#include "rank/objects/connections.hpp"
 
 namespace tutti::rank {
 
@@ -53,7 +54,7 @@ inline std::optional<int> colour_in_resource(const Info* hints) {
   if (resource == "mpi_shared_memory" || resource == node_resource) return client::host_of(client::world_rank());
   const std::string_view set = hints->value_of("mpi_pset_name").value_or("");
   if (same_name(set, self_process_set)) return client::world_rank();
-  return same_name(set, world_process_set) ? std::optional(0) : std::nullopt;
+  return same_name(set, world_process_set) ? std::optional(client::job().first) : std::nullopt;
 }
 
 // Returns the part of duplicating that communicates.
@@ -80,8 +81,6 @@ inline void Comm_remote_size(Communicator& communicator, int& size) { size = int
 inline void Comm_remote_group(Communicator& communicator, Handles<Group> group) {
   group.set(&inter(communicator).peers());
 }
-// Nothing is ever spawned.
-inline void Comm_get_parent(Handles<Communicator> parent) { parent.set(nullptr); }
 
 inline void Get_hw_resource_info(Handles<Info> result) {
   const auto resources = make<Info>();
@@ -101,9 +100,9 @@ inline void Comm_free(Handles<Communicator> handle) {
   Communicator& communicator = handle[0];
   if (communicator.predefined) fail(Fault::communicator, "MPI_COMM_WORLD and MPI_COMM_SELF cannot be freed");
   communicator.erase_attributes();
+  forget_if_parent(communicator);
   handle.free();
 }
-inline constexpr auto& Comm_disconnect = Comm_free;
 
 }  // namespace local
 

@@ -21,9 +21,7 @@ Communicator* default_communicator() {
   return find<Communicator>(self && self->error_handler ? MPI_COMM_SELF : MPI_COMM_WORLD);
 }
 
-bool is_fatal_on(const ErrorContext* context) {
-  return !context || !context->error_handler || context->error_handler->fatal;
-}
+bool is_fatal_on(const ErrorContext* context) { return !context || context->errors_are_fatal(); }
 
 bool is_about_files(std::string_view call) {
   return (call.starts_with("MPI_File_") && call != "MPI_File_create_errhandler") ||
@@ -90,6 +88,11 @@ int class_of(Fault fault) {
       {Fault::truncation, MPI_ERR_TRUNCATE},
       {Fault::type, MPI_ERR_TYPE},
       {Fault::unsupported, MPI_ERR_UNSUPPORTED_OPERATION},
+
+      {Fault::name, MPI_ERR_NAME},
+      {Fault::port, MPI_ERR_PORT},
+      {Fault::service, MPI_ERR_SERVICE},
+      {Fault::spawn, MPI_ERR_SPAWN},
 
       {Fault::assertion, MPI_ERR_ASSERT},
       {Fault::displacement, MPI_ERR_DISP},

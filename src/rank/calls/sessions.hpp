@@ -24,7 +24,7 @@ inline int thread_level_in(const Info* hints) {
 }
 
 inline Ref<Group> process_set(std::string_view name) {
-  if (same_name(name, world_process_set)) return make<Group>(0, client::world_size());
+  if (same_name(name, world_process_set)) return &Communicator::world().group();
   if (!same_name(name, self_process_set)) fail(Fault::argument, "there is no process set \"{}\"", name);
   return make<Group>(client::world_rank(), 1);
 }
@@ -50,7 +50,7 @@ inline int tag_of_text(std::string_view text) {
 
 // Its tag is negative, and so none that MPI_Comm_create_group can have.
 inline Ref<Communicator> communicator_of(Group& members, int tag) {
-  return Communicator::world().subset_among(members, -1 - tag);
+  return Communicator::everyone().subset_among(members, -1 - tag);
 }
 
 namespace anytime {
@@ -133,7 +133,7 @@ inline void Intercomm_create_from_groups(In<Group> members, int leader, In<Group
       const Group& group = remote;
       remote_leader = group.world_rank(rank_below(group.size(), remote_leader, "remote leader"));
     }
-    Ref<Communicator> made = counted(side->connect(leader, &Communicator::world(), remote_leader, tag));
+    Ref<Communicator> made = counted(side->connect(leader, &Communicator::everyone(), remote_leader, tag));
     if (hints) made->hints = hints_in_use(nullptr, hints);
     return made;
   });

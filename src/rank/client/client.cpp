@@ -1,5 +1,6 @@
 #include "rank/client/client.hpp"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/single_threaded.h>
 
@@ -106,9 +107,20 @@ bool is_known_to_fail(const Envelope& envelope) {
   return self->failed_probes.contains(envelope);
 }
 
+Answer ask(const protocol::Command& command, std::string_view text) {
+  Transfer transfer;
+  std::string answer(protocol::longest_answer, '\0');
+  active_client().start(transfer, command, std::as_bytes(std::span(text)), std::as_writable_bytes(std::span(answer)));
+  wait_for(transfer);
+  // The wait for a failure stays in a recording as time that has passed.
+  if (transfer.result.ending == protocol::Ending::done) collect(transfer);
+  answer.resize(to_size(transfer.result.bytes));
+  return {transfer.result, std::move(answer)};
+}
+
 }  // namespace
 
-bool launched() { return launch().header != nullptr && world_rank() >= 0 && world_rank() < world_size(); }
+bool launched() { return is_rank(launch()); }
 
 void attach(bool wants_threads) {
   if (!launched()) abort(1, "this MPI library works only under `tutti run`");
@@ -117,7 +129,7 @@ void attach(bool wants_threads) {
   unbuffer_output();
   if (own_record().pid.exchange(getpid()) != 0) abort(1, "a second process of this rank called MPI_Init");
   void* memory = mmap(nullptr, sizeof(protocol::Mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, launch().control_file,
-                      mailbox_offset(world_size(), main_thread_of(launch().process)));
+                      mailbox_offset(launch().header->config.processes, main_thread_of(launch().process)));
   if (memory == MAP_FAILED) abort(1, closed_file_message);
   self = new (attachment_memory.data())
       Attachment(*launch().header, *static_cast<protocol::Mailbox*>(memory), wants_threads);
@@ -156,7 +168,9 @@ void catch_up() {
 }
 
 Rank world_rank() { return world_rank_of(launch().process); }
-Rank world_size() { return launch().header->config.processes; }
+const protocol::JobMembership& job() { return own_record().job; }
+Rank universe_size() { return launch().header->config.universe_size; }
+pid_t engine_pid() { return launch().header->config.engine; }
 std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, protocol::process_of(world_rank)).host; }
 std::string_view host_name() { return self->mailbox.host_name.data(); }
 bool measures_computation() { return launch().header->config.measures_computation; }
@@ -191,6 +205,18 @@ void sleep(Seconds duration) {
   self->poller.sleep(duration);
 }
 
+void await_input(int descriptor) {
+  const Seconds began = self->client.clock();
+  pollfd input{descriptor, POLLIN};
+  // It waits in reality only while nothing else happens.
+  for (int milliseconds = 0; ::poll(&input, 1, milliseconds) == 0;) {
+    const Seconds before = self->client.clock();
+    active_client().wait({.until = Until::news, .is_idle = true, .patience = std::max(1e-6, (before - began) / 64)});
+    self->connection.block();
+    milliseconds = self->client.clock() > before ? 0 : 1;
+  }
+}
+
 void join_thread(pthread_t thread, Seconds waited) {
   const Seconds now = self->client.clock();
   const Seconds end = compute::take_joined_thread(thread, now, waited);
@@ -216,16 +242,25 @@ void declare_duplicate(Context context, Context original) {
 
 void release_communicator(Context context) { active_client().post({.kind = Kind::release, .context = context}); }
 
-Split split_communicator(Context parent, Rank rank, int colour, int key) {
-  const auto members = std::make_unique_for_overwrite<Rank[]>(to_size(world_size()));
+Split split_communicator(Context parent, Rank rank, Rank size, int colour, int key) {
+  const auto members = std::make_unique_for_overwrite<Rank[]>(to_size(size));
   Transfer transfer;
   active_client().start(transfer, {.kind = Kind::split, .context = parent, .split = {rank, colour, key}}, {},
-                        std::as_writable_bytes(std::span(members.get(), to_size(world_size()))));
+                        std::as_writable_bytes(std::span(members.get(), to_size(size))));
   wait_for(transfer);
   Split split{transfer.result.context, {members.get(), members.get() + to_size(transfer.result.bytes) / sizeof(Rank)}};
   post_collective(transfer, {parent, {.parameters = {.rank = rank}, .is_blocking = true, .is_internal = true}});
   wait_for(transfer);
   return split;
+}
+
+Answer spawn(std::string_view applications) { return ask({.kind = Kind::spawn, .spawn = {}}, applications); }
+
+// It is never free, or a loop that waits for a name to be published would keep the clock still.
+Answer use_port(const protocol::PortFields& use, std::string_view names) {
+  constexpr Seconds name_server_round_trip = 50e-6;
+  self->client.spend(&Interval::polled, name_server_round_trip);
+  return ask({.kind = Kind::port, .port = use}, names);
 }
 
 void post_send(Transfer& transfer, Context context, const protocol::MessageFields& message,

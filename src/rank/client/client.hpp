@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <optional>
+#include <string>
 
 #include "protocol/client.hpp"
 
@@ -22,15 +23,18 @@ using protocol::Transfer;
 bool launched();
 // `wants_threads` if the program asked for MPI_THREAD_MULTIPLE.
 void attach(bool wants_threads);
-// Returns once every rank has called it.
+// Returns once every rank of the job, and of those connected to it, has called it.
 void finalize();
 // Ends the whole run: the engine prints the message with the rank's number and exits with `status`.
 [[noreturn]] void abort(int status, std::string_view message);
 // A fault of the program that does not end the run. The engine prints each text once, at the end unless it is urgent.
 void warn(std::string_view text, bool is_urgent = false);
 
+// Over the whole run: see protocol/ids.hpp.
 Rank world_rank();
-Rank world_size();
+const protocol::JobMembership& job();
+Rank universe_size();
+pid_t engine_pid();
 // Equal for the ranks that share a node.
 std::int32_t host_of(Rank world_rank);
 std::string_view host_name();
@@ -59,6 +63,8 @@ Seconds present_clock();
 void sleep(Seconds duration);
 // Waits until the other ranks have done all that they do before this one's time.
 void catch_up();
+// Lets the other ranks go on until there is something to read, since one of them may have to write it.
+void await_input(int descriptor);
 // The caller has joined another thread, which took `waited` real seconds.
 void join_thread(pthread_t thread, Seconds waited);
 
@@ -86,8 +92,17 @@ struct Split {
   Context context;  // declared already
   std::vector<Rank> world_ranks;
 };
-// MPI_Comm_split by the member `rank` of `parent`. A negative colour gives no ranks.
-Split split_communicator(Context parent, Rank rank, int colour, int key);
+// MPI_Comm_split by the member `rank` of the `size` in `parent`. A negative colour gives no ranks.
+Split split_communicator(Context parent, Rank rank, Rank size, int colour, int key);
+
+// Other jobs. Each waits for the engine's answer.
+
+struct Answer {
+  protocol::Result result;
+  std::string text;
+};
+Answer spawn(std::string_view applications);
+Answer use_port(const protocol::PortFields& use, std::string_view names);
 
 // Transfers. None of the functions that post one waits for it.
 

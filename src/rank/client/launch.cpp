@@ -127,22 +127,27 @@ Rank fork_ranks(Rank first, Rank end) {
   this_launch.process = protocol::process_of(rank);
   this_launch.forked_pid = getpid();
   overwrite(range, rank);
-  if (char* const for_scripts = find_variable(environment, protocol::rank_variable)) overwrite(for_scripts, rank);
+  if (char* const for_scripts = find_variable(environment, protocol::rank_variable))
+    overwrite(for_scripts, rank - record_of(*this_launch.header, this_launch.process).job.first);
   redirect_output(*this_launch.header, this_launch.process);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
 // A real library that was loaded late, under a name that has no substitute, may have had the calls.
 [[gnu::destructor]] void explain_missing_calls() {
-  protocol::Header* const header = this_launch.header;
-  if (header == nullptr || protocol::world_rank_of(this_launch.process) >= header->config.processes) return;
-  if (protocol::world_rank_of(this_launch.process) < 0 || record_of(*header, this_launch.process).pid != 0) return;
+  if (!is_rank(this_launch) || record_of(*this_launch.header, this_launch.process).pid != 0) return;
   if (const auto real = find_real_library()) note_real_library(*real);
 }
 
 }  // namespace
 
 const Launch& launch() { return this_launch; }
+
+bool is_rank(const Launch& launch) {
+  const Rank number = protocol::world_rank_of(launch.process);
+  return launch.header != nullptr && number >= 0 && number < launch.header->config.processes + protocol::most_spawned &&
+         record_of(*launch.header, launch.process).job.size > 0;
+}
 
 void refuse_foreign_mpi() {
   // The launcher has checked most, which spares each rank reading their symbols.

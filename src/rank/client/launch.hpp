@@ -13,6 +13,8 @@ struct Launch {
 };
 
 const Launch& launch();
+// Whether it has the number of a process that the engine has started.
+bool is_rank(const Launch& launch);
 
 // Raises the alarm and exits if the process has loaded an MPI whose handles would mean nothing here.
 void refuse_foreign_mpi();

@@ -105,6 +105,10 @@ void wait_in_spin(std::optional<Seconds> limit) {
   try_client("a spin on a window", [limit] { client::spin(limit); });
 }
 
+void await_input_in_simulation(int descriptor) {
+  if (is_main_thread) try_client("accept", [descriptor] { client::await_input(descriptor); });
+}
+
 void note_new_thread() {
   if (is_main_thread) try_client("pthread_create", [] {});
 }

@@ -62,6 +62,8 @@ bool sleep_in_simulation(Nanoseconds duration);
 bool is_using_client();
 // See client::spin().
 void wait_in_spin(std::optional<Seconds> limit);
+// See client::await_input(). Returns at once if this thread has to wait in reality.
+void await_input_in_simulation(int descriptor);
 // Each brings the clocks of the caller and of the other thread together.
 void note_new_thread();
 void note_joined_thread(pthread_t thread, Nanoseconds waited);

@@ -13,7 +13,7 @@ constinit Communicator* world_communicator = nullptr;
 constinit Communicator* self_communicator = nullptr;
 
 // Keeps apart the ways in which contexts descend from one parent.
-enum class Lineage : std::uint64_t { self = 0x5e1f'0000'0000, child, subset };
+enum class Lineage : std::uint64_t { self = 0x5e1f'0000'0000, child, subset, everyone };
 
 client::Context descendant(client::Context parent, Lineage lineage, std::uint64_t salt) {
   return derive_context(derive_context(parent, static_cast<std::uint64_t>(lineage)), salt);
@@ -34,9 +34,17 @@ Communicator::Membership membership_in(const client::Split& split) {
 }  // namespace
 
 Communicator& Communicator::world() {
-  if (!world_communicator)
-    world_communicator = named("MPI_COMM_WORLD", client::Context::world, 0, client::world_size());
+  if (!world_communicator) {
+    const protocol::JobMembership& job = client::job();
+    world_communicator = named("MPI_COMM_WORLD", protocol::world_of_job(job.first), job.first, job.size);
+  }
   return *world_communicator;
+}
+
+Communicator& Communicator::everyone() {
+  static Communicator* const communicator =
+      named("", descendant(client::Context::world, Lineage::everyone, 0), 0, std::numeric_limits<Rank>::max());
+  return *communicator;
 }
 
 Communicator& Communicator::self() {
@@ -86,7 +94,8 @@ Ref<Communicator> Communicator::duplicate() {
 
 Ref<Communicator> Communicator::split(std::optional<int> colour, int key) {
   if (colour) non_negative(*colour, "colour", Fault::argument);
-  client::Split part = client::split_communicator(context(), rank_in_context(), colour.value_or(-1), key);
+  client::Split part =
+      client::split_communicator(context(), rank_in_context(), size_of_context(), colour.value_or(-1), key);
   if (!colour) return {};
   const Membership membership = membership_in(part);
   const auto members = make<Group>(std::move(part.world_ranks));
@@ -145,17 +154,18 @@ Ref<Communicator> Communicator::connect(Rank leader, Communicator* bridge, Rank 
 
   const auto remote = make<Group>(std::move(their_members));
   const bool we_come_first = ours.context < theirs.context;
-  const auto everyone = we_come_first ? group_->united_with(*remote) : remote->united_with(*group_);
-  if (everyone->size() != size() + remote->size()) fail(Fault::communicator, "the two groups overlap");
+  const auto both = we_come_first ? group_->united_with(*remote) : remote->united_with(*group_);
+  if (both->size() != size() + remote->size()) fail(Fault::communicator, "the two groups overlap");
   const auto [low, high] = std::minmax(ours.context, theirs.context);
   const client::Context joint = derive_context(low, static_cast<std::uint64_t>(high));
-  client::declare_communicator(joint, everyone->world_ranks());
+  client::declare_communicator(joint, both->world_ranks());
   return child({joint, we_come_first ? rank_ : remote->size() + rank_}, group_, remote);
 }
 
 Ref<Communicator> Communicator::merge(bool high) {
   const bool second_in_a_tie = group_->world_rank(0) > remote_group_->world_rank(0);
-  client::Split all = client::split_communicator(context(), rank_in_context(), 0, 2 * high + second_in_a_tie);
+  client::Split all =
+      client::split_communicator(context(), rank_in_context(), size_of_context(), 0, 2 * high + second_in_a_tie);
   const Membership membership = membership_in(all);
   return child(membership, make<Group>(std::move(all.world_ranks)));
 }

@@ -47,6 +47,8 @@ class Communicator final : public ErrorContext {
   static Communicator& world();
   static Communicator& self();
   static Communicator* self_if_used();
+  // Its ranks are the world ranks, of every job. It is for the messages of leaders, and has no collectives.
+  static Communicator& everyone();
 
   // The context must have been declared.
   Communicator(Membership membership, Ref<Group> group, Ref<Group> remote_group = {});
@@ -82,6 +84,7 @@ class Communicator final : public ErrorContext {
 
  private:
   client::Context next_context();
+  Rank size_of_context() const { return size() + (is_inter() ? remote_group_->size() : 0); }
   Ref<Communicator> child(Membership membership, Ref<Group> group, Ref<Group> remote_group = {}) const;
 
   Membership membership_;

@@ -55,6 +55,12 @@ enum class Fault : std::uint8_t {
   type,
   unsupported,
 
+  // Of process creation
+  name,
+  port,
+  service,
+  spawn,
+
   // Of windows
   assertion,
   displacement,
@@ -80,6 +86,8 @@ struct ErrorHandler final : Object {
 
 // An object on which errors are raised: in MPI's terms a communicator, window, file or session.
 struct ErrorContext : Attributed {
+  bool errors_are_fatal() const { return !error_handler || error_handler->fatal; }
+
   Ref<ErrorHandler> error_handler;  // none means that errors are fatal
 };
 

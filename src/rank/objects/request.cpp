@@ -10,6 +10,8 @@ namespace {
 // How many active requests the program holds, by the call that started them.
 constinit std::vector<std::pair<const char*, Count>>* uncompleted = nullptr;
 
+constinit std::vector<Request*>* abandoned = nullptr;
+
 Count& uncompleted_of(const char* call) {
   if (uncompleted == nullptr) uncompleted = new std::vector<std::pair<const char*, Count>>;
   const auto known = std::ranges::find(*uncompleted, call, &std::pair<const char*, Count>::first);
@@ -76,18 +78,34 @@ void Request::run() {
 }
 
 void Request::abandon() {
-  static constinit std::vector<Request*> abandoned;
   static constinit std::size_t next_sweep = 0;
   stop_counting();
   retain();
-  abandoned.push_back(this);
-  if (abandoned.size() < next_sweep) return;
-  std::erase_if(abandoned, [](Request* request) {
+  if (abandoned == nullptr) abandoned = new std::vector<Request*>;
+  abandoned->push_back(this);
+  if (abandoned->size() < next_sweep) return;
+  release_abandoned();
+  next_sweep = 2 * abandoned->size();
+}
+
+void Request::release_abandoned() {
+  std::erase_if(*abandoned, [](Request* request) {
     if (!request->done()) return false;
     request->release();
     return true;
   });
-  next_sweep = 2 * abandoned.size();
+}
+
+void Request::await_abandoned(const Communicator& communicator) {
+  if (abandoned == nullptr) return;
+  std::vector<Ref<Request>> due;
+  std::ranges::copy_if(*abandoned, std::back_inserter(due),
+                       [&](const Request* request) { return request->communicator_ == &communicator; });
+  for (const Ref<Request>& request : due) {
+    request->wait();
+    for (client::Transfer* transfer : request->transfers_) client::collect(*transfer);
+  }
+  release_abandoned();
 }
 
 client::Transfer* Request::pending_transfer() const {

@@ -37,6 +37,8 @@ class Request : public Object {
   virtual void let_go() {
     if (!done()) abandon();
   }
+  // Until those on the communicator that the program has freed are done.
+  static void await_abandoned(const Communicator& communicator);
   // At MPI_Finalize.
   static void warn_of_uncompleted();
 
@@ -64,6 +66,7 @@ class Request : public Object {
 
  private:
   client::Transfer* pending_transfer() const;
+  static void release_abandoned();
   void stop_counting();
 
   Ref<Communicator> communicator_;

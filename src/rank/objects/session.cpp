@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "rank/objects/collectives.hpp"
+#include "rank/objects/connections.hpp"
 
 namespace tutti::rank {
 namespace {
@@ -15,7 +16,9 @@ void start_rank_once(bool wants_threads) {
     fail(Fault::other,
          "called in a child of a rank, or by a library or script whose first session follows MPI_Finalize");
   if (!client::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
-  if (init_state() == InitState::not_started) start_rank(wants_threads);
+  if (init_state() != InitState::not_started) return;
+  start_rank(wants_threads);
+  meet_parents();
 }
 
 // Only the executable is asked, since language bindings import every function.

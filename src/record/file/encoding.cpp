@@ -61,6 +61,7 @@ void fields(Is<Record> auto& record, auto& field) {
   field(41, record.fetches);
   field(42, record.is_exclusive);
   field(43, record.releases);
+  field(44, record.applications);
 }
 
 void fields(Is<Outcome> auto& outcome, auto& field) {
@@ -90,6 +91,7 @@ void fields(Is<Setting> auto& setting, auto& field) {
   field(6, setting.selector_files);
   field(7, setting.nodes);
   field(8, setting.seconds);
+  field(9, setting.spawned);
 }
 
 void fields(Is<Extent> auto& extent, auto& field) {

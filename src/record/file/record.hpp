@@ -35,9 +35,14 @@ enum class Verb : std::uint8_t {
   access = 17,  // context, peer, bytes sent, update, op, scalar; output_bytes of the target in `count` runs, fetches
   lock = 18,    // context, peer or -1 for all, is_exclusive, releases
   window = 19,  // context, rank, releases if it is freed
+
+  spawn = 20,  // peer: the job's first process; applications. It starts an operation
 };
 
-constexpr bool starts_operation(Verb verb) { return verb <= Verb::split || verb == Verb::storage || verb == Verb::access || verb == Verb::lock; }
+constexpr bool starts_operation(Verb verb) {
+  return verb <= Verb::split || verb == Verb::storage || verb == Verb::access || verb == Verb::lock ||
+         verb == Verb::spawn;
+}
 
 // Between the rounds of a loop of polls, less computation than this is the loop's own, and so part of waiting.
 inline constexpr Seconds least_work_between_polls = 1e-6;
@@ -98,8 +103,12 @@ struct Record {
   bool is_exclusive = false;
   bool releases = false;
 
+  std::string applications;  // of a spawn, as protocol::encode gives them
+
   // Whether the rank waits for the operation at once, so that no record of a wait names it.
-  bool waits_by_itself() const { return is_blocking || verb == Verb::probe || verb == Verb::split; }
+  bool waits_by_itself() const {
+    return is_blocking || verb == Verb::probe || verb == Verb::split || verb == Verb::spawn;
+  }
   bool operator==(const Record&) const = default;
 };
 
@@ -131,6 +140,7 @@ struct Setting {
   std::multimap<std::string, std::string> selector_files;
   std::vector<std::int32_t> nodes;  // of a real job: each rank's, numbered from 0 as they first appear
   Seconds seconds = 0;              // that the run took
+  Rank spawned = 0;                 // how many of the ranks, which are the last
 };
 
 }  // namespace tutti::record

@@ -26,7 +26,7 @@ void check_limits(const Record& record, Rank ranks) {
   constexpr Bytes largest = Bytes{1} << 46;
   const auto is_size = [](Bytes bytes) { return bytes >= 0 && bytes <= largest; };
   const auto is_amount = [](double amount) { return amount >= 0 && amount <= 1e40; };
-  require(record.verb >= Verb::send && record.verb <= Verb::window, "kind");
+  require(record.verb >= Verb::send && record.verb <= Verb::spawn, "kind");
   require(is_amount(record.work) && is_amount(record.work_per_element) && is_amount(record.slept) &&
               is_amount(record.polled) && is_amount(record.lateness),
           "time");
@@ -34,6 +34,7 @@ void check_limits(const Record& record, Rank ranks) {
           "size");
   require(record.peer >= (record.verb == Verb::send ? 0 : -1) && record.peer < ranks, "peer");
   require(record.verb != Verb::access || is_size(record.output_bytes), "size");
+  require(record.verb != Verb::spawn || record.peer > 0, "job");
   require(record.mode <= SendMode::buffered, "send mode");
   require(record.storage_action <= protocol::StorageFields::Action::take_turn, "access to a file");
   require(index_of(record.collective) < all_collectives.size(), "collective");
@@ -64,7 +65,8 @@ Recording::Recording(BlockFile file, std::string name) : file_(std::move(file)),
   const std::vector<std::int32_t>& nodes = setting().nodes;
   const auto is_node = [&](std::int32_t node) { return node >= 0 && node < ranks(); };
   if (contents_.ranks.empty() || std::ssize(contents_.ranks) > most_ranks || setting().work_unit > WorkUnit::flops ||
-      (!nodes.empty() && std::ssize(nodes) != ranks()) || !std::ranges::all_of(nodes, is_node)) {
+      setting().spawned < 0 || setting().spawned >= ranks() || (!nodes.empty() && std::ssize(nodes) != ranks()) ||
+      !std::ranges::all_of(nodes, is_node)) {
     cannot_read(name_, "it is damaged: its description of the run is impossible");
   }
 }

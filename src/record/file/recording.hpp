@@ -14,6 +14,8 @@ class Recording {
   explicit Recording(BlockFile file, std::string name = "of this run");
 
   Rank ranks() const { return static_cast<Rank>(contents_.ranks.size()); }
+  // Those that were there from the start.
+  Rank launched_ranks() const { return ranks() - setting().spawned; }
   const Setting& setting() const { return contents_.setting; }
 
   // Replaces the file in one step.

@@ -160,6 +160,9 @@ void Player::start_operation(const Record& record, Transfer& transfer) {
     case Verb::split:
       return client_.start(
           transfer, {.kind = Kind::split, .context = context, .split = {record.rank, record.colour, record.key}});
+    case Verb::spawn:
+      return client_.start(transfer, {.kind = Kind::spawn, .spawn = {record.peer}},
+                           std::as_bytes(std::span(record.applications)));
     case Verb::storage:
       return client_.start(
           transfer, {.kind = Kind::storage, .context = context, .storage = {record.storage_action, record.bytes}});

@@ -102,6 +102,8 @@ void RankRecorder::on_command(const Posted& command) {
     case Kind::finalize:
       return write(begin(Verb::finalize, command));
     case Kind::probe:  // if it finds something
+    case Kind::spawn:  // if it starts something
+    case Kind::port:   // the messages that follow it hold those who meet together
     case Kind::counts:
     case Kind::declare:  // with their lists
     case Kind::warn:
@@ -159,6 +161,14 @@ void RankRecorder::on_list(const Posted& command, const world::Piece& list) {
   record.context = command.context;
   for (const protocol::ProcessId member : list.as<protocol::ProcessId>())
     record.members.push_back(world_rank_of(member));
+  write(std::move(record));
+}
+
+void RankRecorder::on_spawn(const Posted& spawn, const world::Job& job) {
+  Record record = begin(Verb::spawn, spawn);
+  record.operation = serial_of(spawn.operation);
+  record.peer = job.first;
+  record.applications = encode(job.applications);
   write(std::move(record));
 }
 

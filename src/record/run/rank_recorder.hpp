@@ -17,6 +17,7 @@ class RankRecorder {
   void on_command(const world::Posted& command);
   void on_list(const world::Posted& command, const world::Piece& list);
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now);
+  void on_spawn(const world::Posted& spawn, const world::Job& job);
   void on_resume(const world::Posted& wait, Seconds clock);
 
   // Something has happened that a poll could find: an operation of this rank has completed, or a send to it has begun.

@@ -21,18 +21,21 @@ void Recorder::attempt(const auto& step) {
 
 Recorder::Recorder(const Platform& platform, const Placement& placement, OnFailure on_failure,
                    const std::string& folder)
-    : on_failure_(on_failure) {
+    : on_failure_(on_failure), test_seconds_(platform.model.calls.test_seconds) {
   attempt([&] {
     begin_recording(file_.emplace(BlockFile::temporary(folder)));
     ranks_.reserve(placement.size());
-    for (const world::CpuShare& share : world::cpu_shares(platform, placement)) {
-      ranks_.emplace_back(RankWriter(*file_, static_cast<Rank>(placement.size())), share.seconds_per_cpu_second,
-                          platform.model.calls.test_seconds);
-    }
+    add_ranks(world::cpu_shares(platform, placement));
   });
 }
 
 Recorder::~Recorder() = default;
+
+void Recorder::add_ranks(std::span<const world::CpuShare> shares) {
+  const auto ranks = static_cast<Rank>(ranks_.size() + shares.size());
+  for (const world::CpuShare& share : shares)
+    ranks_.emplace_back(RankWriter(*file_, ranks), share.seconds_per_cpu_second, test_seconds_);
+}
 
 RankRecorder& Recorder::of(protocol::ProcessId process) { return ranks_[to_size(world_rank_of(process))]; }
 
@@ -55,6 +58,14 @@ void Recorder::on_complete(const world::Posted& command, const protocol::Result&
 
 void Recorder::on_resume(const world::Posted& wait, Seconds clock) {
   attempt([&] { of(wait.process).on_resume(wait, clock); });
+}
+
+void Recorder::on_spawn(const world::Posted& spawn, const world::Job& job, Seconds /*now*/) {
+  attempt([&] {
+    of(spawn.process).on_spawn(spawn, job);
+    add_ranks(job.shares);
+    spawned_ += job.size;
+  });
 }
 
 // A rank that reduced nothing may have to under another algorithm, and gets the others' mean.
@@ -80,6 +91,7 @@ std::optional<Recording> Recorder::finish(Setting setting) {
   attempt([&] {
     Contents contents{std::move(setting)};
     contents.setting.seconds = seconds_;
+    contents.setting.spawned = spawned_;
     for (RankRecorder& rank : ranks_) contents.ranks.push_back({.directory = rank.finish()});
     end_recording(*file_, contents);
     recording.emplace(std::move(*file_));

@@ -29,6 +29,7 @@ class Recorder final : public world::RunObserver {
   void on_list(const world::Posted& command, const world::Piece& list) override;
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) override;
   void on_resume(const world::Posted& wait, Seconds clock) override;
+  void on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) override;
   void on_user_operation(const world::Posted& command, const world::CollectiveRun& call,
                          const ReductionTime& time) override;
 
@@ -42,9 +43,12 @@ class Recorder final : public world::RunObserver {
   };
 
   void attempt(const auto& step);
+  void add_ranks(std::span<const world::CpuShare> shares);
   RankRecorder& of(protocol::ProcessId process);
 
   OnFailure on_failure_;
+  Seconds test_seconds_;
+  Rank spawned_ = 0;
   std::string failure_;
   std::optional<BlockFile> file_;
   std::vector<RankRecorder> ranks_;

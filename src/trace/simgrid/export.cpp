@@ -118,7 +118,8 @@ void TraceExporter::on_command(const world::Posted& command) {
     script.requests[command.operation] = {add_line(script, "#")};
   if (command.kind == collect) add_collect(script, command);
   if (command.kind == cancel) refuse_to_record(command.rank(), "MPI_Cancel");
-  if (command.kind == storage || command.kind == window) refuse_to_record(command.rank(), command.call_name);
+  if (command.kind == storage || command.kind == window || command.kind == spawn || command.kind == port)
+    refuse_to_record(command.rank(), command.call_name);
   if (command.kind == finalize) add_line(script, "finalize");
 }
 

@@ -37,16 +37,23 @@ Descriptor inheritable(Descriptor original) {
 }
 
 SharedFile::SharedFile(const char* label, Bytes size)
-    : file_(inheritable(Descriptor(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING)))), size_(size) {
-  check_sharing(ftruncate(descriptor(), size) == 0 &&
-                fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0);
-  void* const memory = mmap(nullptr, to_size(size), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), 0);
-  check_sharing(memory != MAP_FAILED);
-  madvise(memory, to_size(size), MADV_DONTDUMP);
-  data_ = static_cast<std::byte*>(memory);
+    : file_(inheritable(Descriptor(memfd_create(label, MFD_CLOEXEC | MFD_ALLOW_SEALING)))) {
+  check_sharing(fcntl(descriptor(), F_ADD_SEALS, F_SEAL_SHRINK) == 0);
+  data_ = extend(size);
 }
 
-SharedFile::~SharedFile() { munmap(data_, to_size(size_)); }
+SharedFile::~SharedFile() {
+  for (const std::span<std::byte> mapping : mappings_) munmap(mapping.data(), mapping.size());
+}
+
+std::byte* SharedFile::extend(Bytes more) {
+  check_sharing(ftruncate(descriptor(), size_ + more) == 0);
+  void* const memory = mmap(nullptr, to_size(more), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor(), size_);
+  check_sharing(memory != MAP_FAILED);
+  madvise(memory, to_size(more), MADV_DONTDUMP);
+  size_ += more;
+  return mappings_.emplace_back(static_cast<std::byte*>(memory), to_size(more)).data();
+}
 
 void SharedFile::discard(Bytes offset, Bytes length) const {
   fallocate(descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length);

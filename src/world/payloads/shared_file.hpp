@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "support/units.hpp"
 
@@ -40,13 +42,16 @@ class SharedFile {
   int descriptor() const { return file_.number(); }
   std::byte* data() const { return data_; }
   Bytes size() const { return size_; }
+  // Adds whole pages to the end of the file, and maps them apart from the rest.
+  std::byte* extend(Bytes more);
   // Returns the pages to the system.
   void discard(Bytes offset, Bytes length) const;
 
  private:
   Descriptor file_;
-  std::byte* data_;
-  Bytes size_;
+  std::byte* data_ = nullptr;
+  Bytes size_ = 0;
+  std::vector<std::span<std::byte>> mappings_;
 };
 
 }  // namespace tutti::world

@@ -11,8 +11,8 @@
 
 namespace tutti::world {
 
-std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first, std::optional<Rank> end,
-                                          const abi::Abi* abi) {
+std::vector<std::string> rank_environment(const Mailboxes& mailboxes, const Job& job, Rank first,
+                                          std::optional<Rank> end, const abi::Abi* abi) {
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
   const auto value_of = [&](std::string_view prefix) -> std::string& {
@@ -45,15 +45,16 @@ std::vector<std::string> rank_environment(const Mailboxes& mailboxes, Rank first
   };
   set(protocol::control_variable, mailboxes.descriptor());
   set(protocol::process_variable, end ? fmt::format("{}-{}", first, *end) : std::to_string(first));
-  set(protocol::rank_variable, end.value_or(first));
-  set("PMI_SIZE=", mailboxes.processes());
+  set(protocol::rank_variable, end.value_or(first) - job.first);
+  set("PMI_SIZE=", job.size);
 
   // As C's standard output is from MPI_Init on, so that no line dies with its rank.
   set_default("GFORTRAN_UNBUFFERED_PRECONNECTED=", "y");
   set_default("PYTHONUNBUFFERED=", "1");
 
   // OpenMP should see the simulated node's cores, and idle threads must not spin, since CPU time is what is charged.
-  set_default("OMP_NUM_THREADS=", std::to_string(std::max(1, static_cast<int>(mailboxes.mailbox(ThreadId{}).cores))));
+  const double cores = mailboxes.mailbox(main_thread_of(protocol::process_of(job.first))).cores;
+  set_default("OMP_NUM_THREADS=", std::to_string(std::max(1, static_cast<int>(cores))));
   set_default("OMP_WAIT_POLICY=", "passive");
   value_of("ASAN_OPTIONS=") += ":verify_asan_link_order=0";
   return variables;

@@ -26,25 +26,29 @@ bool is_same_file(int one, int other) {
 }  // namespace
 
 OutputRelay::OutputRelay(Mailboxes& mailboxes, ProcessId reader_of_input, bool is_interactive)
-    : streams_(is_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2), poller_(epoll_create1(EPOLL_CLOEXEC)) {
+    : mailboxes_(mailboxes),
+      streams_(is_same_file(STDOUT_FILENO, STDERR_FILENO) ? 1 : 2),
+      poller_(epoll_create1(EPOLL_CLOEXEC)) {
   constexpr rlim_t other_files = 128;
   getrlimit(RLIMIT_NOFILE, &file_limit_);
   const rlimit raised{file_limit_.rlim_max, file_limit_.rlim_max};
   const rlim_t limit = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : file_limit_.rlim_cur;
-  const std::size_t room = std::max<rlim_t>(limit, other_files + streams_) - other_files;
-  for (std::size_t i = 0; i < std::min(to_size(mailboxes.processes()), room / streams_) * streams_; ++i) {
+  most_pipes_ = (std::max<rlim_t>(limit, other_files + streams_) - other_files) / streams_ * streams_;
+  add_pipes();
+  for (Pipe& pipe : pipes_of(reader_of_input)) pipe.is_watched = lseek(pipe.destination, 0, SEEK_CUR) < 0;
+  if (is_interactive) mailboxes.record(reader_of_input).output_pipes = {-1, -1};
+}
+
+void OutputRelay::add_pipes() {
+  for (std::size_t i = pipes_.size(); i < std::min(to_size(mailboxes_.processes()) * streams_, most_pipes_); ++i) {
     pipes_.push_back({make_pipe(O_NONBLOCK).first, i % streams_ == 0 ? STDOUT_FILENO : STDERR_FILENO});
     epoll_event wish{EPOLLIN | EPOLLET, {.u64 = i}};
     epoll_ctl(poller_.number(), EPOLL_CTL_ADD, pipes_.back().reader.number(), &wish);
   }
-  for (Pipe& pipe : pipes_of(reader_of_input)) pipe.is_watched = lseek(pipe.destination, 0, SEEK_CUR) < 0;
-  for (Rank rank = 0; rank < mailboxes.processes(); ++rank) {
-    const ProcessId process = protocol::process_of(rank);
+  for (; processes_ < mailboxes_.processes(); ++processes_) {
+    const ProcessId process = protocol::process_of(processes_);
     const std::span<Pipe> own = pipes_of(process);
-    mailboxes.record(process).output_pipes =
-        process == reader_of_input && is_interactive
-            ? std::array{-1, -1}
-            : std::array{own[0].reader.number(), own[streams_ - 1].reader.number()};
+    mailboxes_.record(process).output_pipes = {own[0].reader.number(), own[streams_ - 1].reader.number()};
   }
 }
 
@@ -61,7 +65,7 @@ bool OutputRelay::read_pipes(int timeout_milliseconds) {
       for (ssize_t bytes = block.size(); (event.events & EPOLLIN) != 0 && bytes == block.size();) {
         bytes = read(pipe.reader.number(), block.data(), block.size());
         if (bytes <= 0) break;
-        if (unwritten_.insert(&pipe).second) pipe.since = RealClock::now();
+        if (unwritten_.insert(index_of(pipe)).second) pipe.since = RealClock::now();
         pipe.text.append(block.data(), to_size(bytes));
         if (pipe.text.size() > most_unwritten_bytes) write(pipe, pipe.text.find('\n') == std::string::npos);
         has_read = true;
@@ -89,7 +93,7 @@ void OutputRelay::write(Pipe& pipe, bool unfinished_line_too) {
   }
   pipe.text.erase(0, length);
   if (length > 0) pipe.since = RealClock::now();
-  if (pipe.text.empty()) unwritten_.erase(&pipe);
+  if (pipe.text.empty()) unwritten_.erase(index_of(pipe));
 }
 
 bool OutputRelay::relay(std::span<const ProcessId> processes) {
@@ -101,8 +105,9 @@ bool OutputRelay::relay(std::span<const ProcessId> processes) {
   const RealClock::time_point now = RealClock::now();
   if (now < next_sweep_) return has_read;
   next_sweep_ = now + 100ms;
-  for (Pipe* pipe : std::set(unwritten_)) {
-    if (now - pipe->since > (pipe->is_watched ? 500ms : 2s)) write(*pipe, pipe->is_watched && unwritten_.size() == 1);
+  for (const std::size_t index : std::set(unwritten_)) {
+    Pipe& pipe = pipes_[index];
+    if (now - pipe.since > (pipe.is_watched ? 500ms : 2s)) write(pipe, pipe.is_watched && unwritten_.size() == 1);
   }
   return has_read;
 }
@@ -112,10 +117,10 @@ void OutputRelay::finish(bool awaits_writers) {
   read_pipes(0);
   while (awaits_writers && std::ranges::any_of(pipes_, &Pipe::has_writers) && RealClock::now() < deadline)
     read_pipes(10);
-  for (Pipe* pipe : std::set(unwritten_)) write(*pipe, false);
-  for (Pipe* pipe : std::set(unwritten_)) {
-    if (unwritten_.size() > 1) pipe->text += '\n';  // two ranks' last words must not run together
-    write(*pipe, true);
+  for (const std::size_t index : std::set(unwritten_)) write(pipes_[index], false);
+  for (const std::size_t index : std::set(unwritten_)) {
+    if (unwritten_.size() > 1) pipes_[index].text += '\n';  // two ranks' last words must not run together
+    write(pipes_[index], true);
   }
 }
 

@@ -15,6 +15,9 @@ class OutputRelay {
   // Tells each process which pipes to open, but for the reader of standard input if it is an interactive debugger.
   OutputRelay(Mailboxes& mailboxes, ProcessId reader_of_input, bool is_interactive);
 
+  // For the processes that have been spawned since.
+  void add_pipes();
+
   // What the limit on open files was before the pipes needed more.
   const rlimit& file_limit() const { return file_limit_; }
 
@@ -40,12 +43,16 @@ class OutputRelay {
   }
   bool read_pipes(int timeout_milliseconds);
   void write(Pipe& pipe, bool unfinished_line_too);
+  std::size_t index_of(const Pipe& pipe) const { return to_size(&pipe - pipes_.data()); }
 
+  Mailboxes& mailboxes_;
+  Rank processes_ = 0;  // that have pipes
+  std::size_t most_pipes_ = 0;
   rlimit file_limit_{};
   std::size_t streams_;  // 1 if both go to the same file, so that they keep their order
   Descriptor poller_;
   std::vector<Pipe> pipes_;  // by process, then stream; processes share them if descriptors are short
-  std::set<Pipe*> unwritten_;
+  std::set<std::size_t> unwritten_;
   RealClock::time_point next_sweep_;
 };
 

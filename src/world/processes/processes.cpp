@@ -50,7 +50,10 @@ void kill_descendants() {
 }  // namespace
 
 Processes::Processes(const Program& program, Mailboxes& mailboxes, int cores)
-    : program_(program), mailboxes_(mailboxes), signals_(&mailboxes.header().engine, program.wrapped_rank.has_value()) {
+    : program_(program),
+      mailboxes_(mailboxes),
+      cores_(cores),
+      signals_(&mailboxes.header().engine, program.wrapped_rank.has_value()) {
   std::tie(lifeline_reader_, lifeline_writer_) = make_pipe();
   lifeline_reader_ = inheritable(std::move(lifeline_reader_));
   protocol::LaunchConfig& config = mailboxes.header().config;
@@ -60,18 +63,16 @@ Processes::Processes(const Program& program, Mailboxes& mailboxes, int cores)
                   program.wrapped_rank && isatty(STDIN_FILENO) != 0);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-  std::vector<std::string> bare = program.words;
-  bare[0] = locate_program(bare[0]);
-  if (program_.abi == nullptr) program_.abi = abi_of_executable(bare[0]);
-  std::vector<std::string> wrapped = program.wrapper;
-  wrapped.insert(wrapped.end(), bare.begin(), bare.end());
-  if (program.wrapped_rank) spawn(wrapped, *program.wrapped_rank, *program.wrapped_rank + 1, false);
-  // Forking is most of the start, so many ranks are forked on all cores.
-  const std::int64_t ranks = mailboxes.processes();
-  const std::int64_t launchers = std::clamp<std::int64_t>(ranks / 16, 1, cores);
-  for (std::int64_t i = 0; i < launchers; ++i) {
-    spawn(program.wrapped_rank ? bare : wrapped, static_cast<Rank>(ranks * i / launchers),
-          static_cast<Rank>(ranks * (i + 1) / launchers), true);
+  Job job{.size = mailboxes.processes(), .applications = program.applications};
+  job.applications[0].processes = job.size;
+  for (const Application& later : std::span(job.applications).subspan(1))
+    job.applications[0].processes -= later.processes;
+  for (Application& application : job.applications) locate(application);
+  try {
+    start(job);
+  } catch (...) {
+    kill_descendants();
+    throw;
   }
 }
 
@@ -84,9 +85,46 @@ Processes::~Processes() {
   }
 }
 
-void Processes::spawn(std::vector<std::string> words, Rank first, Rank end, bool forks) {
+void Processes::prepare(std::span<Application> applications) {
+  Rank processes = 0;
+  for (Application& application : applications) {
+    locate(application);
+    processes += application.processes;
+  }
+  check_process_limits(processes);
+}
+
+void Processes::start(const Job& job) {
+  output_->add_pipes();
+  Rank first = job.first;
+  for (int number = 0; const Application& application : job.applications) {
+    for (Rank rank = first; rank < first + application.processes; ++rank)
+      mailboxes_.record(protocol::process_of(rank)).job.application = number;
+    launch(job, application, first);
+    first += application.processes;
+    ++number;
+  }
+}
+
+void Processes::launch(const Job& job, const Application& application, Rank first) {
+  const std::int64_t ranks = application.processes;
+  if (const Rank wrapped = program_.wrapped_rank.value_or(-1); wrapped >= first && wrapped < first + ranks)
+    start_launcher(job, application, wrapped, wrapped + 1, false);
+  // Forking is most of the start, so many ranks are forked on all cores.
+  const std::int64_t launchers = std::clamp<std::int64_t>(ranks / 16, 1, cores_);
+  for (std::int64_t i = 0; i < launchers; ++i) {
+    start_launcher(job, application, first + static_cast<Rank>(ranks * i / launchers),
+                   first + static_cast<Rank>(ranks * (i + 1) / launchers), true);
+  }
+}
+
+void Processes::start_launcher(const Job& job, const Application& application, Rank first, Rank end, bool forks) {
+  const std::string& path = application.words[0];
+  std::vector<std::string> words = forks && program_.wrapped_rank ? std::vector<std::string>() : program_.wrapper;
+  words.insert(words.end(), application.words.begin(), application.words.end());
   std::vector<std::string> variables =
-      rank_environment(mailboxes_, first, forks ? std::optional(end) : std::nullopt, program_.abi);
+      rank_environment(mailboxes_, job, first, forks ? std::optional(end) : std::nullopt,
+                       program_.abi != nullptr ? program_.abi : abi_of_executable(path));
   const std::vector<char*> arguments = null_terminated(words);
   const std::vector<char*> environment = null_terminated(variables);
   auto [error_reader, error_writer] = make_pipe();
@@ -98,13 +136,14 @@ void Processes::spawn(std::vector<std::string> words, Rank first, Rank end, bool
     if (forks && program_.wrapped_rank) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     if (!forks) redirect_output(mailboxes_.header(), protocol::process_of(first));
     setrlimit(RLIMIT_NOFILE, &output_->file_limit());
-    if (getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
+    const bool has_folder = application.folder.empty() || chdir(application.folder.c_str()) == 0;
+    if (has_folder && getppid() == engine) execvpe(arguments[0], arguments.data(), environment.data());
     const int error = errno;
     _exit(write(error_writer.number(), &error, sizeof error) > 0 ? 127 : 1);
   }
   error_writer = Descriptor();
   int error = 0;
-  if (read(error_reader.number(), &error, sizeof error) <= 0) return launchers_.push_back({first, end, child});
+  if (read(error_reader.number(), &error, sizeof error) <= 0) return launchers_.push_back({first, end, path, child});
   waitpid(child, nullptr, 0);
   throw InputError(fmt::format("cannot run '{}': {}", words[0], std::strerror(error)));
 }
@@ -117,11 +156,14 @@ void Processes::reap() {
   StopSignals::check();  // last, since the ranks may have got the signal too
 }
 
+const Processes::Launcher& Processes::launcher_of(Rank rank) const {
+  return *std::ranges::find_if(launchers_, [&](const Launcher& l) { return rank >= l.first && rank < l.end; });
+}
+
 std::optional<int> Processes::wait_status_of(Rank rank) const {
   const protocol::ProcessRecord& record = mailboxes_.record(protocol::process_of(rank));
   if (record.has_ended != 0) return record.wait_status.load();
-  const Launcher& launcher =
-      *std::ranges::find_if(launchers_, [&](const Launcher& l) { return rank >= l.first && rank < l.end; });
+  const Launcher& launcher = launcher_of(rank);
   return launcher.pid == 0 ? std::optional(launcher.wait_status) : std::nullopt;
 }
 
@@ -155,7 +197,9 @@ void Processes::throw_failure() {
     any_attached = any_attached || mailboxes_.record(process).pid != 0;
   }
 
-  const std::string& name = program_.words[0];
+  std::vector<Rank> failed = failed_ranks();
+  const bool is_of_first = failed.empty() || launcher_of(failed.front()).program == launchers_[0].program;
+  const std::string& name = is_of_first ? program_.words[0] : launcher_of(failed.front()).program;
   const protocol::LaunchFault fault = mailboxes_.header().launch_fault;
   const auto& noted = mailboxes_.header().real_library;
   const std::string_view real_library(noted.data(), strnlen(noted.data(), noted.size()));
@@ -174,7 +218,6 @@ void Processes::throw_failure() {
     throw InputError(fmt::format("this machine would not start {} processes; use fewer ranks, or raise its limits",
                                  mailboxes_.processes()));
   }
-  std::vector<Rank> failed = failed_ranks();
   if (failed.empty() || fault != protocol::LaunchFault::none) report_stray_write();
   const Rank rank = failed.front();
   const protocol::ProcessRecord& record = mailboxes_.record(protocol::process_of(rank));

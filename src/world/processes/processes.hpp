@@ -17,6 +17,8 @@ class Processes final : public Supervisor {
 
   // Throws an InputError too, if the program cannot run here at all.
   void check(bool thorough) override;
+  void prepare(std::span<Application> applications) override;
+  void start(const Job& job) override;
   bool relay_output(std::span<const ProcessId> processes) override { return output_->relay(processes); }
 
   // After MPI_Finalize: waits for the ranks to exit, and throws if one does not do so with status 0.
@@ -27,11 +29,14 @@ class Processes final : public Supervisor {
   struct Launcher {
     Rank first;
     Rank end;
+    std::string program;
     pid_t pid = 0;  // 0 once reaped
     int wait_status = 0;
   };
 
-  void spawn(std::vector<std::string> words, Rank first, Rank end, bool forks);
+  void launch(const Job& job, const Application& application, Rank first);
+  void start_launcher(const Job& job, const Application& application, Rank first, Rank end, bool forks);
+  const Launcher& launcher_of(Rank rank) const;
   void reap();
   // Nothing while it lives.
   std::optional<int> wait_status_of(Rank rank) const;
@@ -40,11 +45,12 @@ class Processes final : public Supervisor {
 
   Program program_;
   Mailboxes& mailboxes_;
+  int cores_;
   Descriptor lifeline_reader_;
   Descriptor lifeline_writer_;
   StopSignals signals_;
   std::optional<OutputRelay> output_;
-  std::vector<Launcher> launchers_;  // the wrapper first
+  std::vector<Launcher> launchers_;  // the wrapper before the others of its program
   std::uint32_t alarms_checked_ = 0;
   bool ended_well_ = false;
 };

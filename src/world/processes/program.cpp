@@ -1,5 +1,6 @@
 #include "world/processes/program.hpp"
 
+#include <absl/strings/str_split.h>
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <gelf.h>
@@ -47,6 +48,37 @@ std::string locate_program(const std::string& name) {
         fmt::format("cannot run '{}': it is linked statically or built with smpicc; build it with mpicc", name));
   }
   return path;
+}
+
+void locate(protocol::Application& application) {
+  namespace fs = std::filesystem;
+  std::string& name = application.words[0];
+  if (application.origin.empty() && application.folder.empty()) return void(name = locate_program(name));
+  const fs::path origin = fs::current_path() / application.origin;
+  const fs::path folder = origin / application.folder;
+  std::error_code ignored;
+  if (!fs::is_directory(folder, ignored) || access(folder.c_str(), X_OK) != 0)
+    throw InputError(fmt::format("cannot run '{}' in '{}': there is no such folder", name, application.folder));
+  application.folder = folder;
+
+  std::vector<std::string> places = absl::StrSplit(application.search_path, ':', absl::SkipEmpty());
+  const char* const system_path = std::getenv("PATH");
+  if (name.find('/') != std::string::npos) {
+    places.insert(places.begin(), ".");
+  } else if (system_path != nullptr) {
+    for (const absl::string_view place : absl::StrSplit(system_path, ':')) places.emplace_back(place);
+  }
+  places.emplace_back(".");
+  for (const std::string& place : places) {
+    for (const fs::path& base : {folder, origin}) {
+      const fs::path file = (place == "." ? base : base / place) / name;
+      if (fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0)
+        return void(name = locate_program(file));
+    }
+  }
+  const bool exists = !name.empty() && (fs::exists(folder / name, ignored) || fs::exists(origin / name, ignored));
+  throw InputError(
+      fmt::format("cannot run '{}': {}", name, exists ? "it is not an executable file" : "there is no such program"));
 }
 
 const abi::Abi* abi_of_executable(const std::string& path) {

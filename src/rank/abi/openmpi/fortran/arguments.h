@@ -30,8 +30,7 @@ static inline MPI_Status* status_in_c(void* status) {
 
 static inline int* array_in_c(int* values) {
   if (values == &mpi_fortran_unweighted_) return MPI_UNWEIGHTED;
-  if (values == &mpi_fortran_weights_empty_) return MPI_WEIGHTS_EMPTY;
-  return values == &mpi_fortran_errcodes_ignore_ ? MPI_ERRCODES_IGNORE : values;
+  return values == &mpi_fortran_weights_empty_ ? MPI_WEIGHTS_EMPTY : values;
 }
 
 // Without the blanks at either end. The caller frees it.

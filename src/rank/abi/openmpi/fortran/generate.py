@@ -4,7 +4,7 @@ Usage: generate.py MPI_H OUTPUT_FILE
 
 `use mpi` calls the same subroutines. Open MPI's own library for `use mpi_f08` calls them by the names ompi_NAME_f.
 Each converts its arguments by their C types and calls PMPI_NAME. Those that take a callback or an attribute are written
-by hand, in ../callbacks.cpp.
+by hand, in ../callbacks.cpp, and those that spawn in spawning.h.
 """
 
 import re
@@ -108,7 +108,7 @@ class Subroutine:
             self.after.append(f"if (*{name} != MPI_UNDEFINED) ++*{name};")
         if self.name.endswith("some") and name.endswith("indices"):
             self.after.append(f"for (int i = 0; i < *outcount; ++i) ++{name}[i];")
-        if name.endswith(("weights", "errcodes")):
+        if name.endswith("weights"):
             return f"array_in_c({name})"
         return name if parameter.indirections else f"*{name}"
 
@@ -128,7 +128,7 @@ def binding(result: str, name: str, declared: str) -> str:
         jump = f"static void to_{symbol}({words}) {{ {symbol}(a, b, c, d, e, f, g); }}"
         return f"EXPORTED void {symbol}({words});\n{jump}\n{aliases(name, 'to_' + symbol)}"
     if "_spawn" in name:
-        return f'EXPORTED void {symbol}(void) {{ tutti_refuse("{name} from Fortran", 0); }}\n{aliases(name, symbol)}'
+        return aliases(name, symbol)
     parameters = [Parameter.of(text) for text in declared.split(",") if text.strip() != "void"]
     subroutine = Subroutine(name, [parameter.name for parameter in parameters])
     call = f"P{name}({', '.join(subroutine.argument(parameter) for parameter in parameters)})"
@@ -150,7 +150,7 @@ def size_of(type_name: str, size: int) -> str:
 
 def main(header: Path, output: Path) -> None:
     lines = ["// Written by src/rank/abi/openmpi/fortran/generate.py.", '#include "fortran/arguments.h"']
-    lines += ["int tutti_refuse(const char* call, int survivable);"]
+    lines += ['#include "fortran/spawning.h"']
     for result, name, declared in re.findall(r"(?m)^(\w+) P(MPIX?_\w+)\((.*)\);$", header.read_text()):
         if not re.search(ONLY_IN_C, name):
             lines.append(binding(result, name, declared))
