@@ -34,7 +34,8 @@ struct Registry {
   int own_file = -1;
   std::span<std::byte> own_block;
   std::span<std::byte> scratch;
-  Bytes buffers = 0;  // since the block was zeroed
+  std::size_t buffers = 0;
+  Bytes zeroing_debt = 0;  // what has been zeroed, less an allowance for each buffer since
 };
 
 // Recursive, because the maps call free(), which asks whether their nodes are folded.
@@ -105,6 +106,18 @@ void add_to_totals(Registry& state, protocol::FoldingTotals& totals, Bytes bytes
   ++totals.allocations;
   totals.bytes += std::max<Bytes>(0, state.counted - state.most_counted);
   state.most_counted = std::max(state.most_counted, state.counted);
+}
+
+// By a few words, which differ with the `round`.
+bool looks_written(std::span<const std::byte> block, std::size_t round) {
+  constexpr std::size_t probes = 8;
+  const std::size_t stride = block.size() / probes;
+  for (std::size_t at = round * 4104 % stride; at < block.size(); at += stride) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &block[at], sizeof word);
+    if (word != 0) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -179,18 +192,22 @@ std::span<std::byte> scratch(Bytes bytes) {
 
 void zero_own_block() {
   const std::scoped_lock lock(registry_mutex);
-  if (Registry* const state = registry) {
-    std::ranges::fill(state->own_block, std::byte{});
-    state->buffers = 0;
-  }
+  if (const Registry* const state = registry) std::ranges::fill(state->own_block, std::byte{});
 }
 
-void count_buffer() {
-  constexpr Bytes zeroed_for_each_buffer = 4 * KiB;
+void keep_values_finite() {
+  // A program that always writes anew must not pay for a whole block with each message.
+  constexpr Bytes allowance = 4 * KiB;
+  constexpr Bytes most_blocks_owed = 32;
   Registry* const state = registry;
   if (!state) return;
   const std::scoped_lock lock(registry_mutex);
-  if (++state->buffers * zeroed_for_each_buffer >= std::ssize(state->own_block)) zero_own_block();
+  const Bytes block_bytes = std::ssize(state->own_block);
+  state->zeroing_debt = std::max<Bytes>(0, state->zeroing_debt - allowance);
+  if (state->zeroing_debt >= most_blocks_owed * block_bytes || !looks_written(state->own_block, ++state->buffers))
+    return;
+  state->zeroing_debt += block_bytes;
+  zero_own_block();
 }
 
 }  // namespace tutti::fold

@@ -37,7 +37,8 @@ std::span<std::byte> scratch(Bytes bytes);
 
 void zero_own_block();
 // Sums that pile up on one address soon overflow, and ranks that compare NaNs disagree, as on a pivot, and then send
-// what their peers do not expect. So after every so many buffers that go to MPI, this zeroes the process's own block.
-void count_buffer();
+// what their peers do not expect. Zeros stay zeros. So as a buffer goes to MPI, this zeroes the process's own
+// block if that has been filled.
+void keep_values_finite();
 
 }  // namespace tutti::fold

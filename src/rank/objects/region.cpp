@@ -96,7 +96,7 @@ bool Region::is_folded() const {
 }
 
 std::span<std::byte> Region::landing() {
-  fold::count_buffer();
+  fold::keep_values_finite();
   if (is_one_run()) return {bytes_at(parts_[0].address), to_size(bytes_)};
   const std::span<std::byte> folded = is_folded() ? fold::scratch(bytes_) : std::span<std::byte>();
   is_staged_in_fold_ = !folded.empty();
