@@ -113,6 +113,8 @@ def h5py(job: Job) -> None:
 
 def fenicsx(job: Job) -> None:
     expect(job.simulate(4, job.python(), INPUTS / "fenicsx_poisson.py"), "ranks 4 peak 0.0735708043")
+    peak = "import h5py; print('%.10f' % h5py.File('solution.h5')['Function/f/0'][:].max())"
+    expect(job.simulate(1, job.python(), "-c", f"from mpi4py import MPI; {peak}"), "0.0735708043")
 
 
 def nwchem(job: Job) -> None:
