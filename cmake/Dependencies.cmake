@@ -13,6 +13,15 @@ pkg_check_modules(MPICH REQUIRED mpich)
 pkg_check_modules(OPENMPI ompi-c)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 
+# Some builds of MPICH spell 64 bits as `long long`. That is the same ABI, but in C++ not the type of Tutti's counts.
+find_file(MPICH_HEADER mpi.h PATHS ${MPICH_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+file(READ ${MPICH_HEADER} header)
+string(REGEX REPLACE "typedef long long (MPI_Count|MPI_Offset);" "typedef long \\1;" respelled "${header}")
+if(NOT respelled STREQUAL header)
+  file(CONFIGURE OUTPUT mpich/mpi.h CONTENT "@respelled@" @ONLY)
+  list(PREPEND MPICH_INCLUDE_DIRS ${PROJECT_BINARY_DIR}/mpich)
+endif()
+
 # Tutti::mpich_header is mpi.h alone. Tutti::mpich and Tutti::openmpi add the real library.
 add_library(Tutti::mpich_header INTERFACE IMPORTED GLOBAL)
 target_include_directories(Tutti::mpich_header INTERFACE ${MPICH_INCLUDE_DIRS})

@@ -8,7 +8,7 @@ status=0
 # check 'FILE-NAME-REGEX' COMMAND...
 check() {
   echo "== $2"
-  find .ci bench examples scripts src tests -type f -regextype posix-extended -regex "$1" -print0 |
+  find .ci bench examples packaging scripts src tests -type f -regextype posix-extended -regex "$1" -print0 |
     xargs -0 --no-run-if-empty "${@:2}" || status=1
 }
 

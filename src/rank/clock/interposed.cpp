@@ -77,7 +77,13 @@ int timespec_get(timespec* time, int base) noexcept {
   return base == TIME_UTC && clock_gettime(CLOCK_REALTIME, time) == 0 ? base : 0;
 }
 
-int gettimeofday(timeval* time, void* zone) noexcept {
+#if __GLIBC_PREREQ(2, 31)
+using TimeZone = void;
+#else
+using TimeZone = struct timezone;
+#endif
+
+int gettimeofday(timeval* time, TimeZone* zone) noexcept {
   const int result = TUTTI_REAL(gettimeofday)(time, zone);
   timeval* volatile optional = time;  // declared as never null, though it may be
   if (const auto shown = optional ? shown_time(CLOCK_REALTIME) : std::nullopt) {
