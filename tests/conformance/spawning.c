@@ -60,6 +60,7 @@ static void use_together(MPI_Comm inter, bool is_parent) {
   world_rank = rank;
   test_collectives_between(inter);
   world_rank = own_rank;
+  current_case[0] = '\0';
   numbering = MPI_COMM_WORLD;
 
   MPI_Comm_dup(inter, &copy);
@@ -86,10 +87,11 @@ static void test_spawn(void) {
   const int root = world_size - 1;
   const bool is_root = world_rank == root;
   int codes[4] = {-1, -1, -1, -1}, is_inter = 0;
-  char* arguments[] = {"--child", "partner", "two words", "", "-np", NULL};
+  // MPICH's launcher fails on an empty argument.
+  char* arguments[] = {"--child", "partner", "two words", "-np", is_mpich_family ? NULL : "", NULL};
   MPI_Comm children;
   MPI_Comm_spawn(is_root ? program : NULL, is_root ? arguments : MPI_ARGV_NULL, is_root ? 3 : 0, MPI_INFO_NULL, root,
-                 MPI_COMM_WORLD, &children, is_root ? codes : MPI_ERRCODES_IGNORE);
+                 MPI_COMM_WORLD, &children, codes);
   if (is_root) CHECK(codes[0] == MPI_SUCCESS && codes[1] == MPI_SUCCESS && codes[2] == MPI_SUCCESS && codes[3] == -1);
   MPI_Comm_test_inter(children, &is_inter);
   CHECK(is_inter);
@@ -102,9 +104,8 @@ static void be_partner(MPI_Comm parent, char** arguments) {
   MPI_Comm again;
   char name[MPI_MAX_OBJECT_NAME];
   CHECK_EQUAL(world_size, 3);
-  CHECK(strcmp(arguments[0], "two words") == 0);
-  // Their launchers drop an empty argument.
-  if (is_tutti) CHECK(strcmp(arguments[1], "") == 0 && strcmp(arguments[2], "-np") == 0 && !arguments[3]);
+  CHECK(strcmp(arguments[0], "two words") == 0 && strcmp(arguments[1], "-np") == 0);
+  if (is_tutti) CHECK(strcmp(arguments[2], "") == 0 && !arguments[3]);
   MPI_Comm_get_parent(&again);
   CHECK(again == parent);
   MPI_Comm_get_name(parent, name, &(int){0});

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "world/scenario.hpp"
 
 namespace tutti::testing {
@@ -11,14 +13,16 @@ Outcome run_spawner(const Words& options, const Words& scenario) {
   return run_tutti(Words{"run", "--compute", "off"} + options + Words{spawner()} + scenario);
 }
 
-// Where the children say that they are.
+// The last digit of each one's host, in the order of their numbers.
 std::string hosts_of_children(const Words& options, const Words& counts) {
-  const Outcome outcome = run_spawner(options, Words{"in_turn"} + counts);
+  const Outcome outcome = run_spawner(options + Words{"--map"}, Words{"in_turn"} + counts);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   std::string hosts;
-  for (std::size_t end = 0; (end = outcome.out.find('\n', end + 1)) != std::string::npos;)
-    hosts += outcome.out[end - 1];
-  return hosts;
+  std::istringstream lines(outcome.err);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("[rank ")) hosts += line.back();
+  }
+  return hosts.substr(std::stoul(options[1]));
 }
 
 TEST(SeveralPrograms, ShareOneWorldAndKnowTheirNumbers) {
@@ -98,7 +102,7 @@ TEST(Spawning, ChildrenAreInTheDiagnosisAndTheTimelineFromTheirStart) {
   EXPECT_EQ(report["ranks"], 4);
   EXPECT_NEAR(report["simulated_seconds"], 4, 1e-3);
   std::map<int, double> on_path, sleeps_from;
-  for (const nlohmann::json& part : report["diagnosis"]["critical_path"])
+  for (const nlohmann::json& part : report["critical_path"])
     on_path[part["rank"].get<int>()] += part["seconds"].get<double>();
   EXPECT_NEAR(on_path[0], 2, 1e-3);
   EXPECT_NEAR(on_path[1] + on_path[2], 1, 1e-3);
