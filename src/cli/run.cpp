@@ -123,7 +123,7 @@ int run_simulation(RunOptions& options) {
   const CallExtent extent = extent_of(cluster, profile);
   const std::string setting = describe_setting(cluster, launched, extent.nodes, selector.name);
   if (!options.cluster.quiet && !profile.is_partial && !options.prints_json) {
-    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}{}", recording ? "" : "\n",
+    fmt::print(options.summary_stream, "{}simulated time {}: {}\n{}{}{}{}", recording ? "" : "\n",
                readable_seconds(*profile.simulated_seconds), setting,
                accuracy_note(cluster.platform->calibration, extent), report::folding_note(profile),
                report::computation_note(profile), report::run_summary(profile));
