@@ -195,7 +195,7 @@ Measurement row_in(const Cells& cells, const Header& header, const JobFacts& giv
   };
   const auto cell = [&](Column column) -> const std::string& {
     if (is_filled(column)) return cells[*header.position[column]];
-    throw InputError(fmt::format("the row has no value for '{}'; fill it in or remove the row", column_names[column]));
+    throw InputError(fmt::format("the row has no value for '{}'; fill it in or remove the row", header.name[column]));
   };
   const auto count = [&](Column column) { return has(column) ? rank_count_in(cell(column), column_names[column]) : 0; };
   JobFacts job{.ranks = count(ranks_column),
@@ -206,6 +206,9 @@ Measurement row_in(const Cells& cells, const Header& header, const JobFacts& giv
   std::string algorithm = has(algorithm_column)   ? cell(algorithm_column)
                           : job.algorithm.empty() ? "native"
                                                   : job.algorithm;
+  // Spreadsheets write 3.0 for 3.
+  if (algorithm.ends_with(".0") && whole_number(algorithm.substr(0, algorithm.size() - 2)))
+    algorithm.resize(algorithm.size() - 2);
   if (!has(algorithm_column) || whole_number(algorithm)) algorithm = library_algorithm(algorithm, given.vendor);
   const std::string& statistic = is_filled(statistic_column) ? cell(statistic_column) : header.name[time_column];
   if (is_filled(statistic_column) && statistic != "mean" && statistic != "max") {

@@ -9,6 +9,9 @@
 
 namespace tutti::inline support {
 
+// Without a terminal's colour codes, and with blanks for unbreakable spaces and the byte-order marks of joined files.
+std::string visible_text(std::string_view line);
+
 // Calls read(line, number) for each line that is not blank, trimmed, and puts the file and line before its errors.
 // As in a shell, a backslash at the end joins the next line on, except in a comment.
 void for_each_line(std::string_view text, std::string_view file, const auto& read) {
@@ -16,13 +19,7 @@ void for_each_line(std::string_view text, std::string_view file, const auto& rea
   for (std::size_t number = 1, first = 1; !text.empty(); ++number) {
     const std::string_view part = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(part.size() + 1, text.size()));
-    std::string words(part);
-    // Web pages bring unbreakable spaces, and joined files their byte-order marks.
-    for (const std::string_view blank : {"\u00a0", "\uFEFF"}) {
-      for (auto at = words.find(blank); at != std::string::npos; at = words.find(blank, at)) {
-        words.replace(at, blank.size(), blank.size(), ' ');
-      }
-    }
+    std::string words = visible_text(part);
     words.erase(words.find_last_not_of(" \t\r") + 1);
     const bool goes_on = words.ends_with('\\') && words.find('#') == std::string::npos;
     line.append(words, 0, words.size() - (goes_on ? 1 : 0));

@@ -107,6 +107,13 @@ TEST_F(ImportTest, DropsARowThatIsCutShort) {
             "allgather native 2/1 128 31.25 mean");
 }
 
+TEST_F(ImportTest, CountsElementsOfEachDatatype) {
+  const std::string log = osu_table("Reduce_scatter_block", "8 1.00\n64 2.00\n3 0.25\n") +
+                          "# Datatype: MPI_SIGNED_CHAR.\n\033[1m# Size Avg Latency(us)\033[0m\n8 3.00\n";
+  EXPECT_THAT(rows_of(log, {.ranks = 3}), ElementsAre(HasSubstr("3/1 20 2"), HasSubstr("3/1 2 3")));
+  EXPECT_THAT(notes, Contains(HasSubstr("log:6: a line whose size is out of order")));
+}
+
 TEST_F(ImportTest, ReadsFoldersAndTheNamesInThem) {
   std::filesystem::create_directories(folder.path("out/allreduce"));
   folder.write("out/allreduce/4_16ranks_run0.out", osu_table("Allreduce"));
@@ -121,7 +128,7 @@ TEST_F(ImportTest, ReadsFoldersAndTheNamesInThem) {
 }
 
 TEST_F(ImportTest, ReadsTablesCutFromLogs) {
-  const std::string table = "Processes;Size;Algorithm;Avg Latency(us)\n16;1024;0;9,5\n16;1024;6;3\n";
+  const std::string table = "Processes;Size;Algorithm;Avg Latency(us)\n16;1024;0;9,5\n16;1024;6.0;3\n";
   const calibrate::JobFacts given{.collective = Collective::bcast, .ranks_per_node = 8};
   EXPECT_THAT(rows_of(table, given),
               ElementsAre("bcast native 16/8 1024 9.5 mean", "bcast native:openmpi:6 16/8 1024 3 mean"));

@@ -123,7 +123,7 @@ void fuzz_openmpi_rules(const std::string& text) {
 }
 
 void fuzz_intel_adjust(const std::string& text) {
-  use_rules(intel_layers({.environment = {{"I_MPI_ADJUST_ALLREDUCE", text}}}).front());
+  use_rules(load_rules({.selector = "intel", .environment = {{"I_MPI_ADJUST_ALLREDUCE", text}}}).front());
 }
 
 void fuzz_trace(const std::string& text) {

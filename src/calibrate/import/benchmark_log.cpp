@@ -81,7 +81,8 @@ class LogScanner {
   void note(const std::string& message) { notes_.add(file_, line_, message); }
 
   void end_table() {
-    if (title_ && title_->refusal.empty() && !has_rows_) notes_.add(file_, title_->table.line, "the table has no rows");
+    if (title_ && title_->refusal.empty() && !has_rows_)
+      notes_.add(file_, title_->table.line, "the table has no header and rows that Tutti can read");
     title_.reset();
     columns_.clear();
   }
@@ -127,7 +128,7 @@ class LogScanner {
     } else if (absl::StrContains(line, "processes waiting") || absl::StrContains(line, "process waiting")) {
       table.waiting_ranks = count_after(line, "(");
     } else if (absl::StrContains(line, "datatype: mpi_")) {
-      table.element_bytes = absl::StrContains(line, "mpi_char") ? 1 : absl::StrContains(line, "mpi_double") ? 8 : 4;
+      table.element_bytes = absl::StrContains(line, "_char") ? 1 : absl::StrContains(line, "mpi_double") ? 8 : 4;
     } else {
       return false;
     }
@@ -180,6 +181,8 @@ class LogScanner {
     } else if (cell(TableColumn::validation).starts_with("fail") ||
                cell(TableColumn::defects).find_first_of("123456789") != std::string::npos) {
       note("a row whose validation says Fail is left out");
+    } else if (!table.is_imb && !table.rows.empty() && *size < table.rows.back().size && *size != table.rows[0].size) {
+      note("a line whose size is out of order is taken for other output, and left out");
     } else if (*size > 0 || !has_column(TableColumn::size)) {  // an empty call moves nothing
       if (*seconds < shortest) note("a row with a time of 0 is left out");
       if (*seconds >= shortest) table.rows.push_back({*size, *seconds, line_});
