@@ -166,7 +166,8 @@ Command::Action define_tune(CLI::App& command) {
       "Real timings (CSV, or logs of OSU or IMB), which correct the simulated ones; repeatable");
   add("--confirm", request.launcher, "'mpirun ...'", "Time the best few and the default on the real machine");
   add("--candidates", options->candidates, "SPEC,...", "Let only these compete; native is the library's own choice");
-  add("--target", request.target, "T", "Whose rules to make: tutti (default), openmpi, mpich or intel");
+  add("--target", request.target, "T",
+      "Whose rules to make: tutti (default), openmpi, mpich, mvapich, mvapich2 or intel");
   add("--selector", request.selector, "S",
       "Take this selector for the default that you have (default: the target's, or else openmpi)");
   command.add_flag("--commutative", request.promises.commutative, "Promise that every reduction's operation commutes");

@@ -21,18 +21,22 @@ void add_alias(Family& family, std::string name, const VendorName& row) {
 
 Catalogue build_catalogue() {
   Catalogue catalogue;
-  for (const auto family : {allgather_algorithms, allgather_by_node_algorithms, allreduce_algorithms,
-                            allreduce_composed_algorithms, alltoall_algorithms, alltoall_combining_algorithms,
-                            barrier_algorithms, bcast_algorithms, bcast_by_node_algorithms, gather_algorithms,
-                            reduce_algorithms, reduce_scatter_algorithms, scan_algorithms, scatter_algorithms}) {
+  for (const auto family :
+       {allgather_algorithms, allgather_by_node_algorithms, allreduce_algorithms, allreduce_composed_algorithms,
+        alltoall_algorithms, alltoall_combining_algorithms, barrier_algorithms, bcast_algorithms,
+        bcast_by_node_algorithms, gather_algorithms, reduce_algorithms, reduce_scatter_algorithms, scan_algorithms,
+        scatter_algorithms, pipelined_by_node_algorithms}) {
     for (Algorithm& algorithm : family()) catalogue[index_of(algorithm.collective)].push_back(std::move(algorithm));
   }
-  for (const VendorNames& vendor : {open_mpi_names(), mpich_names(), intel_names(), mvapich2_names(), smpi_names()}) {
+  for (const VendorNames& vendor :
+       {open_mpi_names(), mpich_names(), intel_names(), mvapich_names(), mvapich2_names(), smpi_names()}) {
     for (const VendorName& row : vendor.names) {
       Family& family = catalogue[index_of(row.collective)];
       const std::string prefix = std::string(vendor.prefix) + ':';
-      if (row.number != 0) add_alias(family, prefix + std::to_string(row.number), row);
-      add_alias(family, prefix + std::string(row.name), row);
+      for (int number = row.number; number != 0 && number <= row.last_number; ++number) {
+        add_alias(family, prefix + std::to_string(number), row);
+      }
+      if (!row.name.empty()) add_alias(family, prefix + std::string(row.name), row);
     }
   }
   append_plugin_algorithms(catalogue);

@@ -196,8 +196,8 @@ Layers forced_layers(const SelectorSettings& settings, SettingsRead& read) {
 std::string selector_name(const SelectorSettings& settings) {
   if (!settings.selector.empty()) return settings.selector;
   if (settings.on_real_mpi) return "native";
-  const auto is_tuned = [](const auto& parameter) { return parameter.first.starts_with("coll_tuned_"); };
-  return std::string(std::ranges::any_of(settings.mca, is_tuned) ? "openmpi" : default_selector);
+  if (!variables_with_prefix(settings.mca, "coll_han_").empty()) return "openmpi5";
+  return std::string(variables_with_prefix(settings.mca, "coll_tuned_").empty() ? default_selector : "openmpi");
 }
 
 Variables environment_variables() {

@@ -63,14 +63,6 @@ void set_parameter(Spec& spec, std::string_view name, std::int64_t value) {
   }
 }
 
-void set_parameter(CollectiveRules& rules, std::string_view listed, std::string_view name, std::int64_t value) {
-  for (Rule& rule : rules.rules) {
-    for (Entry& entry : rule.entries) {
-      if (entry.choice.listed == listed) set_parameter(entry.choice.spec, name, value);
-    }
-  }
-}
-
 std::int64_t parameter_of(const Spec& spec, std::string_view name) {
   for (std::size_t i = 0; i < spec.parameters.size(); ++i) {
     if (spec.algorithm->parameters[i].name == name) return spec.parameters[i];

@@ -69,8 +69,6 @@ const Choice* find_number(const CollectiveRules& rules, std::int64_t number);
 
 // Gives a parameter the allowed value nearest to `value`. Does nothing if the algorithm has no such parameter.
 void set_parameter(Spec& spec, std::string_view name, std::int64_t value);
-// Sets it in every entry that is listed under this name.
-void set_parameter(CollectiveRules& rules, std::string_view listed, std::string_view name, std::int64_t value);
 // Zero if the algorithm has no such parameter.
 std::int64_t parameter_of(const Spec& spec, std::string_view name);
 

@@ -12,7 +12,7 @@ namespace {
 std::string_view unknown_default(const TuningCase& tuning_case, const TuneRequest& request, const Evidence& evidence) {
   const Vendor* vendor = find_vendor(evidence.library);
   // Whoever names a selector says that this is their default.
-  if (vendor == nullptr || !request.selector.empty()) return "";
+  if (vendor == nullptr || !request.selector.empty() || evidence.library != vendor->name) return "";
   const auto part_at = [&](const TuningCase& other) {
     return vendor->unmodelled_default(other.collective, other.job.layout());
   };
@@ -60,16 +60,21 @@ std::vector<std::string> notes_on_gains(const Tuning& tuning, const TuneRequest&
   std::vector<std::string> notes;
   notes.reserve(unknown.size());
   for (const auto& [part, collectives] : unknown) {
+    const std::string_view model = find_vendor(evidence.library)->current_selector;
     notes.push_back(
-        fmt::format("there is no figure against {}, which decides {} by default and is not modelled; it may be faster "
-                    "than the picks",
-                    part, fmt::join(collectives, ", ")));
+        fmt::format("there is no figure against {}, which decides {} by default and may be faster than the picks; {}",
+                    part, fmt::join(collectives, ", "),
+                    model == evidence.library ? "it is not modelled" : fmt::format("--selector {} models it", model)));
   }
   if (largest_unconfirmed && request.launcher.empty()) {
     notes.push_back(fmt::format("to measure the gains, add --confirm {}",
                                 shell_word(launcher_for(*largest_unconfirmed, evidence))));
   }
   if (const Vendor* vendor = find_vendor(evidence.library)) {
+    if (request.selector.empty() && evidence.library != vendor->name) {
+      notes.push_back(fmt::format("the default is that of {}; --selector names another release",
+                                  built_in_rules(evidence.library).description));
+    }
     const std::vector<std::string> names = settings_of(*vendor, request.environment, SettingKinds::of_collectives);
     if (!names.empty()) {
       notes.push_back(

@@ -10,6 +10,7 @@
 #include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/progress.hpp"
+#include "support/text.hpp"
 #include "tune/advice.hpp"
 #include "tune/assignments.hpp"
 #include "tune/confirm.hpp"
@@ -25,7 +26,12 @@ constexpr double gain_worth_a_note = 1.05;
 
 std::string baseline_of(const TuneRequest& request, const Target& target) {
   if (target.library().empty()) return request.selector;
-  if (request.selector.empty()) return target.library();
+  if (request.selector.empty()) {
+    if (std::string named = lower_trimmed(request.target); named != target.library()) return named;
+    // Measurements may be of any release, and their rows of `native` tell what its default takes.
+    const bool is_measured = !request.measurements.empty() || !request.launcher.empty();
+    return is_measured ? target.library() : std::string(find_vendor(target.library())->current_selector);
+  }
   if (find_vendor(request.selector) != find_vendor(target.library())) {
     throw InputError(
         fmt::format("with --target {} the default is that library's own; leave out --selector", request.target));

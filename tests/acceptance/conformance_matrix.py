@@ -14,7 +14,8 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-SELECTORS = ["tutti", "mvapich2", "intel", "openmpi", "openmpi5", "mpich", "mpich-generic"]
+SELECTORS = ["tutti", "mvapich2", "intel", "openmpi", "openmpi5", "mpich", "mpich-generic", "mpich5", "mvapich",
+             "mvapich2-frontera"]
 CLUSTER = '<cluster id="c" prefix="n" suffix="" radical="0-3" speed="1Gf" core="4" bw="10GBps" lat="1us"/>'
 
 

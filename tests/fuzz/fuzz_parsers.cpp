@@ -15,6 +15,7 @@
 #include "platform/simgrid/xml_platform.hpp"
 #include "select/toml_rules.hpp"
 #include "select/vendors/mpich/mpich.hpp"
+#include "select/vendors/openmpi/han.hpp"
 #include "select/vendors/openmpi/openmpi.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
@@ -147,13 +148,17 @@ void fuzz_benchmark_log(const std::string& text) {
 // Each has a folder of the same name in seeds/.
 const std::map<std::string, void (*)(const std::string&)> fuzz_targets = {
     {"benchmark-log", fuzz_benchmark_log},
+    {"han-rules",
+     [](const std::string& text) {
+       read_han_rules({"input", text}, {});
+     }},
     {"hostfile", fuzz_hostfile},
     {"ibnetdiscover", fuzz_topology<read_ibnetdiscover>},
     {"intel-adjust", fuzz_intel_adjust},
     {"measurements", [](const std::string& text) { use_measurements(calibrate::parse_measurements(text, "input")); }},
     {"mpich-rules",
      [](const std::string& text) {
-       use_rules(read_mpich_tree({"input", text}, {}).rules);
+       use_rules(read_mpich_tree({"input", text}, {}, std::nullopt).rules);
      }},
     {"openmpi-rules", fuzz_openmpi_rules},
     {"platform-toml", fuzz_machine},

@@ -1,2 +1,2 @@
-tutti_test(select Tutti::select Tutti::verify nlohmann_json::nlohmann_json)
+tutti_test(select Tutti::select Tutti::verify absl::strings nlohmann_json::nlohmann_json)
 add_dependencies(select_test tutti)

@@ -235,23 +235,23 @@ TEST_F(Mpich, TheDeviceTreesOfLaterReleasesAreRead) {
       listed(tree("alltoall", R"("composition=MPIDI_Alltoall_intra_composition_beta": {})"), call(alltoall, 8, 2, 8)),
       "scattered");
   const auto posix = tree("bcast", R"("is_multi_threaded=no": {"algorithm=MPIDI_POSIX_mpi_bcast_release_gather": {}})");
-  EXPECT_THAT(warnings_of(posix), HasSubstr("shared-memory layer is not modelled"));
+  EXPECT_THAT(warnings_of(posix), IsEmpty());
   EXPECT_EQ(listed(posix, call(bcast, 4, 2, 8)), "alpha");
 }
 
 TEST(VendorSettings, EachIsObeyedOrNamedOnce) {
-  const Variables settings = {{"OMPI_MCA_coll_han_priority", "100"},
+  const Variables settings = {{"OMPI_MCA_coll_han_bcast_up_module", "1"},
                               {"OMPI_MCA_coll_hcoll_enable", "1"},
                               {"OMPI_MCA_coll", "basic"},
                               {"OMPI_MCA_coll_tuned_alltoall_large_msg", "9"},
                               {"I_MPI_TUNING_BIN", "x"},
                               {"I_MPI_ADJUST_SCAN", "1"},
                               {"MV2_USE_SHMEM_COLL", "0"},
-                              {"MV2_INTER_ALLREDUCE_TUNING", "9"},
-                              {"MVP_BCAST_INTRA_ALGORITHM", "smp"},
+                              {"MV2_INTER_ALLREDUCE_TUNING", "3"},
+                              {"MVP_BCAST_TOPO_OVERHEAD", "9"},
                               {"MPIR_CVAR_BCAST_TREE_TYPE", "kary"},
-                              {"MPICH_ALLTOALL_SHM_PER_RANK", "8"},
-                              {"MPIR_CVAR_ALLREDUCE_COMPOSITION", "4"}};
+                              {"MPICH_ALLREDUCE_SHM_PER_LEADER", "8"},
+                              {"MPIR_CVAR_BCAST_RECV_PRE_POST", "1"}};
   for (const std::string& selector : built_in_selectors()) {
     for (const auto& [name, value] : settings) {
       const std::string warnings = warnings_of({.selector = selector, .environment = {{name, value}}});
@@ -331,7 +331,8 @@ TEST_F(LibraryReference, EachSampleLoadsOrIsRefusedWithTheCause) {
   EXPECT_THAT(warnings_of({.selector = sample("mpich-4.0.2-mpir.json")}), IsEmpty());
   EXPECT_EQ(listed({.selector = sample("mpich-4.0.2-ch4.json")}, call(bcast, 8, 2, 20000)), "beta");
   const SelectorSettings aurora{.selector = sample("mpich-aurora-mpir.json")};
-  EXPECT_THAT(warnings_of(aurora), HasSubstr("MPICH 4.0 would abort: allreduce recexch"));
+  EXPECT_THAT(warnings_of(cvars({{"COLL_SELECTION_TUNING_JSON_FILE", aurora.selector}})),
+              HasSubstr("MPICH 4.0 would abort: allreduce recexch"));
   EXPECT_THAT(explained(aurora, call(allreduce, 36, 1, 1024)), Runs("mpich:recexch(radix=6)"));
 }
 

@@ -216,7 +216,8 @@ TEST(Intel, AdjustIsReadAsTheLibraryDoes) {
 TEST(Intel, AdjustNamesWhatMisleadsOrIsNotModelled) {
   EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "1:0-7680;2")), IsEmpty());
   EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "8:0-512")), HasSubstr("the last rule takes the rest"));
-  EXPECT_THAT(warnings_of(adjusted("ALLREDUCE", "12")), HasSubstr("number 12 is not modelled"));
+  EXPECT_THAT(remarks_on(explained(adjusted("ALLREDUCE", "12"), call(allreduce, 8, 4, 64))),
+              Contains(HasSubstr("is unpublished")));
 }
 
 TEST(Intel, AdjustRefusesWhatItCannotRead) {

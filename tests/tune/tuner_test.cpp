@@ -127,7 +127,7 @@ class ReadBack {
         make_target(request.target, request.promises)->write(tuning.outcomes, {path, "test", "", request.everywhere});
     write_file(path, exported.file);
     for (const auto& [companion, text] : exported.companions) write_file(companion, text);
-    const bool is_exported = request.target == "intel" || request.target == "mpich";
+    const bool is_exported = request.target != "tutti" && request.target != "openmpi";
     SelectorSettings settings{.selector = is_exported ? request.target : path};
     settings.warn = [](const std::string& warning) { ADD_FAILURE() << warning; };
     const std::string exports = exported.usage.substr(0, exported.usage.rfind('\n') + 1);
@@ -170,13 +170,14 @@ TuneRequest broad_request(const std::string& target) {
 }
 
 TEST(Export, EveryTargetRunsWhatWasPicked) {
-  for (const char* target : {"tutti", "openmpi", "mpich", "intel"}) {
+  for (const char* target : {"tutti", "openmpi", "mpich", "mvapich", "mvapich2", "intel"}) {
     TuneRequest request = broad_request(target);
     request.collectives = {allgather, allreduce, alltoall, barrier, bcast, gather, reduce_scatter, scan};
-    if (request.target == "intel") {
+    if (request.target == "intel" || request.target == "mvapich2") {
       request.collectives.pop_back();
       request.jobs = {{8, 2}};
     }
+    if (request.target == "mvapich2") std::erase(request.collectives, barrier);
     request.promises = {true, true};
     const ReadBack file(request);
     int changed = 0;
@@ -188,7 +189,7 @@ TEST(Export, EveryTargetRunsWhatWasPicked) {
           << target << ' ' << name_of(tuning_case.collective) << ' ' << bytes;
       ++changed;
     }
-    EXPECT_GT(changed, 5) << target;
+    EXPECT_GT(changed, 3) << target;
   }
 }
 
@@ -229,20 +230,52 @@ TEST(Export, MpichTreeHasAllCollectivesAndEveryCondition) {
   });
 }
 
-TEST(Export, MpichDecidesUntunedCallsAsBefore) {
-  const ReadBack file({.collectives = {allreduce},
-                       .jobs = {{4, 2}},
-                       .sizes = {64 * KiB},
-                       .candidates = {"mpich:recursive_doubling"},
-                       .target = "mpich"});
-  const auto built_in = load_selector({.selector = "mpich"}).selector;
-  for_each_call([&](const Shape& shape) {
-    const bool is_tuned =
-        shape.collective == allreduce && shape.size() == 4 && shape.layout.nodes() == 2 && shape.bytes() == 64 * KiB;
-    const std::string runs = explain(*file.selector, shape).algorithm.text();
-    EXPECT_EQ(runs, is_tuned ? "recursive_doubling" : explain(*built_in, shape).algorithm.text())
-        << name_of(shape.collective) << shape.size();
-  });
+TEST(Export, MpichAndMvapichDecideUntunedCallsAsBefore) {
+  for (const char* target : {"mpich", "mpich5", "mvapich"}) {
+    const ReadBack file({.collectives = {allreduce},
+                         .jobs = {{4, 2}},
+                         .sizes = {64 * KiB},
+                         .candidates = {"mpich:recursive_doubling"},
+                         .target = target});
+    const auto built_in = load_selector({.selector = target}).selector;
+    for_each_call([&](const Shape& shape) {
+      const bool is_tuned =
+          shape.collective == allreduce && shape.size() == 4 && shape.layout.nodes() == 2 && shape.bytes() == 64 * KiB;
+      const std::string runs = explain(*file.selector, shape).algorithm.text();
+      EXPECT_EQ(runs, is_tuned ? "recursive_doubling" : explain(*built_in, shape).algorithm.text())
+          << target << ' ' << name_of(shape.collective) << shape.size();
+    });
+  }
+}
+
+TEST(Export, OpenMpi5And6RunThePickOnTheTunedCallsAlone) {
+  const testing::TemporaryFolder folder;
+  const std::string path = folder.path("rules");
+  const Tuning tuning = tune({.collectives = {allgather},
+                              .jobs = {{8, 2}},
+                              .sizes = {KiB},
+                              .candidates = {"openmpi:bruck"},
+                              .target = "openmpi",
+                              .wants_rules = true});
+  const Export exported = make_target("openmpi", {})->write(tuning.outcomes, {path, "test"});
+  write_file(path, exported.file);
+  write_file(path + ".han", exported.companions.at(path + ".han"));
+  const Variables mca = {{"coll_tuned_use_dynamic_rules", "1"},
+                         {"coll_tuned_dynamic_rules_filename", path},
+                         {"coll_han_use_dynamic_file_rules", "1"},
+                         {"coll_han_dynamic_rules_filename", path + ".han"}};
+  for (const char* release : {"openmpi5", "openmpi6"}) {
+    const auto tuned = load_selector({.selector = release, .mca = mca}).selector;
+    const auto stock = load_selector({.selector = release}).selector;
+    for (const Rank ranks : {6, 7, 8, 9, 10}) {
+      for (const Bytes bytes : {Bytes{8}, KiB, MiB}) {
+        const Shape shape = regular_shape(allgather, Layout::in_blocks(ranks, 2), bytes);
+        EXPECT_EQ(explain(*tuned, shape).algorithm.text(),
+                  ranks == 8 && bytes == KiB ? "bruck" : explain(*stock, shape).algorithm.text())
+            << release << ' ' << ranks << ' ' << bytes;
+      }
+    }
+  }
 }
 
 TEST(Export, OpenMpi6FindsTheSameBlocksAndHanKeepsTheRest) {
@@ -283,7 +316,7 @@ TEST(Export, IntelIsSetForAllSizesOrNotAtAll) {
   EXPECT_THAT(usage_with(0.12), Not(HasSubstr("I_MPI_ADJUST")));
 }
 
-TEST(Gains, HaveNoFigureAgainstADefaultThatIsNotModelled) {
+TEST(Gains, HaveAFigureOnlyAgainstADefaultThatIsModelled) {
   const auto basis = [](const std::string& target, Collective collective, Job job, const std::string& selector = "") {
     const Tuning tuning = tune({.collectives = {collective},
                                 .jobs = {job},
@@ -296,13 +329,22 @@ TEST(Gains, HaveNoFigureAgainstADefaultThatIsNotModelled) {
     EXPECT_EQ(has_figure, nlohmann::json::parse(tuning_json(tuning))[0].contains("default_seconds"));
     return tuning.calls.at(0).basis;
   };
-  EXPECT_EQ(basis("openmpi", allreduce, {8, 4}), Basis::none);
+  EXPECT_EQ(basis("openmpi", allreduce, {8, 4}), Basis::predicted);
   EXPECT_EQ(basis("openmpi", allreduce, {8, 4}, "openmpi"), Basis::predicted);
   EXPECT_EQ(basis("openmpi", allreduce, {8, 1}), Basis::predicted);
   EXPECT_EQ(basis("openmpi", alltoall, {8, 4}), Basis::predicted);
-  EXPECT_EQ(basis("mpich", bcast, {4, 2}), Basis::none);
+  EXPECT_EQ(basis("mpich", bcast, {4, 2}), Basis::predicted);
   EXPECT_EQ(basis("mpich", bcast, {4, 1}), Basis::predicted);
   EXPECT_EQ(basis("intel", bcast, {4, 1}), Basis::none);
+  EXPECT_EQ(basis("mvapich2", bcast, {4, 1}), Basis::none);
+  EXPECT_EQ(basis("mvapich2-frontera", bcast, {4, 1}), Basis::predicted);
+}
+
+TEST(Gains, AreAgainstTodaysReleaseOfTheTarget) {
+  for (const auto& [target, baseline] :
+       {std::pair{"openmpi", "openmpi5"}, {"mpich", "mpich5"}, {"openmpi6", "openmpi6"}}) {
+    EXPECT_EQ(tune({.collectives = {barrier}, .jobs = {{4, 2}}, .target = target}).baseline, baseline);
+  }
 }
 
 TEST(Gains, AreMeasuredOnlyWhereRowsTimeBothSides) {

@@ -86,6 +86,12 @@ Steps allgather_two_level_exchange(Call c) {
   co_await c.phase("release", c.node(), {.output = c.output});
 }
 
+Steps allgather_multi_leader(Call c) {
+  const Slice local = blocks_of_node(c, c.layout().node_of(c.rank));
+  co_await c.phase("intra", c.node(), {c.input, local});
+  co_await c.phase("inter", c.across_nodes(), {local, c.output});
+}
+
 Algorithm two_level_allgather_entry(Collective collective, Collective gather, std::vector<Requirement> needs) {
   return {.collective = collective,
           .name = "two_level",
@@ -136,6 +142,14 @@ Family allgather_by_node_algorithms() {
        .rounds = "intra + inter + release",
        .bytes = "intra + inter + release",
        .phases = {{"inter", allgather}, {"intra", allgather}, {"release", bcast}},
+       .needs = regular_nodes},
+      {.name = "multi_leader",
+       .body = allgather_multi_leader,
+       .summary = "An allgather in each node, then one of whole nodes' blocks among the ranks of each position",
+       .origin = "MPICH",
+       .rounds = "intra + inter",
+       .bytes = "intra + inter",
+       .phases = {{"inter", allgather}, {"intra", allgather}},
        .needs = regular_nodes},
   };
   return in_place(Family{two_level_allgather_entry(allgather, gather, {needs::uniform}),

@@ -13,13 +13,16 @@ Tree signal_tree(const Call& c, Count radix) {
   return radix < 2 ? flat_tree(c.rank, c.size) : knomial_tree(c.rank, c.size, static_cast<Rank>(radix));
 }
 
-Steps check_in(Call c, Count radix) {
-  const Tree tree = signal_tree(c, radix);
-  Burst arrivals(c, radix < 2 ? 0 : radix - 1);
+Steps check_in_along(Call c, Tree tree, Count burst) {
+  Burst arrivals(c, burst);
   for (auto child = tree.children.rbegin(); child != tree.children.rend(); ++child)
     co_await arrivals.recv(*child, no_data);
   co_await arrivals.finish();
   if (tree.parent) co_await c.send(*tree.parent, no_data);
+}
+
+Steps check_in(const Call& c, Count radix) {
+  return check_in_along(c, signal_tree(c, radix), radix < 2 ? 0 : radix - 1);
 }
 
 Steps release(Call c, Count radix) {
@@ -29,6 +32,12 @@ Steps release(Call c, Count radix) {
 Steps check_in_and_release(Call c, Count radix) {
   co_await check_in(c, radix);
   co_await release(c, radix);
+}
+
+Steps barrier_heap_tree(Call c) {
+  co_await check_in_along(c, rooted(c, heap_tree, c.parameter("radix")), 0);
+  Steps releasing = pass_down(c, rooted(c, heap_tree, c.parameter("release_radix")), no_data, {});
+  co_await releasing;
 }
 
 Steps barrier_dissemination(Call c) {
@@ -77,7 +86,13 @@ Steps barrier_two_level(Call c) {
 Steps barrier_node_barriers(Call c) {
   co_await c.phase("intra", c.node(), {});
   if (c.is_leader()) co_await c.phase("inter", c.across_nodes(), {});
-  co_await release(c.within(c.node()), 2);
+  co_await release(c.within(c.node()), c.parameter("radix"));
+}
+
+Steps barrier_node_barriers_twice(Call c) {
+  co_await c.phase("intra", c.node(), {});
+  if (c.is_leader()) co_await c.phase("inter", c.across_nodes(), {});
+  co_await c.phase("intra", c.node(), {});
 }
 
 }  // namespace
@@ -127,11 +142,27 @@ Family barrier_algorithms() {
        .phases = {{"inter", barrier}}},
       {.name = "node_barriers",
        .body = barrier_node_barriers,
-       .summary = "A barrier in each node, one among the leaders, and a release down a binomial tree",
+       .summary =
+           "A barrier in each node, one among the leaders, and a release down a k-nomial tree; radix 0 makes it flat",
        .origin = "MPICH",
        .rounds = "intra + inter + log2 L",
        .bytes = "0",
+       .parameters = {{"radix", 2, 0, 1024}},
        .phases = {{"intra", barrier}, {"inter", barrier}}},
+      {.name = "node_barriers_twice",
+       .body = barrier_node_barriers_twice,
+       .summary = "A barrier in each node, one among the leaders, and another in each node",
+       .origin = "Open MPI",
+       .rounds = "2 intra + inter",
+       .bytes = "0",
+       .phases = {{"intra", barrier}, {"inter", barrier}}},
+      {.name = "heap_tree",
+       .body = barrier_heap_tree,
+       .summary = "Signals climb one k-ary tree, and the release descends another",
+       .origin = "Mellor-Crummey and Scott 1991",
+       .rounds = "2 logk P",
+       .bytes = "0",
+       .parameters = {takes::radix(4), {"release_radix", 64, 2, 1024}}},
   };
   return for_collectives({barrier}, family);
 }

@@ -29,7 +29,7 @@ Steps bcast_two_level(Call c) {
 }
 
 Steps bcast_two_level_root_first(Call c) {
-  const bool with_root = c.leader_of(c.rank) == c.leader_of(c.root);
+  const bool with_root = c.leader_of(c.rank) == c.leader_of(c.root) && c.root != c.leader_of(c.root);
   if (with_root) co_await c.phase("intra", c.node(), {.output = c.output, .root = c.layout().position_of(c.root)});
   if (c.is_leader())
     co_await c.phase("inter", c.across_nodes(), {.output = c.output, .root = c.layout().node_of(c.root)});
@@ -114,7 +114,7 @@ Family bcast_by_node_algorithms() {
        .phases = {{"inter", bcast}, {"intra", bcast}}},
       {.name = "two_level_root_first",
        .body = bcast_two_level_root_first,
-       .summary = "Broadcasts in the root's node, then among the leaders, then in the other nodes",
+       .summary = "Broadcasts in the root's node unless the root leads it, then among the leaders, then in the rest",
        .origin = "MPICH",
        .rounds = "inter + 2 intra",
        .bytes = "inter + intra",

@@ -19,6 +19,7 @@ Family barrier_algorithms();
 Family bcast_algorithms();
 Family bcast_by_node_algorithms();
 Family gather_algorithms();
+Family pipelined_by_node_algorithms();
 Family reduce_algorithms();
 Family reduce_scatter_algorithms();
 Family scan_algorithms();

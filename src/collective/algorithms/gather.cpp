@@ -1,6 +1,7 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/moves/along_trees.hpp"
 #include "collective/moves/burst.hpp"
+#include "collective/moves/chosen_ranks.hpp"
 #include "collective/moves/rearrange.hpp"
 #include "collective/moves/subtree_blocks.hpp"
 
@@ -57,18 +58,21 @@ Steps gather_up_tree(Call c, Count radix) {
 }
 
 Steps gather_two_level(Call c) {
-  const Rank top = c.leader_of(c.root);
+  const Rank position = acting_position(c);
+  const Rank top = c.layout().member(c.layout().node_of(c.root), position);
+  const bool acts = c.layout().position_of(c.rank) == position;
+  ChosenRanks chosen;
   const Count block = c.input.count;
   NodeOrder order(c, Blocks::equal(block));
   const Slice all = c.is_root() ? order.staging(c.output) : c.scratch(c.rank == top ? c.size * block : 0);
   const Slice local = c.rank == top ? order.nodes().of(all, c.layout().node_of(top))
-                                    : c.scratch(c.is_leader() ? c.node().layout.size() * block : 0);
-  co_await c.phase("intra", c.node(), {c.input, local});
-  if (c.is_leader()) {
+                                    : c.scratch(acts ? c.node().layout.size() * block : 0);
+  co_await c.phase("intra", c.node(), {c.input, local, position});
+  if (acts) {
     Operands of_nodes{.input = local, .root = c.layout().node_of(top)};
     if (c.rank == top) of_nodes.output = all;
     if (c.rank == top) of_nodes.output_blocks = order.nodes();
-    co_await c.phase(c.layout().uniform() ? "inter" : "uneven", c.across_nodes(), of_nodes);
+    co_await c.phase(c.layout().uniform() ? "inter" : "uneven", chosen.across_nodes(c), of_nodes);
   }
   if (c.rank == top && !c.is_root()) co_await c.send(c.root, all);
   if (c.rank != top && c.is_root()) co_await c.recv(top, all);
@@ -112,10 +116,12 @@ Family gather_algorithms() {
        .parameters = {takes::radix(4)}},
       {.name = "two_level",
        .body = gather_two_level,
-       .summary = "Gathers in each node, then among the leaders: by inter, or by uneven if the nodes differ in size",
+       .summary = "Gathers in each node, then among the leaders: by inter, or by uneven if the nodes differ in size. "
+                  "With at_root, equal nodes are led from the root's position",
        .origin = "MVAPICH2",
        .rounds = "intra + inter",
        .bytes = "intra + inter",
+       .parameters = {takes::flag("at_root")},
        .phases = {{"inter", gather}, {"intra", gather}, {"uneven", gatherv, "direct"}}},
   };
   return in_place(for_collectives({gather, gatherv}, for_any_counts) + for_collectives({gather}, for_equal_counts));

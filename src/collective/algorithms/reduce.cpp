@@ -122,6 +122,13 @@ Steps reduce_two_level_root_last(Call c) {
   if (with_root) co_await c.phase("intra", c.node(), with_the_rest);
 }
 
+// All ranks must agree on whether they work in place, and only the root could.
+Steps reduce_by_allreduce(Call c) {
+  const Slice sums = c.is_root() && !c.input.overlaps(c.output) ? c.output : c.scratch(c.input.count);
+  co_await c.phase("allreduce", c.everyone(), {c.input, sums});
+  if (c.is_root()) c.copy(sums, c.output);
+}
+
 }  // namespace
 
 Family reduce_algorithms() {
@@ -183,6 +190,17 @@ Family reduce_algorithms() {
        .bytes = "2 n",
        .parameters = {whole, window},
        .needs = {needs::commutative}},
+      {.name = "heap_tree",
+       .body =
+           [](Call c) {
+             return combine_up(c, rooted(c, heap_tree, c.parameter("radix")), pipelined(c, c.parameter("radix")));
+           },
+       .summary = "Segments climb a k-ary tree that is numbered level by level",
+       .origin = origins::folklore,
+       .rounds = "logk P + S - 1",
+       .bytes = "n k",
+       .parameters = {takes::radix(2), takes::segment(8 * KiB), window},
+       .needs = {needs::commutative}},
       {.name = "in_order_binary",
        .body = [](Call c) { return reduce_by_way_of(c, c.size - 1, in_order_tree(c.rank, c.size), pipelined(c)); },
        .summary = "A binary tree that keeps the order of operands; the last rank forwards the result",
@@ -227,6 +245,13 @@ Family reduce_algorithms() {
        .bytes = "intra + inter",
        .phases = {{"inter", reduce}, {"intra", reduce}},
        .needs = {needs::commutative}},
+      {.name = "allreduce",
+       .body = reduce_by_allreduce,
+       .summary = "An allreduce, whose result only the root keeps",
+       .origin = "MVAPICH2",
+       .rounds = "allreduce",
+       .bytes = "allreduce",
+       .phases = {{"allreduce", allreduce, "rabenseifner"}}},
   };
   return for_collectives({reduce}, in_place(std::move(family)));
 }

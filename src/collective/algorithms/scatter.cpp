@@ -1,6 +1,7 @@
 #include "collective/algorithms/families.hpp"
 #include "collective/moves/along_trees.hpp"
 #include "collective/moves/burst.hpp"
+#include "collective/moves/chosen_ranks.hpp"
 #include "collective/moves/rearrange.hpp"
 #include "collective/moves/subtree_blocks.hpp"
 
@@ -33,24 +34,27 @@ Steps scatter_down_tree(Call c, Count radix, bool nearest_first) {
 }
 
 Steps scatter_two_level(Call c) {
-  const Rank top = c.leader_of(c.root);
+  const Rank position = acting_position(c);
+  const Rank top = c.layout().member(c.layout().node_of(c.root), position);
+  const bool acts = c.layout().position_of(c.rank) == position;
+  ChosenRanks chosen;
   const Count block = c.output.count;
   NodeOrder order(c, Blocks::equal(block));
   const Slice all = c.is_root() ? order.staging(c.input) : c.scratch(c.rank == top ? c.size * block : 0);
   const Slice local = c.rank == top ? order.nodes().of(all, c.layout().node_of(top))
-                                    : c.scratch(c.is_leader() ? c.node().layout.size() * block : 0);
+                                    : c.scratch(acts ? c.node().layout.size() * block : 0);
   if (c.is_root()) order.pack(c.input, all);
   if (c.rank != top && c.is_root()) co_await c.send(top, all);
   if (c.rank == top && !c.is_root()) co_await c.recv(c.root, all);
-  if (c.is_leader()) {
+  if (acts) {
     Operands to_nodes{.output = local, .root = c.layout().node_of(top)};
     if (c.rank == top) to_nodes.input = all;
     if (c.rank == top) to_nodes.input_blocks = order.nodes();
-    co_await c.phase(c.layout().uniform() ? "inter" : "uneven", c.across_nodes(), to_nodes);
+    co_await c.phase(c.layout().uniform() ? "inter" : "uneven", chosen.across_nodes(c), to_nodes);
   }
   // In place, the root's block comes back to it, and must not be written into the send buffer.
   const bool comes_back = c.output.overlaps(c.input) && !c.output.overlaps(local);
-  co_await c.phase("intra", c.node(), {local, comes_back ? c.scratch(block) : c.output});
+  co_await c.phase("intra", c.node(), {local, comes_back ? c.scratch(block) : c.output, position});
 }
 
 }  // namespace
@@ -84,10 +88,12 @@ Family scatter_algorithms() {
        .parameters = {takes::radix(4)}},
       {.name = "two_level",
        .body = scatter_two_level,
-       .summary = "Scatters to the leaders, by inter, or by uneven if the nodes differ in size; then in each node",
+       .summary = "Scatters to the leaders, by inter, or by uneven if the nodes differ in size; then in each node. "
+                  "With at_root, equal nodes are led from the root's position",
        .origin = "MVAPICH2",
        .rounds = "inter + intra",
        .bytes = "inter + intra",
+       .parameters = {takes::flag("at_root")},
        .phases = {{"inter", scatter}, {"intra", scatter}, {"uneven", scatterv, "direct"}}},
   };
   return in_place(for_collectives({scatter, scatterv}, for_any_counts) + for_collectives({scatter}, for_equal_counts));

@@ -140,8 +140,7 @@ void force_openmpi(const Trial& trial, VariableChanges& changes, MPI_Info hints)
   PMPI_Info_set(hints, "ompi_comm_coll_preference", "tuned");
 }
 
-std::vector<std::string> mpich_algorithms(Collective collective) {
-  constexpr std::string_view prefix = "mpich:";
+std::vector<std::string> described_algorithms(Collective collective, std::string_view prefix) {
   const ControlVariable variable(mpich_variable(collective));
   std::vector<std::string> names;
   for (const Algorithm& algorithm : algorithms_of(collective)) {
@@ -181,10 +180,11 @@ struct ForcingMethod {
 };
 
 // The last also serves the libraries that derive from MPICH under another name.
-constexpr std::array<ForcingMethod, 3> forcing_methods = {{
+constexpr std::array<ForcingMethod, 4> forcing_methods = {{
     {"openmpi", force_openmpi, openmpi_algorithms},
     {"intel", force_intel},
-    {"mpich", force_mpich, mpich_algorithms},
+    {"mvapich", force_mpich, [](Collective collective) { return described_algorithms(collective, "mvapich:"); }},
+    {"mpich", force_mpich, [](Collective collective) { return described_algorithms(collective, "mpich:"); }},
 }};
 
 const ForcingMethod& method_of_library() {
@@ -227,7 +227,8 @@ Forcing::Forcing(const Trial& trial, MPI_Comm comm) {
   const absl::Cleanup free_hints = [&] { PMPI_Info_free(&hints); };
   if (!trial.forced.empty()) {
     const ForcingMethod& method = method_of_library();
-    if (trial.vendor != method.vendor) throw Untimable("this job runs " + library_version_text());
+    const bool inherits_names = trial.vendor == "mpich" && method.force == force_mpich;
+    if (trial.vendor != method.vendor && !inherits_names) throw Untimable("this job runs " + library_version_text());
     method.force(trial, changes_, hints);
   }
   check_mpi(PMPI_Comm_dup_with_info(comm, hints, comm_.out()));

@@ -37,11 +37,7 @@ std::string model_of_library() {
   std::string version(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
   int length = 0;
   PMPI_Get_library_version(version.data(), &length);
-  if (version.starts_with("Open MPI v5")) return "openmpi5";
-  for (const Vendor& vendor : vendors()) {
-    if (version.starts_with(vendor.title)) return std::string(vendor.name);
-  }
-  return "";
+  return std::string(selector_of_library(version));
 }
 
 void describe_job(record::Setting& setting) {

@@ -88,8 +88,8 @@ std::string collective_branch(std::string_view name, const std::vector<MpichLeaf
                      inter.empty() ? "" : ",\n    \"comm_type=inter\": " + mpich_tree(inter, 4));
 }
 
-std::string generic_file(const LeavesByCollective& tuned) {
-  std::vector<MpichDefaults> trees = mpich_defaults();
+std::string generic_file(const LeavesByCollective& tuned, MpichRelease release) {
+  std::vector<MpichDefaults> trees = mpich_defaults(release);
   for (std::size_t i = 0; i < tuned.size(); ++i)
     trees[i].intra.insert(trees[i].intra.begin(), tuned[i].begin(), tuned[i].end());
   std::vector<std::string> branches;
@@ -101,13 +101,13 @@ std::string generic_file(const LeavesByCollective& tuned) {
 
 // The device layer splits some calls before the generic tree sees them. This tree lets the tuned ones through whole,
 // and is the built-in one for all others. Empty if that is the same thing.
-std::string device_file(const LeavesByCollective& tuned) {
+std::string device_file(const LeavesByCollective& tuned, MpichRelease release) {
   std::vector<std::string> branches;
   bool differs = false;
   for (const Collective collective : all_collectives) {
-    const std::vector<MpichLeaf> built_in = mpich_device_defaults(collective);
+    const std::vector<MpichLeaf> built_in = mpich_device_defaults(collective, release);
     std::vector<MpichLeaf> leaves = tuned[index_of(collective)];
-    for (MpichLeaf& leaf : leaves) leaf.key = mpich_whole_leaf(collective);
+    for (MpichLeaf& leaf : leaves) leaf.key = mpich_whole_leaf(collective, release);
     leaves.insert(leaves.end(), built_in.begin(), built_in.end());
     differs = differs || mpich_tree(leaves, 0) != mpich_tree(built_in, 0);
     branches.push_back(collective_branch(name_of(collective), leaves, {}, !is_scan(collective)));
@@ -115,9 +115,12 @@ std::string device_file(const LeavesByCollective& tuned) {
   return differs ? json_file(branches) : "";
 }
 
+// For MPICH it writes what every release from 4.0 reads.
 class MpichTarget final : public Target {
  public:
-  std::string library() const override { return "mpich"; }
+  explicit MpichTarget(MpichRelease release) : release_(release) {}
+
+  std::string library() const override { return release_ == MpichRelease::mvapich4 ? "mvapich" : "mpich"; }
 
   // For the others, MPICH's tree cannot ask for a size in bytes.
   bool chooses_by_size(Collective collective) const override {
@@ -131,16 +134,16 @@ class MpichTarget final : public Target {
       tuned[index_of(collective)] = tuned_leaves(outcomes, collective, settings.everywhere);
     }
     Export result{
-        .file = generic_file(tuned),
+        .file = generic_file(tuned, release_),
         .usage = fmt::format("export MPIR_CVAR_COLL_SELECTION_TUNING_JSON_FILE={}\n", shell_word(settings.path))};
-    if (std::string device = device_file(tuned); !device.empty()) {
+    if (std::string device = device_file(tuned, release_); !device.empty()) {
       const std::string path = settings.companion_path(".ch4.json");
       result.companions[path] = std::move(device);
+      result.usage += fmt::format("export MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE={}\n", shell_word(path));
       // Release 4.1 renamed these two compositions. The tree has 4.0's names, and 4.0 ignores the variables.
-      result.usage += fmt::format(
-          "export MPIR_CVAR_CH4_COLL_SELECTION_TUNING_JSON_FILE={}\n"
-          "export MPIR_CVAR_ALLGATHER_COMPOSITION=2 MPIR_CVAR_ALLTOALL_COMPOSITION=2\n",
-          shell_word(path));
+      if (release_ == MpichRelease::mpich4_0) {
+        result.usage += "export MPIR_CVAR_ALLGATHER_COMPOSITION=2 MPIR_CVAR_ALLTOALL_COMPOSITION=2\n";
+      }
     }
     result.usage += "mpiexec ... PROGRAM";
     return result;
@@ -150,10 +153,17 @@ class MpichTarget final : public Target {
   std::string danger_of(const Choice& choice) const override {
     return choice.listed == "noncommutative" ? "it overruns its buffer with a datatype that has gaps" : "";
   }
+
+  MpichRelease release_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> mpich_target(Promises /*promises*/) { return std::make_unique<MpichTarget>(); }
+std::unique_ptr<Target> mpich_target(Promises /*promises*/) {
+  return std::make_unique<MpichTarget>(MpichRelease::mpich4_0);
+}
+std::unique_ptr<Target> mvapich_target(Promises /*promises*/) {
+  return std::make_unique<MpichTarget>(MpichRelease::mvapich4);
+}
 
 }  // namespace tutti::tune

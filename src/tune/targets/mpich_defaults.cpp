@@ -4,8 +4,6 @@
 
 #include <map>
 
-#include "select/vendors/mpich/mpich.hpp"
-
 namespace tutti::tune {
 namespace {
 
@@ -28,14 +26,25 @@ std::vector<MpichLeaf> spelled_out(const std::string& collective, std::string_vi
   return result;
 }
 
+// A leaf has no defaults, so it must give all that its algorithm reads.
+std::string leaf_parameters(const Choice& choice) {
+  if (choice.spec.is_auto()) return "";
+  const std::string radix = fmt::format(R"("k={}": {{}})", parameter_of(choice.spec, "radix"));
+  if (choice.listed.starts_with("k_")) return radix;
+  const std::string tree = fmt::format(R"("tree_type=kary": {{}}, {}, "is_non_blocking=1": {{}})", radix);
+  if (choice.listed != "pipelined_tree") return choice.listed == "tree" ? tree : "";
+  return fmt::format(R"({}, "chunk_size={}": {{}}, "recv_pre_posted=0": {{}})", tree,
+                     parameter_of(choice.spec, "segment"));
+}
+
 std::vector<MpichLeaf> leaves_of(const RuleSet& layer, Collective collective,
                                  std::string (*key)(Collective, const std::string&)) {
   const CollectiveRules& table = layer[collective];
   std::vector<MpichLeaf> leaves;
   for (const Rule& rule : table.rules) {
     for (const Entry& entry : rule.entries) {
-      leaves.push_back(
-          {rule.when & Condition::within(table.lookup.text(), 0, entry.up_to), key(collective, entry.choice.listed)});
+      leaves.push_back({rule.when & Condition::within(table.lookup.text(), 0, entry.up_to),
+                        key(collective, entry.choice.listed), leaf_parameters(entry.choice)});
     }
   }
   return leaves;
@@ -121,25 +130,25 @@ std::string mpich_leaf_name(Collective collective, const std::string& algorithm)
                    (serves_all_communicators(collective) ? "allcomm_" : "intra_") + algorithm);
 }
 
-std::string mpich_whole_leaf(Collective collective) {
-  return composition_key(collective, std::string(mpich_whole_composition(collective)));
+std::string mpich_whole_leaf(Collective collective, MpichRelease release) {
+  return composition_key(collective, std::string(mpich_whole_composition(collective, release)));
 }
 
-std::vector<MpichLeaf> mpich_device_defaults(Collective collective) {
+std::vector<MpichLeaf> mpich_device_defaults(Collective collective, MpichRelease release) {
   std::vector<MpichLeaf> leaves = leaves_of(built_in_rules("mpich"), collective, composition_key);
-  if (collective == Collective::allreduce)
-    leaves.push_back({Condition::parse("nodes == 1"), composition_key(collective, "gamma")});
-  leaves.push_back({{}, mpich_whole_leaf(collective)});
+  leaves.push_back({{}, mpich_whole_leaf(collective, release)});
   return leaves;
 }
 
-std::vector<MpichDefaults> mpich_defaults() {
+std::vector<MpichDefaults> mpich_defaults(MpichRelease release) {
   using enum Collective;
   const RuleSet generic = built_in_rules("mpich-generic");
+  const RuleSet own = release == MpichRelease::mvapich4 ? built_in_rules("mvapich") : RuleSet();
   std::vector<MpichDefaults> all;
   for (const auto& [collective, others] : other_defaults()) {
     const std::string name(name_of(collective));
-    all.push_back({name, leaves_of(generic, collective, mpich_leaf_name), spelled_out(name, "inter", others.inter)});
+    const RuleSet& tree = own[collective].rules.empty() ? generic : own;
+    all.push_back({name, leaves_of(tree, collective, mpich_leaf_name), spelled_out(name, "inter", others.inter)});
   }
   for (const auto& [collective, others] : other_defaults()) {
     const std::string name = fmt::format("i{}", name_of(collective));

@@ -46,7 +46,7 @@ struct TreeTerm {
 
 struct TreeRule {
   std::vector<TreeTerm> terms;
-  const std::string* leaf;
+  const MpichLeaf* leaf;
 };
 
 const Question* question_about(const std::string& property) {
@@ -86,12 +86,13 @@ std::vector<TreeRule> given(const std::vector<TreeRule>& rules, const TreeTerm& 
 struct TreeBranch {
   std::string key;
   std::vector<TreeBranch> branches;
+  std::string parameters;  // of a leaf
 
   bool operator==(const TreeBranch&) const = default;
 };
 
 std::vector<TreeBranch> branches_of(const std::vector<TreeRule>& rules) {
-  if (rules.at(0).terms.empty()) return {{*rules[0].leaf}};
+  if (rules.at(0).terms.empty()) return {{.key = rules[0].leaf->key, .parameters = rules[0].leaf->parameters}};
   const auto [question, bound, wanted] = rules[0].terms.front();
   std::vector<TreeBranch> yes = branches_of(given(rules, {question, bound, true}));
   std::vector<TreeBranch> no = branches_of(given(rules, {question, bound, false}));
@@ -103,9 +104,9 @@ std::vector<TreeBranch> branches_of(const std::vector<TreeRule>& rules) {
 }
 
 std::string json_of(const std::vector<TreeBranch>& branches, int indent) {
-  if (branches.size() == 1) return fmt::format(R"({{ "{}": {{}} }})", branches[0].key);
+  if (branches.size() == 1) return fmt::format(R"({{ "{}": {{{}}} }})", branches[0].key, branches[0].parameters);
   std::string text;
-  for (const auto& [key, below] : branches) {
+  for (const auto& [key, below, parameters] : branches) {
     text +=
         fmt::format("{}\n{:{}}\"{}\": {}", text.empty() ? '{' : ',', "", indent + 2, key, json_of(below, indent + 2));
   }
@@ -116,9 +117,9 @@ std::string json_of(const std::vector<TreeBranch>& branches, int indent) {
 
 std::string mpich_tree(const std::vector<MpichLeaf>& leaves, int indent) {
   std::vector<TreeRule> rules;
-  for (const auto& [when, key] : leaves) {
-    TreeRule& rule = rules.emplace_back(std::vector<TreeTerm>(), &key);
-    for (const Comparison& test : when.comparisons()) add_terms(rule.terms, test);
+  for (const MpichLeaf& leaf : leaves) {
+    TreeRule& rule = rules.emplace_back(std::vector<TreeTerm>(), &leaf);
+    for (const Comparison& test : leaf.when.comparisons()) add_terms(rule.terms, test);
   }
   return json_of(branches_of(rules), indent);
 }

@@ -9,7 +9,8 @@ namespace tutti::tune {
 
 struct MpichLeaf {
   Condition when;
-  std::string key;  // in full: "algorithm=MPIR_Bcast_intra_binomial"
+  std::string key;         // in full: "algorithm=MPIR_Bcast_intra_binomial"
+  std::string parameters;  // the members of its object: "\"k=2\": {}"
 };
 
 // The JSON object in which a call reaches the first leaf whose condition holds. The last leaf must hold for all calls.

@@ -12,7 +12,7 @@ namespace tutti::tune {
 namespace {
 
 bool is_in_4_1(const Choice& choice) {
-  static const OpenMpiLibrary release{.only_4_1 = true};
+  static const OpenMpiLibrary release{.release = OpenMpiRelease::v4_1};
   try {
     release.choose(choice.spec.algorithm->collective, {std::to_string(choice.number)});
   } catch (const InputError&) {

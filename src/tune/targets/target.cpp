@@ -45,8 +45,11 @@ std::unique_ptr<Target> make_target(const std::string& name, Promises promises) 
   const std::string wanted = lower_trimmed(name);
   if (wanted == "tutti") return tutti_target();
   using Exporter = std::unique_ptr<Target> (*)(Promises);
-  static const std::map<std::string_view, Exporter> exporters = {
-      {"intel", intel_target}, {"mpich", mpich_target}, {"openmpi", openmpi_target}};
+  static const std::map<std::string_view, Exporter> exporters = {{"intel", intel_target},
+                                                                 {"mpich", mpich_target},
+                                                                 {"mvapich", mvapich_target},
+                                                                 {"mvapich2", mvapich2_target},
+                                                                 {"openmpi", openmpi_target}};
   const Vendor* vendor = find_vendor(wanted);
   if (vendor != nullptr && exporters.contains(vendor->name)) return exporters.at(vendor->name)(promises);
   std::vector<std::string> known = {"tutti"};

@@ -62,6 +62,8 @@ std::unique_ptr<Target> make_target(const std::string& name, Promises promises);
 std::unique_ptr<Target> tutti_target();
 std::unique_ptr<Target> openmpi_target(Promises promises);
 std::unique_ptr<Target> mpich_target(Promises promises);
+std::unique_ptr<Target> mvapich_target(Promises promises);
+std::unique_ptr<Target> mvapich2_target(Promises promises);
 std::unique_ptr<Target> intel_target(Promises promises);
 
 // One word for a POSIX shell.
