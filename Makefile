@@ -2,9 +2,7 @@
 
 PREFIX ?= /usr/local
 NEEDS := scripts/install-packages.sh
-TUNED_JOBS := 2..1024,3,5,7,10,13,19,29,43,71,113,181,283,449,48,80,112,176,304,496,752
-TUNED_JOBS := $(TUNED_JOBS),4..256/1,3/1,5/1,7/1,13/1,23/1,47/1,97/1,8..128/4,13/4,28/4,52/4,16..128/8,29/8,56/8
-MEND := build/bin/tutti tune --mend rules/tutti.toml -o rules/tutti.toml --tolerance 7
+TUNED_JOBS := 4,13,64,200,1024,4/1,13/1,128/1
 
 .PHONY: all demo test bench rules lint install package clean packages
 .NOTPARALLEL:
@@ -23,14 +21,9 @@ bench: all
 	@$(NEEDS) libsimgrid-dev time
 	python3 bench/compare.py
 
-# Remakes the `tutti` selector; see docs/tuning.md.
+# Remakes the table of the `tutti` selector; see docs/default-selector.md.
 rules: all
-	build/bin/tutti tune --everywhere -o rules/tutti.toml -np $(TUNED_JOBS)
-	$(MEND) -np 2..1024 --ppn 1..16 --everywhere
-	$(MEND) allgather,allgatherv,reduce_scatter,reduce_scatter_block -np 32..512 --ppn 1..16 --bytes 4..16KiB --effort 5
-	$(MEND) allgather,allgatherv,allreduce,reduce,reduce_scatter,reduce_scatter_block -np 256..1024 --ppn 1..16 --effort 4
-	for ppn in 1..4 5,8 9,12; do $(MEND) allgather,allgatherv,allreduce,bcast,reduce,reduce_scatter,reduce_scatter_block \
-	  -np 64..1024 --ppn $$ppn --effort 2 || exit; done
+	build/bin/tutti tune --everywhere --tolerance 10 -o rules/tutti.toml -np $(TUNED_JOBS)
 
 lint: all
 	@$(NEEDS) clang-format clang-tidy-16 mypy shellcheck

@@ -1,89 +1,84 @@
 #!/usr/bin/env python3
-"""Holds the `tutti` selector against the vendors', in simulation, at sizes and rank counts that were not tuned.
+"""Holds the default selector against the best of `tutti bench --algorithm all`, on seeded random calls.
 
-It times a fixed list of calls, and then a random sample of all collectives, jobs and sizes.
-
-Usage: tuning_selector.py TUTTI [SELECTOR [SEED]]
+The calls are of all collectives, on every built-in platform and on a SimGrid one.
 """
 
+import argparse
 import json
 import random
 import subprocess
 import sys
-from collections import defaultdict
+from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-VENDORS = ["openmpi", "mpich", "intel", "mvapich2"]
-LISTED_COLLECTIVES = "allgather allreduce alltoall barrier bcast gather reduce reduce_scatter scan scatter".split()
-OTHER_COLLECTIVES = "allgatherv alltoallv alltoallw exscan gatherv reduce_scatter_block scatterv".split()
-JOBS = [(ranks, 16) for ranks in (6, 11, 24, 40, 96, 100, 144, 192, 250, 384)] + [(12, 1), (48, 1), (24, 4), (96, 4), (48, 8)]
-SIZES = [12, 100, 1500, 6000, 24000, 100000, 700000, 3000000]
-ALL_PAIRS = ("allgather", "alltoall", "reduce_scatter")  # on many ranks, one call takes seconds to simulate
-SAMPLED_JOBS, SAMPLED_SIZES = 60, 8
-LEAST_GAIN, MOST_LOSS = 1.3, 1.1
+SIMGRID_PLATFORM = str(Path(__file__).resolve().parent.parent / "platforms" / "fat-tree-1024.xml")
+CORES = {"infiniband": 16, "ethernet": 16, "dragonfly": 64, "stampede": 16, SIMGRID_PLATFORM: 16}
+ALL_PAIRS = ("allgather", "alltoall", "reduce_scatter")  # these get a quarter of the ranks
+CLOSE, SHARE_THAT_IS_CLOSE, MOST_LOSS = 1.1, 0.95, 1.5
 
 
-class Case(NamedTuple):
+class Call(NamedTuple):
     collective: str
     ranks: int
     per_node: int
-    sizes: list[int]
+    size: int
+    platform: str
+
+    def words(self) -> list[str]:
+        job = ["-np", str(self.ranks), "--ppn", str(self.per_node), "--platform", self.platform]
+        return ["bench", self.collective, *job, "--bytes", str(self.size)]
 
 
-def sampled_case(collective: str, chance: random.Random) -> Case:
+def random_call(collectives: list[str], most_ranks: int, chance: random.Random) -> Call:
     """Ranks and sizes are uniform on a logarithmic scale. Half of the jobs are rounded to full nodes."""
-    most_ranks = 256 if collective.startswith(ALL_PAIRS) else 1024
-    ranks = round(2 * (most_ranks / 2) ** chance.random())
-    per_node = chance.choice([16, 16, chance.choice([1, 2, 4, 8, 12]), chance.randint(1, 16)])
+    collective = chance.choice(collectives)
+    platform = chance.choice(list(CORES))
+    most = most_ranks / 4 if collective.startswith(ALL_PAIRS) else most_ranks
+    ranks = round(2 * (most / 2) ** chance.random())
+    per_node = chance.choice([CORES[platform], CORES[platform], chance.choice([1, 2, 4, 8]), chance.randint(1, 16)])
     if chance.random() < 0.5 and ranks > per_node:
         ranks -= ranks % per_node
-    sizes = {round(4 * 2 ** (20 * chance.random())) for _ in range(SAMPLED_SIZES)}
-    return Case(collective, ranks, per_node, sorted(sizes))
+    exponent = chance.choice([chance.randint(0, 20), 20 * chance.random(), 20 * chance.random()])
+    return Call(collective, ranks, per_node, 4 * round(2**exponent), platform)
 
 
-def seconds(tutti: str, selector: str, case: Case) -> dict[int, float]:
-    command = [tutti, "bench", case.collective, "-np", str(case.ranks), "--ppn", str(case.per_node), "--selector", selector]
-    if case.collective != "barrier":
-        command += ["--bytes", ",".join(map(str, case.sizes))]
-    return {row["bytes"]: row["seconds"] for row in json.loads(subprocess.check_output([*command, "--json"]))}
-
-
-def meets_targets(tutti: str, selector: str, cases: list[Case]) -> bool:
-    gains: dict[str, list[float]] = defaultdict(list)
-    losses = []
-    for done, case in enumerate(cases):
-        if sys.stderr.isatty():
-            print(f"{done} of {len(cases)} jobs", end="\r", file=sys.stderr)
-        theirs = {vendor: seconds(tutti, vendor, case) for vendor in VENDORS}
-        for size, ours in seconds(tutti, selector, case).items():
-            for vendor in VENDORS:
-                gains[vendor].append(theirs[vendor][size] / ours)
-            best = min(times[size] for times in theirs.values())
-            losses.append((ours / best, case.collective, case.ranks, case.per_node, size))
-    for vendor, ratios in gains.items():
-        print(f"{geometric_mean(ratios):.2f} times as fast as {vendor} (target {LEAST_GAIN})")
-    over = sorted((loss for loss in losses if loss[0] > MOST_LOSS), reverse=True)
-    print(f"{len(over)} of {len(losses)} calls take over {MOST_LOSS} times the best vendor's; at worst {max(losses)[0]:.2f}")
-    for loss in over:
-        print("  {:.2f}  {} on {} ranks, {} per node, {} bytes".format(*loss))
-    return not over and min(map(geometric_mean, gains.values())) >= LEAST_GAIN
+def loss(tutti: str, selector: str, call: Call) -> float:
+    """The selector's time over the best."""
+    command = [tutti, *call.words(), "--selector", selector, "--algorithm", "all", "--json"]
+    rows = [row for row in json.loads(subprocess.check_output(command)) if row["seconds"] is not None]
+    chosen = next(row["seconds"] for row in rows if row["selected"])
+    return float(chosen / min(row["seconds"] for row in rows))
 
 
 def main() -> int:
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    tutti, selector = sys.argv[1], sys.argv[2] if len(sys.argv) > 2 else "tutti"
-    seed = sys.argv[3] if len(sys.argv) > 3 else "1"
-    chance = random.Random(seed)
-    listed = [Case(collective, *job, SIZES) for collective in LISTED_COLLECTIVES for job in JOBS]
-    collectives = LISTED_COLLECTIVES + OTHER_COLLECTIVES
-    sampled = [sampled_case(collective, chance) for collective in collectives for _ in range(SAMPLED_JOBS)]
-    verdicts = []
-    for title, cases in (("The fixed list", listed), (f"The random sample with seed {seed}", sampled)):
-        print(f"{title}:", flush=True)
-        verdicts.append(meets_targets(tutti, selector, cases))
-    return int(not all(verdicts))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tutti")
+    parser.add_argument("--selector", default="tutti")
+    parser.add_argument("--seed", default="1")
+    parser.add_argument("--calls", type=int, default=1000)
+    parser.add_argument("--ranks", type=int, default=1024, help="the most in a job")
+    options = parser.parse_args()
+
+    catalogue = json.loads(subprocess.check_output([options.tutti, "list", "--json"]))
+    collectives = sorted({entry["collective"] for entry in catalogue})
+    chance = random.Random(options.seed)
+    losses: list[tuple[float, Call]] = []
+    for done in range(options.calls):
+        if sys.stderr.isatty():
+            print(f"{done} of {options.calls} calls", end="\r", file=sys.stderr)
+        call = random_call(collectives, options.ranks, chance)
+        losses.append((loss(options.tutti, options.selector, call), call))
+
+    misses = sorted((entry for entry in losses if entry[0] > CLOSE), reverse=True)
+    for ratio, call in misses:
+        print(f"{ratio:.2f}  tutti {' '.join(call.words())}")
+    share, worst = 1 - len(misses) / len(losses), max(losses)[0]
+    print(f"{share:.1%} of {len(losses)} calls take at most {CLOSE} times the best (target {SHARE_THAT_IS_CLOSE:.0%})")
+    print(f"the worst takes {worst:.2f} times (target {MOST_LOSS}); the geometric mean is "
+          f"{geometric_mean(ratio for ratio, _ in losses):.3f}")
+    return int(share < SHARE_THAT_IS_CLOSE or worst > MOST_LOSS)
 
 
 if __name__ == "__main__":

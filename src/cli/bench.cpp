@@ -4,8 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "calibrate/measurements.hpp"
+#include "cli/cluster_options.hpp"
 #include "cli/option_lists.hpp"
-#include "cli/simulation_selector.hpp"
+#include "cli/selector_options.hpp"
 #include "report/fallback_note.hpp"
 #include "sim/lineup.hpp"
 #include "support/error.hpp"
@@ -38,7 +39,7 @@ struct BenchRun {
     request.ranks_per_node = size.ranks_per_node;
     cluster = request.load();
     layout = nodes.emplace(cluster.placement).layout();
-    loaded = load_simulation_selector(selection, cluster);
+    loaded = selection.load(cluster);
   }
 
   JobSize size;

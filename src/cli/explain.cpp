@@ -8,6 +8,8 @@
 
 #include "cli/cluster_options.hpp"
 #include "cli/selector_options.hpp"
+#include "search/load.hpp"
+#include "search/size_class.hpp"
 #include "select/explanation.hpp"
 #include "support/error.hpp"
 #include "support/quantity.hpp"
@@ -53,6 +55,7 @@ nlohmann::ordered_json explanation_json(const Explanation& explanation) {
 std::string titled(const std::string& selector) {
   const std::string name = lower_trimmed(selector);
   if (std::ranges::count(built_in_selectors(), name) == 0) return selector;
+  if (name == default_selector) return name + " (a search for the quickest on this platform)";
   return fmt::format("{} ({})", name, built_in_rules(name).description);
 }
 
@@ -81,7 +84,7 @@ class Explainer {
   }
 
  private:
-  // A choice depends on the placement alone, so a platform is needed only to find that out.
+  // A rule depends on the placement alone, so it needs a platform only to find that out.
   void place_ranks() {
     const ClusterOptions& given = options_.cluster;
     if (given.ranks > 0 && given.ranks_per_node > 0 && given.platform.empty() && given.hostfile.empty() &&
@@ -125,7 +128,13 @@ class Explainer {
         if (warned.insert(message).second) warn(message);
       };
       name = selector_name(settings);
-      selectors_.emplace_back(load_rules(settings));
+      const RuleSelector& rules = rules_.emplace_back(load_rules(settings));
+      if (search::rests_on_search(rules.layers())) {
+        if (!cluster_.platform) cluster_ = options_.cluster.load();
+        selectors_.push_back(search::load_selector_for(*cluster_.platform, cluster_.placement, settings).selector);
+      } else {
+        selectors_.push_back(std::make_unique<RuleSelector>(rules));
+      }
     }
   }
 
@@ -148,12 +157,24 @@ class Explainer {
       // An alltoall holds a block for each pair of ranks, and their total must stay within 64 bits.
       const Bytes fitting =
           (Bytes{1} << 60) / like_.size() / (like_.collective == Collective::alltoall ? like_.size() : 1);
-      return decision_table(selectors_, like_, 1, std::min(largest_tabled, fitting));
+      return table_between(1, std::min(largest_tabled, fitting));
     }
     const Bytes first = sizes().front();
     const Bytes last = parse_bytes(trimmed_parts(options_.bytes, "..").back());
     if (last - last % like_.element_bytes < first) return rows_for(sizes());
-    return decision_table(selectors_, like_, first, last);
+    return table_between(first, last);
+  }
+
+  std::vector<SizeRange> table_between(Bytes first, Bytes last) const {
+    std::set<Count> stops = stops_of(rules_, like_);
+    if (std::ranges::any_of(rules_, search::rests_on_search, &RuleSelector::layers)) {
+      for (Bytes size = 1; size <= last; size = search::next_class(size))
+        stops.insert((size - 1) / like_.element_bytes + 1);
+    }
+    std::vector<const Selector*> selectors;
+    selectors.reserve(selectors_.size());
+    for (const auto& selector : selectors_) selectors.push_back(selector.get());
+    return decision_table(selectors, std::move(stops), like_, first, last);
   }
 
   std::vector<SizeRange> rows_for(const std::vector<Bytes>& sizes) const {
@@ -165,8 +186,7 @@ class Explainer {
         like.element_bytes = 1;
       }
       SizeRange& row = rows.emplace_back(SizeRange{size, size});
-      for (const RuleSelector& selector : selectors_)
-        row.by_selector.push_back(explain(selector, with_bytes(like, size)));
+      for (const auto& selector : selectors_) row.by_selector.push_back(explain(*selector, with_bytes(like, size)));
     }
     return rows;
   }
@@ -227,7 +247,8 @@ class Explainer {
   std::optional<NodeTable> nodes_;
   Shape like_;
   std::vector<std::string> names_;
-  std::vector<RuleSelector> selectors_;
+  std::vector<RuleSelector> rules_;
+  std::vector<std::unique_ptr<Selector>> selectors_;
 };
 
 Command::Action define_explain(CLI::App& command) {

@@ -8,7 +8,6 @@
 #include "cli/recorded_setting.hpp"
 #include "cli/run_diagnosis.hpp"
 #include "cli/run_outputs.hpp"
-#include "cli/simulation_selector.hpp"
 #include "record/run/replay.hpp"
 #include "report/diagnosis_text.hpp"
 #include "report/profile_json.hpp"
@@ -94,7 +93,7 @@ int run_simulation(RunOptions& options) {
   record::Setting recorded;
   Cluster cluster = capturing_files(recorded.cluster_files, [&] { return load_run_cluster(options); });
   const LoadedSelector selector =
-      capturing_files(recorded.selector_files, [&] { return load_simulation_selector(options.selector, cluster); });
+      capturing_files(recorded.selector_files, [&] { return options.selector.load(cluster); });
   RunOutputs outputs(options, cluster);
   Simulation simulation(*cluster.platform, cluster.placement);
   RunDiagnosis diagnosis(options, simulation);

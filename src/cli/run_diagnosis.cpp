@@ -1,6 +1,7 @@
 #include "cli/run_diagnosis.hpp"
 
 #include "diagnosis/what_if.hpp"
+#include "search/load.hpp"
 
 namespace tutti::cli {
 
@@ -24,7 +25,10 @@ void RunDiagnosis::add_to(report::Profile& profile, const Cluster& cluster, cons
   diagnosis::Setting setting{options_.cluster, cluster, *selector.selector, launched_};
   const bool forces = !options_.selector.forced.empty() || !cluster.forced.empty();
   if (!selector.name.starts_with(default_selector) && !forces)
-    setting.load_own_selector = [] { return load_selector({}).selector; };
+    setting.load_own_selector = [&] {
+      return search::load_selector_for(*cluster.platform, cluster.placement, {}).selector;
+    };
+  setting.is_automatic = search::names_automatic(options_.selector.settings(cluster));
   const diagnosis::Effort effort = options_.what_if == "full" ? unlimited
                                    : options_.replay.empty()  ? beside_run
                                                               : beside_replay;

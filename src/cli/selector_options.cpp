@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/cluster_options.hpp"
+#include "search/load.hpp"
 
 namespace tutti::cli {
 
@@ -50,6 +51,10 @@ SelectorSettings SelectorOptions::settings(const Cluster& cluster) const {
     if (printed.insert(message).second) fmt::print(stderr, "tutti: warning: {}\n", message);
   };
   return result;
+}
+
+LoadedSelector SelectorOptions::load(const Cluster& cluster) const {
+  return search::load_selector_for(*cluster.platform, cluster.placement, settings(cluster));
 }
 
 }  // namespace tutti::cli

@@ -21,6 +21,8 @@ struct SelectorOptions {
   SelectorSettings real_mpi_settings() const;
   // For simulation: these options win over the cluster's SimGrid keys, which win over the default selector.
   SelectorSettings settings(const Cluster& cluster) const;
+  // The selector of those settings. The cluster's platform must outlive it.
+  LoadedSelector load(const Cluster& cluster) const;
 };
 
 }  // namespace tutti::cli

@@ -5,7 +5,7 @@
 
 #include "cli/option_lists.hpp"
 #include "cli/recorded_setting.hpp"
-#include "cli/simulation_selector.hpp"
+#include "cli/team_option.hpp"
 #include "platform/overrides.hpp"
 #include "support/error.hpp"
 #include "support/executable.hpp"
@@ -26,6 +26,7 @@ constexpr std::size_t most_points = 10'000;
 struct SweepOptions {
   RunOptions shared;  // what is the same at every point, but --set still holds its lists
   JobLists sizes;
+  TeamOption team;
   std::vector<std::string> platforms;
   std::vector<std::string> selectors;
   std::vector<std::string> program;
@@ -103,7 +104,7 @@ sweep::Result prepare(const SweepOptions& options, const Point& point) {
     cluster = run.cluster.load();
   }
   if (point.platform.empty()) result.ran.platform = cluster.platform->name;
-  const std::string selector = load_simulation_selector(run.selector, cluster).name;
+  const std::string selector = run.selector.load(cluster).name;
   if (point.selector.empty()) result.ran.selector = selector;
   return result;
 }
@@ -161,8 +162,11 @@ int run_sweep(const SweepOptions& options, const CLI::App& command) {
   std::vector<sweep::Result> points;
   for (const Point& point : listed_points(options)) points.push_back(prepare(options, point));
   make_log_folder(options.logs);
+  Team& team = options.team.join();
   const sweep::Job job = job_of(options, command);
-  const auto [results, stop_signal] = sweep::run_points(job, points);
+  const auto [results, stop_signal] = sweep::run_points(job, points, team);
+  team.disband();
+  if (!team.leads()) return 0;
 
   const sweep::Comparison comparison(results, options.weak ? sweep::Scaling::weak : sweep::Scaling::strong);
   const auto finished = to_size(std::ranges::count(results, "", &sweep::Result::error));
@@ -210,6 +214,7 @@ Command::Action define_sweep(CLI::App& command) {
   add("-j,--jobs", options->at_once, "N",
       "Points at once (default: all cores, but 1 if computation is measured or the program writes files)")
       ->check(CLI::Range(1, 1024).description(""));
+  options->team.add_to(command);
   add("--logs", options->logs, "DIR", "Keep each point's output, as DIR/point-N.log");
   add("--report", options->reports, "F", "Write F.html, F.json or F.csv; repeatable");
   CLI::Option* json = command.add_flag("--json", options->json, "Print JSON");

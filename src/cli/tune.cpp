@@ -5,14 +5,13 @@
 
 #include "cli/cluster_options.hpp"
 #include "cli/option_lists.hpp"
+#include "cli/team_option.hpp"
 #include "cli/timing_options.hpp"
 #include "report/profile_json.hpp"
-#include "select/toml_rules.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 #include "support/quantity.hpp"
 #include "support/text.hpp"
-#include "tune/mend/mend.hpp"
 #include "tune/page.hpp"
 #include "tune/summary.hpp"
 
@@ -23,12 +22,12 @@ struct TuneOptions {
   tune::TuneRequest request;
   std::vector<std::string> collectives;
   JobLists sizes;
+  TeamOption team;
   std::string bytes;
   std::string profile;
   std::vector<std::string> measurements;
   std::string candidates;
   double tolerance_percent = 100 * tune::TuneRequest().tolerance;
-  std::string mend;
   std::string output;
   std::string report;
   bool json = false;
@@ -84,30 +83,11 @@ std::string command_line(const CLI::App& command) {
 }
 
 void check_outputs(const TuneOptions& options) {
-  claim_output(options.output, options.mend);
+  claim_output(options.output);
   claim_output(options.report);
   for (const std::string& path : {options.output, options.report}) {
     if (!path.empty()) check_writable(path);
   }
-}
-
-// The comment lines at the top of a rule file, which say what made it.
-std::string heading_of(const std::string& path) {
-  std::string heading;
-  for (const std::string& line : trimmed_parts(read_text_file(path, "rule file"), "\n")) {
-    if (!line.starts_with('#')) break;
-    heading += line.substr(1) + '\n';
-  }
-  return heading;
-}
-
-int run_mend(const TuneOptions& options, const tune::TuneRequest& request, const std::string& command) {
-  const tune::Mending mending = mend(options.mend, request);
-  if (!options.output.empty()) {
-    write_file(options.output, write_toml_rules(mending.rules, heading_of(options.mend) + command));
-  }
-  fmt::print("{}{}", mending_table(mending), options.output.empty() ? "\nGive -o FILE to write the rules.\n" : "");
-  return 0;
 }
 
 void write_export(const tune::Export& exported, const std::string& path) {
@@ -121,9 +101,11 @@ void write_export(const tune::Export& exported, const std::string& path) {
 
 int run_tune(TuneOptions& options, const std::string& command) {
   const tune::TuneRequest request = tune_request(options);
-  check_outputs(options);
-  if (!options.mend.empty()) return run_mend(options, request, command);
-  tune::Tuning tuning = tune::tune(request);
+  Team& team = options.team.join();
+  if (team.leads()) check_outputs(options);
+  tune::Tuning tuning = tune::tune(request, team);
+  team.disband();
+  if (!team.leads()) return 0;
 
   std::string usage;
   if (request.wants_rules) {
@@ -177,18 +159,13 @@ Command::Action define_tune(CLI::App& command) {
   command.add_flag("--everywhere", request.everywhere, "Stretch the rules over sizes and jobs beyond those tuned");
   add("--tolerance", options->tolerance_percent, "PERCENT", "Time that may be given up for fewer rules (default: 2)")
       ->check(number_between(0, 20));
+  add("--messages", request.most_messages, "N",
+      "Simulate calls of up to so many messages, and estimate the rest (default: 40000)")
+      ->check(CLI::Range(std::int64_t{0}, std::numeric_limits<std::int64_t>::max()).description(""));
+  options->team.add_to(command);
   add("-o,--output", options->output, "FILE", "Write the rules in the target's format");
   add("--report", options->report, "F.html", "Write a page with maps and curves");
   command.add_flag("--json", options->json, "Print JSON");
-  CLI::Option* mend = add("--mend", options->mend, "F.toml",
-                          "Add exceptions where these rules lose to a vendor, at any job within -np and --ppn");
-  for (const char* other : {"--hostfile", "--map-by", "--profile", "--measurements", "--confirm", "--candidates",
-                            "--target", "--commutative", "--same-types", "--report", "--json"}) {
-    mend->excludes(other);
-  }
-  add("--effort", request.effort, "FACTOR", "Probe this many times as densely (default: 1)")
-      ->check(number_between(0.01, 1000))
-      ->needs(mend);
   return [options, &command] { return run_tune(*options, command_line(command)); };
 }
 

@@ -103,6 +103,8 @@ void check_entry(const Algorithm& entry, std::span<const std::vector<Algorithm>>
   if (!entry.fallback.empty()) check_reference(entry, entry.fallback, family);
 }
 
+std::array<std::size_t, all_collectives.size()> built_in_entries;
+
 }  // namespace
 
 std::vector<std::string> plugin_paths() {
@@ -123,7 +125,13 @@ void use_plugins(std::span<const std::string> paths) {
   algorithms_of(Collective::barrier);
 }
 
+std::span<const Algorithm> built_in_algorithms_of(Collective collective) {
+  const std::span<const Algorithm> all = algorithms_of(collective);
+  return all.first(built_in_entries[index_of(collective)]);
+}
+
 void append_plugin_algorithms(std::span<std::vector<Algorithm>> by_collective) {
+  std::ranges::transform(by_collective, built_in_entries.begin(), &std::vector<Algorithm>::size);
   for (const std::string& path : plugin_paths()) {
     for (Algorithm& entry : located(path, [&] { return load_plugin(path); })) {
       located(fmt::format("{}: {} algorithm '{}'", path, name_of(entry.collective), entry.name),

@@ -19,4 +19,7 @@ std::vector<std::string> plugin_paths();
 // Appends the algorithms of all those plug-ins to a catalogue under construction. Throws InputError.
 void append_plugin_algorithms(std::span<std::vector<Algorithm>> by_collective);
 
+// The catalogue's entries that come from no plug-in.
+std::span<const Algorithm> built_in_algorithms_of(Collective collective);
+
 }  // namespace tutti::inline collective

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "platform/overrides.hpp"
-#include "sim/fastest.hpp"
 #include "sim/pool.hpp"
 #include "sim/predict.hpp"
 #include "support/error.hpp"
@@ -207,8 +206,7 @@ std::vector<Change> promising_changes(const Setting& setting, const report::Prof
   ChangeFinder finder(setting, profile);
   finder.add_balancing(analyst);
   finder.add_networks();
-  // The `automatic` selector has tried the algorithms already, and holds for its own placement only.
-  if (dynamic_cast<const FastestSelector*>(&setting.selector) == nullptr) {
+  if (!setting.is_automatic) {
     finder.add_algorithms(most_messages);
     finder.add_placements();
   }

@@ -17,6 +17,8 @@ struct Setting {
   Rank launched;  // the rest of the ranks were spawned
   // Loads Tutti's own selector. Empty if the run had that already.
   std::function<std::unique_ptr<Selector>()> load_own_selector;
+  // That selector has tried the algorithms already, and would try them all again for another placement.
+  bool is_automatic = false;
 };
 
 // One thing done differently. What is left empty stays as it was.

@@ -12,14 +12,16 @@ namespace tutti::search {
 namespace {
 
 // In messages. A call with more is judged by one of its nodes, by a shorter pipeline or by a smaller job.
-constexpr std::int64_t always_played = 1500;
-constexpr std::int64_t most_in_a_mirror = 12'000;
-constexpr std::int64_t most_in_a_smaller_job = 16'000;
+struct Allowance {
+  std::int64_t whole_call;
+  std::int64_t mirror;
+  std::int64_t smaller_job;
+  std::int64_t pipeline_per_rank;
+};
+constexpr Allowance quick_allowance{9000, 4000, 4000, 3};
+constexpr Allowance careful_allowance{60'000, 16'000, 24'000, 8};
+constexpr std::int64_t always_played = 1200;
 constexpr std::int64_t most_played = 150'000;
-std::int64_t most_in_a_pipeline(Rank ranks) { return std::max<std::int64_t>(3000, 8 * std::int64_t{ranks}); }
-std::int64_t most_in_a_whole_call(Rank ranks) {
-  return std::clamp<std::int64_t>(24 * std::int64_t{ranks}, 6000, 60'000);
-}
 // A longer walk through the steps seldom spares the simulation.
 constexpr std::int64_t messages_of_a_bound = 40'000;
 
@@ -61,12 +63,15 @@ class CostEstimator::Workspace {
  public:
   Workspace(const Platform& platform, const std::vector<HostId>& hosts) : routes_(platform, hosts) {}
 
-  Estimate estimate(const Plan& plan, Bytes bytes, Seconds limit) {
+  Estimate estimate(const Plan& plan, Bytes bytes, Seconds limit, Care care) try {
+    care_ = care;
     if (const std::optional<Estimate> of_a_pipeline = from_shorter_pipelines(plan, bytes, limit)) return *of_a_pipeline;
     const Survey survey = survey_call(routes_, plan, bytes, limit);
     if (survey.least > limit || survey.at_once > TooManyMessages::limit) return {never, survey.messages};
     const Sketched sketched = at_its_size({plan, bytes, survey, {.limit = limit}});
     return {sketched.seconds, sketched.is_whole ? sketched.messages : survey.messages, sketched.is_whole};
+  } catch (const InputError&) {
+    return {never};  // the platform lacks a route
   }
 
  private:
@@ -79,6 +84,8 @@ class CostEstimator::Workspace {
     Layout layout() const { return plan.shape().layout; }
   };
 
+  const Allowance& allowance() const { return care_ == Care::quick ? quick_allowance : careful_allowance; }
+
   Call call_of(const Miniature& miniature, const SketchOptions& options) {
     return {*miniature.plan, miniature.bytes, survey_call(routes_, *miniature.plan, miniature.bytes, never), options};
   }
@@ -89,7 +96,7 @@ class CostEstimator::Workspace {
     if (segments < 8) return std::nullopt;
     const Spec spec = plan.full_spec();
     const Node nodes = plan.shape().layout.nodes();
-    const std::int64_t most = most_in_a_pipeline(plan.shape().size());
+    const std::int64_t most = std::max(2 * always_played, allowance().pipeline_per_rank * plan.shape().size());
     const auto survey_at = [&](Bytes size) { return call_of({plan, spec, nodes, size}, {}).survey; };
 
     // The shorter of the two sizes must itself be cut up.
@@ -97,7 +104,8 @@ class CostEstimator::Workspace {
         static_cast<Bytes>(std::bit_floor(to_size(std::max(2 * bytes / segments, 2 * plan.shape().element_bytes))));
     Survey survey = survey_at(shorter);
     for (std::int64_t of_half = survey_at(shorter / 2).messages;
-         4 * shorter <= bytes && (4 * of_half > 3 * survey.messages || 4 * survey.messages <= most);) {
+         4 * shorter <= bytes &&
+         (2 * (survey.messages - of_half) < plan.shape().size() || 4 * survey.messages <= most);) {
       of_half = std::exchange(survey, survey_at(shorter *= 2)).messages;
     }
     if (4 * shorter > bytes) return std::nullopt;
@@ -134,25 +142,31 @@ class CostEstimator::Workspace {
   Sketched at_its_size(const Call& call) {
     const Survey& survey = call.survey;
     const Node nodes = call.layout().nodes();
-    const bool can_mirror = nodes >= fewest_nodes || (nodes > 1 && call.layout().uniform());
-    const bool fits = survey.messages <= most_in_a_whole_call(call.layout().size());
-    const bool is_symmetric = survey.nodes_are_alike && survey.peers_are_alike;
-    if (survey.messages <= always_played || !can_mirror || (fits && !is_symmetric)) return play(call, {});
     const bool has_few_nodes = nodes < 2 * fewest_nodes;
-    if (has_few_nodes && !survey.nodes_are_alike && survey.messages < most_played / 4) return play(call, {});
-    if (survey.is_ring_like && !has_few_nodes && survey.node_messages > 2 * most_in_a_mirror) {
+    const bool fits = survey.messages <= allowance().whole_call;
+    const bool can_mirror = nodes >= (call.layout().uniform() ? 2 : fits ? fewest_nodes : 3);
+    const bool is_symmetric = survey.nodes_are_alike && survey.peers_are_alike;
+    const bool deserves_all = care_ == Care::careful && fits && !is_symmetric;
+    if (survey.messages <= always_played || !can_mirror || deserves_all) return play(call, {});
+    if (survey.is_ring_like && !has_few_nodes && survey.node_messages > 2 * allowance().mirror) {
       return in_proportion_to_fewer_nodes(call);
     }
 
-    const bool has_mirror = survey.node_messages <= most_played || survey.is_ring_like || has_few_nodes;
-    const Sketched mirrored = has_mirror ? mirror(call, nodes) : Sketched{.unmirrored = 1};
+    // A mirror holds where its node finds a counterpart for nearly every message, as in no tree.
+    const bool has_mirror = survey.node_messages <= allowance().whole_call || survey.is_ring_like || has_few_nodes;
+    const bool is_butterfly = survey.exchanges && most_segments(call.plan) <= 1;
+    const bool may_hold = survey.nodes_are_alike || is_butterfly || (!fits && (survey.is_ring_like || has_few_nodes));
+    const Sketched mirrored = has_mirror && may_hold ? mirror(call, nodes) : Sketched{.unmirrored = 1};
     constexpr double few = 0.05;
+    constexpr double some = 0.3;
     if (survey.nodes_are_alike && mirrored.unmirrored < few) return mirrored;
-    if (fits) return play(call, {});
+    const bool is_near = is_butterfly && mirrored.unmirrored < some;
+    if (is_near && (care_ == Care::quick || (survey.is_ring_like && !fits))) return mirrored;
+    if (fits || (has_few_nodes && survey.messages < most_played / 4)) return play(call, {});
     if (survey.is_ring_like || has_few_nodes) return mirrored;
     // One node does not show the depth of a tree, and a smaller job does not show the contention of a large one.
     const Sketched grown = growing_from_fewer_nodes(call);
-    return mirrored.unmirrored < 0.5 && mirrored.seconds > grown.seconds ? mirrored : grown;
+    return is_near && mirrored.seconds > grown.seconds ? mirrored : grown;
   }
 
   Sketched play(const Call& call, std::optional<Mirror> mirror) {
@@ -178,7 +192,7 @@ class CostEstimator::Workspace {
   // With a step for each node or rank, and blocks of one size, the time is in proportion to the nodes.
   Sketched in_proportion_to_fewer_nodes(const Call& call) {
     const Node nodes = call.layout().nodes();
-    const auto affordable = to_size(nodes * most_in_a_mirror / call.survey.node_messages);
+    const auto affordable = to_size(nodes * allowance().mirror / call.survey.node_messages);
     const Node fewer = std::max(fewest_nodes, static_cast<Node>(std::bit_floor(affordable)));
     const double share = static_cast<double>(fewer) * call.layout().most_per_node() / call.layout().size();
     const bool is_vector = counts_a_vector(call.plan.shape().collective);
@@ -195,7 +209,7 @@ class CostEstimator::Workspace {
   Sketched growing_from_fewer_nodes(const Call& call) {
     const Node nodes = call.layout().nodes();
     Node fewer = nodes / 2;
-    while (fewer >= 2 * fewest_nodes && call.survey.messages / (nodes / fewer) > most_in_a_smaller_job) fewer /= 2;
+    while (fewer >= 2 * fewest_nodes && call.survey.messages / (nodes / fewer) > allowance().smaller_job) fewer /= 2;
     const Node fewest = fewer / 4;
     const Spec spec = call.plan.full_spec();
     const Sketched small = play(call_of({call.plan, spec, fewest, call.bytes}, call.options), {});
@@ -212,6 +226,7 @@ class CostEstimator::Workspace {
 
   RouteTable routes_;
   SharedLinks links_{routes_};
+  Care care_ = Care::quick;
 };
 
 CostEstimator::CostEstimator(const Platform& platform, const Placement& placement) : platform_(platform) {
@@ -233,13 +248,13 @@ Placement CostEstimator::placement_of(Layout layout) const {
 }
 
 // Choosing a plan's phases may need an estimate in the middle of another, so each takes a workspace of its own.
-Estimate CostEstimator::estimate(const Plan& plan, Bytes bytes, Seconds limit) const {
+Estimate CostEstimator::estimate(const Plan& plan, Bytes bytes, Seconds limit, Care care) const {
   std::unique_lock lock(mutex_);
   if (idle_.empty()) idle_.push_back(std::make_unique<Workspace>(platform_, hosts_));
   std::unique_ptr<Workspace> workspace = std::move(idle_.back());
   idle_.pop_back();
   lock.unlock();
-  const Estimate estimate = workspace->estimate(plan, bytes, limit);
+  const Estimate estimate = workspace->estimate(plan, bytes, limit, care);
   lock.lock();
   idle_.push_back(std::move(workspace));
   return estimate;

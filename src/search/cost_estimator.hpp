@@ -13,6 +13,9 @@ struct Estimate {
   bool is_whole = false;      // it rests on all of them, and not on a part that stands for the rest
 };
 
+// A quick estimate plays a few thousand messages, and a careful one some ten times as many.
+enum class Care : bool { quick, careful };
+
 // Tells roughly how long a call takes, at a cost that has a bound whatever the call. An answer depends only on the
 // question. Thread-safe.
 class CostEstimator {
@@ -27,8 +30,8 @@ class CostEstimator {
   Placement placement_of(Layout layout) const;
 
   // As predict(), from rank 0. It may give `never` for a time above the limit, and
-  // does for a call that has too many messages at once for the simulator.
-  Estimate estimate(const Plan& plan, Bytes bytes, Seconds limit = never) const;
+  // does for a call that the simulator cannot run.
+  Estimate estimate(const Plan& plan, Bytes bytes, Seconds limit = never, Care care = Care::quick) const;
   // The simulator's time, or `never` if that is above the limit or takes more messages than given.
   Prediction simulate(const Plan& plan, Bytes bytes, const PredictOptions& options) const;
 

@@ -5,31 +5,27 @@
 #include <algorithm>
 #include <cmath>
 
+#include "collective/plugins.hpp"
 #include "search/size_class.hpp"
 #include "support/quantity.hpp"
 
 namespace tutti::search {
 namespace {
 
-constexpr Breadth of_a_call{.reach = 1.6, .refined = 3};
-constexpr Breadth of_a_phase{.reach = 1.3, .refined = 2};
-constexpr Breadth of_a_shortlist{.reach = 4, .refined = 3};
+constexpr Breadth of_a_call{.reach = 1.4, .reach_of_drafts = 1.25, .refined = 3};
+constexpr Breadth of_a_phase{.reach = 1.25, .refined = 2};
+constexpr Breadth of_a_shortlist{.reach = 4, .reach_of_drafts = 4, .refined = 3};
 constexpr std::size_t contenders_for_a_call = 6;
 constexpr std::size_t contenders_for_a_phase = 3;
 // Estimates as close as this may be in the wrong order.
 constexpr double worth_simulating = 1.04;
-constexpr int most_simulated = 3;
-std::int64_t simulation_budget(Rank ranks) { return 12'000 + 4 * std::int64_t{ranks}; }
+constexpr std::size_t most_checked = 3;
+std::int64_t simulation_budget(Rank ranks) { return 8000 + 4 * std::int64_t{ranks}; }
+// A larger job gets the choice of one with fewer nodes.
+constexpr Rank most_searched_ranks = 1 << 15;
 
 // Where no rank knows the size, one algorithm must serve them all.
 constexpr std::array<Bytes, 4> unknown_sizes = {16, KiB, 32 * KiB, MiB};
-
-// Of two that are about as quick, the one with far fewer messages is far quicker to simulate.
-double with_handicap(const Contender& contender) {
-  constexpr double free_messages = 1 << 16;
-  const double doublings = std::log2(std::max(1.0, static_cast<double>(contender.cost.messages) / free_messages));
-  return contender.cost.seconds * (1 + std::min(0.07, 0.007 * doublings));
-}
 
 // Unequal blocks count as equal ones of about the same total.
 Bytes block_bytes(const Shape& shape) {
@@ -37,19 +33,33 @@ Bytes block_bytes(const Shape& shape) {
   return (shape.count + blocks - 1) / blocks * shape.element_bytes;
 }
 
-// The same ranks and nodes, the first node as full as the fullest and the others even.
-std::vector<Node> evened_out(Layout layout) {
-  const Node nodes = layout.nodes();
-  const Rank elsewhere = layout.size() - layout.most_per_node();
+// Beyond these sizes only bandwidth counts.
+Bytes searched_size(const Shape& shape) {
+  const Bytes bytes = std::min(block_bytes(shape), counts_a_vector(shape.collective) ? GiB : 64 * MiB);
+  return bytes > 0 ? fine_size(bytes) : 0;
+}
+
+// The first node as full as the fullest, and the others even.
+std::vector<Node> evened_out(Rank ranks, Node nodes, Rank most_per_node, bool is_blocked) {
+  const Rank elsewhere = ranks - most_per_node;
   const auto ranks_on = [&](Node node) {
-    return node == 0 ? layout.most_per_node() : elsewhere / (nodes - 1) + (node <= elsewhere % (nodes - 1) ? 1 : 0);
+    return node == 0 ? most_per_node : elsewhere / (nodes - 1) + (node <= elsewhere % (nodes - 1) ? 1 : 0);
   };
   std::vector<Node> node_of;
-  for (Rank position = 0; position < layout.most_per_node(); ++position) {
+  for (Rank position = 0; position < most_per_node; ++position) {
     for (Node node = 0; node < nodes && position < ranks_on(node); ++node) node_of.push_back(node);
   }
-  if (layout.blocked()) std::ranges::sort(node_of);
+  if (is_blocked) std::ranges::sort(node_of);
   return node_of;
+}
+
+// A power of two stays one, and no other number becomes one.
+Node searched_nodes(Layout layout) {
+  Node nodes = layout.nodes();
+  while (nodes >= 64 && std::int64_t{nodes} * layout.most_per_node() > most_searched_ranks) {
+    nodes = std::has_single_bit(to_size(nodes)) ? nodes / 2 : nodes / 2 | 1;
+  }
+  return nodes;
 }
 
 bool has_phase_of_all_ranks(const Plan& plan) {
@@ -89,11 +99,26 @@ CostSelector::Key CostSelector::key_of(const Shape& shape, Bytes bytes, Effort e
   const std::array flags = {shape.commutative, shape.builtin_operation, shape.in_place, shape.equal_blocks};
   Key key{shape.collective,       shape.scope, bytes, shape.element_bytes, flags, layout.size(),
           layout.most_per_node(), {},          effort};
-  if (layout == Layout::in_blocks(layout.size(), layout.most_per_node())) return key;
-  if (effort == Effort::budgeted) key.node_of = evened_out(layout);
-  for (Rank rank = 0; effort != Effort::budgeted && rank < layout.size(); ++rank)
-    key.node_of.push_back(layout.node_of(rank));
+  const bool is_regular = layout == Layout::in_blocks(layout.size(), layout.most_per_node());
+  if (effort == Effort::exhaustive) {
+    for (Rank rank = 0; !is_regular && rank < layout.size(); ++rank) key.node_of.push_back(layout.node_of(rank));
+    return key;
+  }
+  const Node nodes = searched_nodes(layout);
+  const std::int64_t empty_places = std::int64_t{layout.nodes()} * key.per_node - layout.size();
+  const std::int64_t kept_empty =
+      is_regular ? empty_places : (empty_places * nodes + layout.nodes() - 1) / layout.nodes();
+  key.ranks = static_cast<Rank>(
+      std::max<std::int64_t>(std::int64_t{nodes} * key.per_node - kept_empty, key.per_node + nodes - 1));
+  if (!is_regular) key.node_of = evened_out(key.ranks, nodes, key.per_node, layout.blocked());
   return key;
+}
+
+// Of two that are about as quick, the one with far fewer messages is far quicker to simulate.
+double CostSelector::Finalist::score() const {
+  constexpr double free_messages = 1 << 16;
+  const double doublings = std::log2(std::max(1.0, static_cast<double>(quick.messages) / free_messages));
+  return seconds() * (1 + std::min(0.07, 0.007 * doublings));
 }
 
 // A search asks for others, of its phases, so it holds no lock. Two threads may find the same answer.
@@ -120,7 +145,7 @@ Decision CostSelector::decide(const Shape& shape, const Spec& wanted) const {
   const Effort effort = wanted.is_auto() ? effort_for(shape, by_rules) : Effort::none;
   if (effort == Effort::none) return by_rules;
   const Bytes bytes = block_bytes(shape);
-  const Key key = key_of(shape, effort == Effort::budgeted && bytes > 0 ? fine_size(bytes) : bytes, effort);
+  const Key key = key_of(shape, effort == Effort::budgeted ? searched_size(shape) : bytes, effort);
   const Pick& pick = remembered(picks_, key, [&] {
     if (has_private_counts(key.collective)) return pick_for_all_sizes(key);
     return effort == Effort::budgeted ? pick_within_budget(key) : pick_by_simulation(key);
@@ -132,7 +157,7 @@ Decision CostSelector::decide(const Shape& shape, const Spec& wanted) const {
           .source = pick.reason};
 }
 
-Field CostSelector::field_for(const Shape& shape) const {
+Field CostSelector::field_among(std::span<const Algorithm> algorithms, const Shape& shape) const {
   const auto planned = [&shape](const Selector& selector, const Spec& spec) {
     auto plan = std::make_unique<Plan>(selector, shape, spec);
     return plan->decision().fallbacks.empty() ? std::move(plan) : nullptr;
@@ -144,7 +169,7 @@ Field CostSelector::field_for(const Shape& shape) const {
   };
   Field field{.plan = [this, planned](std::size_t /*entry*/, const Spec& spec) { return planned(*this, spec); }};
   const Algorithm* likely = rules_->decide(shape, {}).spec.algorithm;
-  for (const Algorithm& algorithm : algorithms_of(shape.collective)) {
+  for (const Algorithm& algorithm : algorithms) {
     if (shape.scope != Scope::call && draft(0, Spec(algorithm))) continue;
     field.algorithms.emplace(&algorithm == likely ? field.algorithms.begin() : field.algorithms.end(), algorithm);
   }
@@ -170,61 +195,64 @@ std::vector<Spec> CostSelector::with_shared_adapters(const Plan& plan) const {
   return specs;
 }
 
-std::vector<Contender> CostSelector::contenders_for(Key key) const {
+const std::vector<CostSelector::Finalist>& CostSelector::finalists_for(Key key) const {
   if (key.bytes > 0) key.bytes = coarse_size(key.bytes);
-  return remembered(contenders_, key, [&] {
+  return remembered(finalists_, key, [&] {
     const Stage stage(key);
     const bool is_call = key.scope == Scope::call;
-    return first_of(
-        explore(estimator_, field_for(stage.shape), stage.shape, stage.bytes, is_call ? of_a_call : of_a_phase),
-        is_call ? contenders_for_a_call : contenders_for_a_phase, 2);
+    const Field field = field_among(built_in_algorithms_of(key.collective), stage.shape);
+    std::vector<Finalist> finalists;
+    for (Contender& contender :
+         first_of(explore(estimator_, field, stage.shape, stage.bytes, is_call ? of_a_call : of_a_phase),
+                  is_call ? contenders_for_a_call : contenders_for_a_phase, 2)) {
+      finalists.push_back({std::move(contender.spec), contender.cost});
+    }
+    std::ranges::stable_sort(finalists, {}, &Finalist::score);
+    if (is_call && finalists.size() > 1) check_leaders(finalists, stage);
+    return finalists;
   });
 }
 
-CostSelector::Pick CostSelector::pick_within_budget(const Key& key) const {
-  std::vector<Contender> contenders = contenders_for(key);
-  if (contenders.empty()) return {};
-  const Stage stage(key);
-  const bool is_call = key.scope == Scope::call;
-  if (contenders.size() > 1 && key.bytes > 0 && key.bytes != coarse_size(key.bytes)) {
-    Seconds best = never;
-    for (Contender& contender : contenders) {
-      const Seconds limit = (is_call ? of_a_call.reach : 1) * best;
-      contender.cost = estimator_.estimate(Plan(*this, stage.shape, contender.spec), stage.bytes, limit);
-      best = std::min(best, contender.cost.seconds);
+// Takes a closer look at the first, and at those that then come close: a simulation while the budget lasts.
+void CostSelector::check_leaders(std::vector<Finalist>& finalists, const Stage& stage) const {
+  if (finalists[0].quick.is_whole && finalists[1].score() > worth_simulating * finalists[0].score()) return;
+  std::int64_t budget = simulation_budget(stage.shape.size());
+  double best = never;
+  for (Finalist& finalist : std::span(finalists).first(std::min(finalists.size(), most_checked))) {
+    if (finalist.score() > worth_simulating * best) break;
+    const Plan plan(*this, stage.shape, finalist.spec);
+    Seconds seconds = never;
+    if (finalist.quick.messages <= budget) {
+      const Prediction prediction = estimator_.simulate(plan, stage.bytes, {.most_messages = 2 * budget});
+      budget -= prediction.messages;
+      finalist.was_simulated = (seconds = prediction.seconds) != never;
     }
+    if (seconds == never && !finalist.quick.is_whole)
+      seconds = estimator_.estimate(plan, stage.bytes, never, Care::careful).seconds;
+    if (seconds != never && finalist.quick.seconds > 0) finalist.correction = seconds / finalist.quick.seconds;
+    best = std::min(best, finalist.score());
   }
-  std::ranges::stable_sort(contenders, {}, with_handicap);
-  const bool is_clear =
-      contenders.size() == 1 ||
-      (contenders[0].cost.is_whole && contenders[1].cost.seconds > worth_simulating * contenders[0].cost.seconds);
-  const bool is_simulated = is_call && !is_clear && simulate_leaders(contenders, stage);
-  return {std::ranges::min_element(contenders, {}, with_handicap)->spec,
-          is_simulated ? "the quickest, after simulating those that led by estimate" : "the quickest by estimate"};
 }
 
-// Replaces the estimates that lead, or come close to the best time, while the budget lasts. Says whether it did any.
-bool CostSelector::simulate_leaders(std::vector<Contender>& contenders, const Stage& stage) const {
-  std::int64_t budget = simulation_budget(stage.shape.size());
-  Seconds best = never;
-  int simulated = 0;
-  for (auto& [entry, spec, cost] : contenders) {
-    if (simulated == most_simulated || cost.seconds > worth_simulating * best || cost.seconds == never) break;
-    if (cost.messages <= budget) {
-      const Prediction prediction =
-          estimator_.simulate(Plan(*this, stage.shape, spec), stage.bytes, {.most_messages = 2 * budget});
-      if (prediction.seconds != never) cost.seconds = prediction.seconds;
-      budget -= prediction.messages;
-      ++simulated;
+CostSelector::Pick CostSelector::pick_within_budget(const Key& key) const {
+  std::vector<Finalist> finalists = finalists_for(key);
+  if (finalists.empty()) return {};
+  if (finalists.size() > 1 && key.bytes > 0 && key.bytes != coarse_size(key.bytes)) {
+    const Stage stage(key);
+    double best = never;
+    for (Finalist& finalist : finalists) {
+      const Plan plan(*this, stage.shape, finalist.spec);
+      finalist.quick = estimator_.estimate(plan, stage.bytes, best / finalist.correction);
+      best = std::min(best, finalist.score());
     }
-    best = std::min(best, cost.seconds);
   }
-  return simulated > 0;
+  const Finalist& best = *std::ranges::min_element(finalists, {}, &Finalist::score);
+  return {best.spec, best.was_simulated ? "the quickest by estimate and simulation" : "the quickest by estimate"};
 }
 
 CostSelector::Pick CostSelector::pick_for_all_sizes(const Key& key) const {
   const Stage stage(key);
-  const Field field = field_for(stage.shape);
+  const Field field = field_among(built_in_algorithms_of(key.collective), stage.shape);
   std::vector<double> log_times(field.algorithms.size());
   for (const Bytes size : unknown_sizes) {
     const Bytes bytes = std::max(size - size % key.element_bytes, key.element_bytes);
@@ -247,7 +275,7 @@ CostSelector::Pick CostSelector::pick_for_all_sizes(const Key& key) const {
 CostSelector::Pick CostSelector::pick_by_simulation(const Key& key) const {
   const Stage stage(key);
   std::vector<Spec> specs = {
-      pick_within_budget(key_of(stage.shape, stage.bytes > 0 ? fine_size(stage.bytes) : 0, Effort::budgeted)).spec};
+      pick_within_budget(key_of(stage.shape, searched_size(stage.shape), Effort::budgeted)).spec};
   if (specs[0].is_auto()) return {};
   specs.push_back(Plan(*rules_, stage.shape).decision().spec);
   for (const Algorithm& algorithm : algorithms_of(key.collective)) {

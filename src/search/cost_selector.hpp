@@ -14,7 +14,8 @@ enum class Effort : std::uint8_t {
 };
 
 // Chooses the algorithm that takes the least time on a platform, and remembers the choice for each shape.
-// A choice depends on the shape alone, never on what was asked before.
+// A choice depends on the shape alone, never on what was asked before. A plug-in's algorithm may be wrong, so it is
+// chosen only by an exhaustive search.
 class CostSelector final : public Selector {
  public:
   // Given a call or a phase, and what the rules make of it.
@@ -33,7 +34,7 @@ class CostSelector final : public Selector {
   std::vector<Spec> shortlist(const Shape& shape, Bytes bytes, std::size_t count) const;
 
   // Every algorithm of the catalogue that fits, with phases chosen by this selector. The shape must outlive it.
-  Field field_for(const Shape& shape) const;
+  Field field_for(const Shape& shape) const { return field_among(algorithms_of(shape.collective), shape); }
   const CostEstimator& estimator() const { return estimator_; }
 
  private:
@@ -55,13 +56,23 @@ class CostSelector final : public Selector {
     Spec spec;  // auto if nothing can be simulated
     std::string reason;
   };
+  struct Finalist {
+    Spec spec;
+    Estimate quick;
+    double correction = 1;  // what a closer look has made of that
+    bool was_simulated = false;
+
+    Seconds seconds() const { return quick.seconds * correction; }
+    double score() const;
+  };
   class Stage;
 
   static Key key_of(const Shape& shape, Bytes bytes, Effort effort);
   Effort effort_for(const Shape& shape, const Decision& by_rules) const;
-  std::vector<Contender> contenders_for(Key key) const;
+  Field field_among(std::span<const Algorithm> algorithms, const Shape& shape) const;
+  const std::vector<Finalist>& finalists_for(Key key) const;
   Pick pick_within_budget(const Key& key) const;
-  bool simulate_leaders(std::vector<Contender>& contenders, const Stage& stage) const;
+  void check_leaders(std::vector<Finalist>& finalists, const Stage& stage) const;
   Pick pick_for_all_sizes(const Key& key) const;
   Pick pick_by_simulation(const Key& key) const;
   std::vector<Spec> with_shared_adapters(const Plan& plan) const;
@@ -72,7 +83,7 @@ class CostSelector final : public Selector {
   std::unique_ptr<Selector> rules_;
   Policy policy_;
   mutable std::mutex mutex_;
-  mutable std::map<Key, std::vector<Contender>> contenders_;
+  mutable std::map<Key, std::vector<Finalist>> finalists_;
   mutable std::map<Key, Pick> picks_;
 };
 

@@ -7,8 +7,6 @@ namespace tutti::search {
 namespace {
 
 constexpr double worth_a_step = 0.99;
-// A draft that takes over so many times as long as the best is not worth finishing.
-constexpr double reach_of_a_draft = 2;
 
 // Shorter segments take long to simulate, and gain little: the pipeline is full already.
 Bytes shortest_segment(const Shape& shape, Bytes bytes) {
@@ -33,7 +31,7 @@ class Exploration {
       if (draft) drafts_.push_back(entry);
     }
     for (const std::size_t entry : drafts_) {
-      const Seconds limit = std::max(reach_of_a_draft, breadth_.reach) * best_;
+      const Seconds limit = breadth_.reach_of_drafts * best_;
       const std::unique_ptr<Plan> draft = field_.draft(entry, field_.algorithms[entry]);
       if (estimator_.estimate(*draft, bytes_, limit).seconds <= limit) enter(entry, field_.algorithms[entry]);
     }
@@ -48,7 +46,7 @@ class Exploration {
 
  private:
   // Other settings seldom gain more than this.
-  static constexpr double reach_of_refinement = 1.6;
+  static constexpr double reach_of_refinement = 1.4;
 
   Estimate enter(std::size_t entry, const Spec& spec) {
     const auto is_same = [&](const Contender& known) {

@@ -23,6 +23,7 @@ struct Field {
 
 struct Breadth {
   double reach = 1.5;               // those that take over so many times as long as the best are dropped
+  double reach_of_drafts = 2;       // likewise, before they are finished
   std::size_t refined = 3;          // how many of the best algorithms have their settings varied
   bool tries_all_settings = false;  // whether every algorithm starts from each value that the catalogue lists
 };

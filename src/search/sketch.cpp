@@ -49,8 +49,10 @@ class Sketch {
 
     Sketched result{.seconds = latest_, .busiest = links_.busiest(), .messages = messages_started_};
     for (const Player& player : players_) result.busiest = std::max(result.busiest, player.cpu_time);
-    if (latest_ > options_.limit) result.seconds = never;
     result.is_cut_short = messages_started_ > options_.most_messages;
+    const auto is_done = [](const Player& player) { return player.steps.done(); };
+    const bool is_stuck = !result.is_cut_short && !std::ranges::all_of(players_, is_done);
+    if (latest_ > options_.limit || is_stuck) result.seconds = never;
     result.is_whole = !options_.mirror && !result.is_cut_short;
     result.unmirrored = static_cast<double>(unmirrored_) / static_cast<double>(std::max<std::int64_t>(1, leaving_));
     return result;

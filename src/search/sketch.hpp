@@ -23,7 +23,7 @@ struct SketchOptions {
 };
 
 struct Sketched {
-  Seconds seconds = 0;  // `never` past the limit; the time so far if it is cut short
+  Seconds seconds = 0;  // `never` past the limit or in a deadlock; the time so far if it is cut short
   Seconds busiest = 0;  // the longest that any link or core has had work
   std::int64_t messages = 0;
   double unmirrored = 0;  // the share of a mirror's messages that had no counterpart on its node

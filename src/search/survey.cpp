@@ -14,6 +14,7 @@ struct Tally {
   std::int64_t opening_sends = 0;
   std::int64_t waits = 0;
   std::int64_t remote = 0;  // sends and receives
+  std::int64_t exchanges = 0;
   std::optional<Rank> first_source;
   // Fingerprints of the steps
   std::uint64_t order = 0;
@@ -52,6 +53,7 @@ class Surveyor final : public Executor {
     clock_ = model_.collective_overhead;
     busy_ = {};
     tally_ = {};
+    last_target_ = last_source_ = std::nullopt;
     has_arrived_ = false;
     immediate = {};
     work_.begin(model_.memory, plan_.shape(), arguments);
@@ -64,6 +66,7 @@ class Surveyor final : public Executor {
     const MessageCost& cost = costs_.of(data.count * plan_.shape().element_bytes);
     spend(std::min(cost.blocking_overhead, cost.nonblocking_overhead));
     ++tally_.sends;
+    last_target_ = to;
     tally_.opening_sends += tally_.waits == 0 ? 1 : 0;
     has_arrived_ = has_arrived_ || to == until_;
     mix(tally_.order, 0);
@@ -75,6 +78,7 @@ class Surveyor final : public Executor {
     const MessageCost& cost = costs_.of(into.count * plan_.shape().element_bytes);
     busy_.core += cost.receive_overhead + work_.first_touch(into);
     if (tally_.receives++ == 0) tally_.first_source = from;
+    last_source_ = from;
     mix(tally_.order, 1);
     const Seconds flight = carry(from, cost, busy_.receiving);
     batch.cost_of_waiting = std::max(batch.cost_of_waiting, (cost.is_eager ? 0 : clock_) + flight);
@@ -83,6 +87,9 @@ class Surveyor final : public Executor {
   // A rank that is suspended is never resumed.
   bool suspend_for(Batch& batch, std::coroutine_handle<> /*waiter*/) override {
     ++tally_.waits;
+    const bool is_exchange = last_target_ && last_target_ == last_source_;
+    tally_.exchanges += is_exchange && plan_.shape().layout.node_of(*last_target_) != node_ ? 1 : 0;
+    last_target_ = last_source_ = std::nullopt;
     mix(tally_.order, 2);
     clock_ = std::max(clock_, std::exchange(batch.cost_of_waiting, 0));
     busiest = std::max(busiest, busy_.core);
@@ -140,6 +147,8 @@ class Surveyor final : public Executor {
   Seconds clock_ = 0;
   Busy busy_;
   Tally tally_;
+  std::optional<Rank> last_target_;  // since the last wait
+  std::optional<Rank> last_source_;
   bool has_arrived_ = false;
 };
 
@@ -171,6 +180,7 @@ Survey survey_call(RouteTable& routes, const Plan& plan, Bytes bytes, Seconds li
           .node_messages = of_the_root + (layout.ranks_on(0) - 1) * near_root.own_messages(),
           .at_once = (layout.nodes() - 1) * other_leader.opening_sends + members * member.opening_sends,
           .is_ring_like = is_ring_like,
+          .exchanges = root.exchanges > 0 && leader.exchanges > 0,
           .nodes_are_alike = root.order == leader.order && near_root.order == member.order,
           .peers_are_alike = root.has_peers_like(leader) && near_root.has_peers_like(member),
           .lag = waits_before > 0 ? std::min(1.0, static_cast<double>(waits_before) / static_cast<double>(leader.waits))

@@ -13,6 +13,7 @@ struct Survey {
   std::int64_t node_messages = 0;  // of the first node
   std::int64_t at_once = 0;        // that all ranks post before they first wait
   bool is_ring_like = false;       // a node has a message for about every other node, or more
+  bool exchanges = false;          // the root and the last leader both swap data with other nodes
   bool nodes_are_alike = false;    // they send, receive and wait in the same order
   bool peers_are_alike = false;    // and their peers are equally far away, or differ in the same bits
   double lag = 0;                  // the share of a ring-like call by which some ranks start after others

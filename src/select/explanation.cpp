@@ -79,16 +79,11 @@ Count blocks_in_count(const Shape& shape) { return counts_all_blocks(shape.colle
 // Sweeps upwards in elements. The call's own thresholds are known; those of its phases are found by bisection.
 class TableBuilder {
  public:
-  TableBuilder(const std::vector<RuleSelector>& selectors, const Shape& like) : selectors_(selectors), like_(like) {}
+  TableBuilder(const std::vector<const Selector*>& selectors, const Shape& like) : selectors_(selectors), like_(like) {}
 
-  std::vector<SizeRange> build(Count first, Count last) {
-    std::set<Count> stops = {last};
+  std::vector<SizeRange> build(std::set<Count> stops, Count first, Count last) {
+    stops.insert(last);
     for (Count count = 1; count < last; count *= 2) stops.insert(count);
-    for (const RuleSelector& selector : selectors_) {
-      for (const Count count : count_thresholds(selector.layers(), like_)) {
-        stops.insert({count / blocks_in_count(like_), count / blocks_in_count(like_) + 1});
-      }
-    }
     append(at(first));
     for (const Count stop : stops) {
       if (stop > first && stop <= last) advance_to(at(stop));
@@ -99,8 +94,8 @@ class TableBuilder {
  private:
   SizeRange at(Count count) const {
     SizeRange point{count * like_.element_bytes, count * like_.element_bytes};
-    for (const RuleSelector& selector : selectors_) {
-      point.by_selector.push_back(explain(selector, with_bytes(like_, point.first)));
+    for (const Selector* selector : selectors_) {
+      point.by_selector.push_back(explain(*selector, with_bytes(like_, point.first)));
     }
     return point;
   }
@@ -122,7 +117,7 @@ class TableBuilder {
     latest_ = point;
   }
 
-  const std::vector<RuleSelector>& selectors_;
+  const std::vector<const Selector*>& selectors_;
   const Shape& like_;
   std::vector<SizeRange> rows_;
   SizeRange latest_;
@@ -144,8 +139,26 @@ std::string explanation_text(const Explanation& explanation) { return explanatio
 
 std::vector<SizeRange> decision_table(const std::vector<RuleSelector>& selectors, const Shape& like, Bytes first,
                                       Bytes last) {
+  std::vector<const Selector*> pointers;
+  pointers.reserve(selectors.size());
+  for (const RuleSelector& selector : selectors) pointers.push_back(&selector);
+  return decision_table(pointers, stops_of(selectors, like), like, first, last);
+}
+
+std::vector<SizeRange> decision_table(const std::vector<const Selector*>& selectors, std::set<Count> stops,
+                                      const Shape& like, Bytes first, Bytes last) {
   const Count least = (first + like.element_bytes - 1) / like.element_bytes;
-  return TableBuilder(selectors, like).build(least, std::max(least, last / like.element_bytes));
+  return TableBuilder(selectors, like).build(std::move(stops), least, std::max(least, last / like.element_bytes));
+}
+
+std::set<Count> stops_of(const std::vector<RuleSelector>& selectors, const Shape& like) {
+  std::set<Count> stops;
+  for (const RuleSelector& selector : selectors) {
+    for (const Count count : count_thresholds(selector.layers(), like)) {
+      stops.insert({count / blocks_in_count(like), count / blocks_in_count(like) + 1});
+    }
+  }
+  return stops;
 }
 
 Shape with_bytes(Shape like, Bytes bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "select/rule_selector.hpp"
 
 namespace tutti::inline select {
@@ -32,6 +34,12 @@ struct SizeRange {
 // Only whole elements count, and `like` gives all but the size.
 std::vector<SizeRange> decision_table(const std::vector<RuleSelector>& selectors, const Shape& like, Bytes first,
                                       Bytes last);
+// The same for any selectors. Their outcomes must not change and change back between two of the `stops`, which count
+// the elements of the vector or of one block.
+std::vector<SizeRange> decision_table(const std::vector<const Selector*>& selectors, std::set<Count> stops,
+                                      const Shape& like, Bytes first, Bytes last);
+// Those on both sides of the rules' thresholds.
+std::set<Count> stops_of(const std::vector<RuleSelector>& selectors, const Shape& like);
 
 // `like` with a vector or block of this size, rounded down to whole elements.
 Shape with_bytes(Shape like, Bytes bytes);

@@ -46,11 +46,16 @@ std::vector<TimedCall> plan_calls(const Selector& selector, const Shape& shape, 
 
 std::vector<TimedCall> time_calls(const Platform& platform, const Placement& placement, Layout layout,
                                   const Selector& selector, const Lineup& lineup) {
+  // A selector may search for its choice.
+  std::vector<std::vector<TimedCall>> by_size(lineup.sizes.size());
+  parallel_for(by_size.size(), [&](std::size_t index) {
+    const Bytes bytes = lineup.sizes[index];
+    by_size[index] = plan_calls(selector, regular_shape(lineup.collective, layout, bytes), bytes, lineup);
+  });
   std::vector<TimedCall> calls;
   std::vector<std::ptrdiff_t> ends_of_sizes;
-  for (const Bytes bytes : lineup.sizes) {
-    const Shape shape = regular_shape(lineup.collective, layout, bytes);
-    std::ranges::move(plan_calls(selector, shape, bytes, lineup), std::back_inserter(calls));
+  for (std::vector<TimedCall>& of_one_size : by_size) {
+    std::ranges::move(of_one_size, std::back_inserter(calls));
     ends_of_sizes.push_back(std::ssize(calls));
   }
 

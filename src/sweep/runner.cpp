@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "support/error.hpp"
 #include "support/files.hpp"
@@ -66,28 +68,97 @@ std::vector<std::string> command_for(const Job& job, const Point& point, const s
   return words;
 }
 
+// What a run has added to a point.
+nlohmann::json news_of(std::size_t index, const Result& point) {
+  const auto [computing, transferring, waiting] = point.time;
+  nlohmann::json news = {
+      {"index", index},       {"ranks", point.ran.ranks}, {"selector", point.ran.selector},
+      {"error", point.error}, {"limit", point.limit},     {"time", {computing, transferring, waiting}}};
+  if (point.seconds) news["seconds"] = *point.seconds;
+  return news;
+}
+
+void take_news(const nlohmann::json& news, Result& point) {
+  const std::array<Seconds, 3> time = news.at("time");
+  point.time = {time[0], time[1], time[2]};
+  news.at("ranks").get_to(point.ran.ranks);
+  news.at("selector").get_to(point.ran.selector);
+  news.at("error").get_to(point.error);
+  news.at("limit").get_to(point.limit);
+  if (news.contains("seconds")) point.seconds = news.at("seconds").get<Seconds>();
+}
+
 class Runner {
  public:
-  Runner(const Job& job, std::vector<Result> points)
-      : job_(job), points_(std::move(points)), progress_("sweeping", points_.size()) {}
+  Runner(const Job& job, std::vector<Result> points, Team& team)
+      : job_(job), points_(std::move(points)), team_(team), progress_("sweeping", points_.size()) {}
 
   Sweep run() {
-    if (job_.may_write_files && job_.at_once > 1 && points_.size() > 1) files_before_ = files_here(job_.logs);
-    while (children_.running() > 0 || (next_ < points_.size() && children_.stop_signal() == 0)) {
-      const std::size_t room = files_before_ ? 1 : to_size(at_once_);
-      if (next_ < points_.size() && children_.running() < room && children_.stop_signal() == 0) {
-        start(next_++);
-      } else if (const std::optional<Children::Ending> ending = children_.wait()) {
-        finish(ending->tag, ending->status);
-      } else {
-        progress_.show(label_of(points_[next_ - 1].asked));
+    const bool runs_side_by_side = job_.at_once > 1 || team_.size() > 1;
+    std::size_t next = 0;
+    bool must_take_turns = false;
+    // Until one run has succeeded, and shown whether it writes files.
+    for (bool is_known = !job_.may_write_files || !runs_side_by_side || points_.size() == 1;
+         !is_known && next < points_.size() && stop_signal_ == 0; ++next) {
+      bool has_written = false;
+      if (team_.leads()) {
+        const auto files_before = files_here(job_.logs);
+        run_here({next}, 1);
+        has_written = points_[next].seconds && files_before != files_here(job_.logs);
       }
+      share_results();
+      must_take_turns = team_.exchange(has_written ? "written" : "")[0] == "written";
+      is_known = points_[next].seconds.has_value();
     }
+    if (must_take_turns && team_.leads()) {
+      fmt::print(stderr, "tutti: note: files here changed during the first run, so runs take turns; see --jobs\n");
+    }
+
+    run_here(own_share(next, must_take_turns), must_take_turns ? 1 : to_size(job_.at_once));
+    share_results();
     std::erase_if(points_, [](const Result& point) { return !point.seconds && point.error.empty(); });
-    return {std::move(points_), children_.stop_signal()};
+    return {std::move(points_), stop_signal_};
   }
 
  private:
+  // The points are dealt by their ranks, so that no process gets all the large ones.
+  std::vector<std::size_t> own_share(std::size_t first, bool all_for_the_leader) const {
+    std::vector<std::size_t> by_size(points_.size() - first);
+    std::iota(by_size.begin(), by_size.end(), first);
+    std::ranges::stable_sort(by_size, std::greater(), [&](std::size_t index) { return points_[index].ran.ranks; });
+    std::vector<std::size_t> own;
+    for (std::size_t i = 0; i < by_size.size(); ++i) {
+      if (all_for_the_leader ? team_.leads() : team_.takes(i)) own.push_back(by_size[i]);
+    }
+    std::ranges::sort(own);
+    return own;
+  }
+
+  void run_here(const std::vector<std::size_t>& indices, std::size_t at_once) {
+    std::size_t started = 0;
+    const auto has_more = [&] { return started < indices.size() && stop_signal_ == 0 && children_.stop_signal() == 0; };
+    while (children_.running() > 0 || has_more()) {
+      if (has_more() && children_.running() < at_once) {
+        start(indices[started++]);
+      } else if (const std::optional<Children::Ending> ending = children_.wait()) {
+        finish(ending->tag, ending->status);
+      } else {
+        progress_.show(label_of(points_[indices[started - 1]].asked));
+      }
+    }
+  }
+
+  void share_results() {
+    const nlohmann::json own = {{"signal", children_.stop_signal()},
+                                {"points", std::exchange(news_, nlohmann::json::array())}};
+    const std::vector<std::uint8_t> packed = nlohmann::json::to_cbor(own);
+    for (const std::string& text : team_.exchange({packed.begin(), packed.end()})) {
+      const nlohmann::json theirs = nlohmann::json::from_cbor(text);
+      stop_signal_ = std::max(stop_signal_, theirs.at("signal").get<int>());
+      for (const nlohmann::json& news : theirs.at("points")) take_news(news, points_.at(news.at("index")));
+    }
+  }
+
   std::string report_of(std::size_t index) const { return folder_.file(fmt::format("{}.json", index)); }
   std::string log_of(std::size_t index) const {
     const std::string name = fmt::format("point-{}.log", index + 1);
@@ -107,22 +178,18 @@ class Runner {
       point.error = error.what();
     }
     if (status != 0 && children_.stop_signal() == 0) point.error = cause_of_failure(log_of(index), status);
+    news_.push_back(news_of(index, point));
     std::error_code ignored;
     fs::remove(report_of(index), ignored);
     if (job_.logs.empty()) fs::remove(log_of(index), ignored);
     progress_.advance();
-    if (!files_before_ || status != 0) return;
-    if (*std::exchange(files_before_, std::nullopt) != files_here(job_.logs)) {
-      at_once_ = 1;
-      fmt::print(stderr, "tutti: note: files here changed during the first run, so runs take turns; see --jobs\n");
-    }
   }
 
   const Job& job_;
   std::vector<Result> points_;
-  std::size_t next_ = 0;
-  int at_once_ = job_.at_once;
-  std::optional<std::map<fs::path, fs::file_time_type>> files_before_;  // until one run has succeeded
+  Team& team_;
+  nlohmann::json news_ = nlohmann::json::array();  // of the points that have ended here and are not yet shared
+  int stop_signal_ = 0;                            // of any process of the team
   TemporaryFolder folder_{fs::temp_directory_path() / "tutti-sweep"};
   Progress progress_;
   Children children_;
@@ -130,6 +197,8 @@ class Runner {
 
 }  // namespace
 
-Sweep run_points(const Job& job, std::vector<Result> points) { return Runner(job, std::move(points)).run(); }
+Sweep run_points(const Job& job, std::vector<Result> points, Team& team) {
+  return Runner(job, std::move(points), team).run();
+}
 
 }  // namespace tutti::sweep

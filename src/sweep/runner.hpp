@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "support/team.hpp"
 #include "sweep/point.hpp"
 
 namespace tutti::sweep {
@@ -21,7 +22,8 @@ struct Sweep {
   int stop_signal = 0;
 };
 
-// Runs each point in a process of its own. Those that have an error already are not run.
-Sweep run_points(const Job& job, std::vector<Result> points);
+// Runs each point in a process of its own. Those that have an error already are not run. The team divides
+// the points, and each of its processes gets all results.
+Sweep run_points(const Job& job, std::vector<Result> points, Team& team = alone());
 
 }  // namespace tutti::sweep

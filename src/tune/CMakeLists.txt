@@ -1,2 +1,2 @@
-tutti_library(tune PUBLIC Tutti::select Tutti::sim Tutti::calibrate Tutti::report
+tutti_library(tune PUBLIC Tutti::search Tutti::calibrate Tutti::report
   PRIVATE absl::strings nlohmann_json::nlohmann_json)

@@ -30,8 +30,8 @@ struct TuneRequest {
   Variables environment;  // vendors' settings in it are not obeyed, but named
   Promises promises;
   bool everywhere = false;
-  double tolerance = 0.02;  // the share of time that may be given up for fewer rules
-  double effort = 1;        // multiplies the work that mending may spend on probes
+  double tolerance = 0.02;              // the share of time that may be given up for fewer rules
+  std::int64_t most_messages = 40'000;  // of a call that is simulated; one with more is estimated
 
   bool wants_rules = false;
   bool wants_gains = false;    // the default's times

@@ -20,14 +20,15 @@ std::string_view word_for(Basis basis) {
 
 std::string tuning_json(const Tuning& tuning) {
   auto rows = nlohmann::ordered_json::array();
-  for (const auto& [tuning_case, bytes, pick, defaults, basis] : tuning.calls) {
+  for (const auto& [tuning_case, bytes, pick, defaults, basis, is_estimated] : tuning.calls) {
     rows.push_back({{"collective", name_of(tuning_case.collective)},
                     {"ranks", tuning_case.job.ranks},
                     {"ranks_per_node", tuning_case.job.ranks_per_node},
                     {"bytes", bytes},
                     {"algorithm", pick.candidate.label},
                     {"seconds", pick.seconds},
-                    {"basis", basis == Basis::none ? "none" : word_for(basis)}});
+                    {"basis", basis == Basis::none ? "none" : word_for(basis)},
+                    {"estimated", is_estimated}});
     if (defaults.contains(tuning.baseline) && basis != Basis::none)
       rows.back()["default_seconds"] = defaults.at(tuning.baseline);
   }
@@ -44,7 +45,9 @@ std::vector<std::string> call_cells(const Tuning& tuning, const TunedCall& call)
           std::to_string(call.tuning_case.job.ranks),
           std::to_string(call.tuning_case.job.ranks_per_node),
           exact_bytes(call.bytes),
-          call.basis == Basis::none && call.pick.candidate.is_default() ? "-" : readable_seconds(call.pick.seconds),
+          call.basis == Basis::none && call.pick.candidate.is_default()
+              ? "-"
+              : (call.is_estimated ? "~" : "") + readable_seconds(call.pick.seconds),
           usual == never ? "-" : readable_seconds(usual),
           usual == never ? "-" : fmt::format("{:.2f}", usual / call.pick.seconds),
           std::string(word_for(call.basis)),

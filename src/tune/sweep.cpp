@@ -6,12 +6,12 @@
 #include <bit>
 
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/progress.hpp"
 #include "support/quantity.hpp"
 #include "tune/bands.hpp"
+#include "tune/contenders.hpp"
+#include "tune/race.hpp"
 #include "tune/request.hpp"
-#include "tune/search.hpp"
 
 namespace tutti::tune {
 namespace {
@@ -63,10 +63,13 @@ class Curve {
     return is_unconfirmed ? never : estimator_.seconds(assignment.tuning_case, candidate, bytes, limit);
   }
 
-  void search_at(std::size_t at, Search& search, const Timer& timer) {
+  void search_at(std::size_t at, const Target& target, const Timer& timer) {
     const Bytes bytes = findings[at].bytes;
     Race race = race_at(bytes);
-    if (assignment.searches) search.run(race, timer.shape(assignment.tuning_case, bytes), bytes);
+    if (assignment.searches) {
+      for (const Candidate& candidate : contenders_for(target, timer, assignment.tuning_case, bytes))
+        race.enter(candidate);
+    }
     enter_field(race);
     searched_[at] = race.leaders(most_finalists);
   }
@@ -162,10 +165,8 @@ std::vector<std::size_t> working_order(const std::vector<Assignment>& assignment
 }  // namespace
 
 std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Target& target, const Timers& timers,
-                           const Evidence& evidence, const SweepSettings& settings) {
+                           const Evidence& evidence, const SweepSettings& settings, Memo& memo) {
   const Estimator estimator(timers, evidence);
-  std::map<Job, Search> searches;
-  for (const auto& [job, timer] : timers) searches.try_emplace(job, target, *timer);
   std::vector<Curve> curves;
   curves.reserve(assignments.size());
   for (const Assignment& assignment : assignments) {
@@ -183,7 +184,7 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
   }
   Progress progress("tuning", anchors.size() + sizes.size() + wholes.size());
   const auto on_all_cores = [&](const Steps& steps, const std::function<void(std::size_t, std::size_t)>& work) {
-    parallel_for(steps.size(), [&](std::size_t step) {
+    memo.divide(steps.size(), [&](std::size_t step) {
       const auto [i, at] = steps[step];
       work(i, at);
       progress.advance(
@@ -192,8 +193,7 @@ std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Tar
   };
   std::vector<Outcome> outcomes(curves.size());
   on_all_cores(anchors, [&](std::size_t i, std::size_t at) {
-    const Job& job = assignments[i].tuning_case.job;
-    curves[i].search_at(at, searches.at(job), *timers.at(job));
+    curves[i].search_at(at, target, *timers.at(assignments[i].tuning_case.job));
   });
   on_all_cores(sizes, [&](std::size_t i, std::size_t at) { curves[i].settle_at(at); });
   on_all_cores(wholes, [&](std::size_t i, std::size_t /*at*/) { outcomes[i] = curves[i].conclude(settings); });

@@ -25,8 +25,9 @@ struct SweepSettings {
   Candidate baseline;
 };
 
-// Works on all cores, and gives one outcome for each assignment. Throws InputError if no candidate can run a call.
+// Works on all cores of the memo's team, and gives one outcome for each assignment. The timers must have that memo.
+// Throws InputError if no candidate can run a call.
 std::vector<Outcome> sweep(const std::vector<Assignment>& assignments, const Target& target, const Timers& timers,
-                           const Evidence& evidence, const SweepSettings& settings);
+                           const Evidence& evidence, const SweepSettings& settings, Memo& memo);
 
 }  // namespace tutti::tune

@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "sim/lower_bound.hpp"
-#include "sim/pool.hpp"
+#include "select/load.hpp"
 #include "tune/library.hpp"
 
 namespace tutti::tune {
 namespace {
 
-// A longer walk through the steps seldom spares the simulation.
-constexpr std::int64_t messages_of_a_bound = 40'000;
+// An estimate is seldom further above the simulated time.
+constexpr double error_of_an_estimate = 1.1;
 
 }  // namespace
 
@@ -20,8 +19,12 @@ Cluster load_job(ClusterRequest cluster, const Job& job) {
   return load_cluster(std::move(cluster));
 }
 
-Timer::Timer(Cluster cluster)
-    : platform_(std::move(cluster.platform)), placement_(std::move(cluster.placement)), nodes_(placement_) {}
+Timer::Timer(Cluster cluster, std::int64_t most_messages, std::shared_ptr<Memo> memo)
+    : platform_(std::move(cluster.platform)),
+      nodes_(cluster.placement),
+      selector_(*platform_, cluster.placement, load_selector({}).selector),
+      most_messages_(most_messages),
+      memo_(std::move(memo)) {}
 
 Shape Timer::shape(const TuningCase& tuning_case, Bytes bytes) const {
   Shape shape = regular_shape(tuning_case.collective, layout(), bytes);
@@ -29,52 +32,46 @@ Shape Timer::shape(const TuningCase& tuning_case, Bytes bytes) const {
   return shape;
 }
 
-Placement Timer::placement_of(Layout part) const {
-  if (part.size() == layout().size()) return placement_;
-  Placement hosts;
-  for (Rank rank = 0; rank < part.size(); ++rank) {
-    hosts.push_back(placement_[to_size(layout().leader(part.node_of(rank) % layout().nodes()))]);
-  }
-  return hosts;
+std::unique_ptr<Plan> Timer::plan(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const {
+  if (candidate.library != default_selector) return plan_of(candidate, shape(tuning_case, bytes));
+  return std::make_unique<Plan>(selector_, shape(tuning_case, bytes), candidate.choice.spec);
 }
 
-Prediction Timer::quick_bound(const Plan& plan, Bytes bytes, std::int64_t most_messages) const {
-  return lower_bound(*platform_, placement_of(plan.shape().layout), plan, bytes, {.most_messages = most_messages});
-}
-
-Seconds Timer::simulate(const Plan& plan, Bytes bytes, Seconds limit) const {
-  const Placement placement = placement_of(plan.shape().layout);
-  const PredictOptions walk{.limit = limit, .most_messages = messages_of_a_bound};
-  if (limit != never && lower_bound(*platform_, placement, plan, bytes, walk).seconds > limit) return never;
-  try {
-    return predict(*platform_, placement, plan, bytes, {.limit = limit}).seconds;
-  } catch (const TooManyMessages&) {
-    return never;
-  }
-}
-
-Seconds Timer::time(const Plan& plan, std::string_view selector, Bytes bytes, Seconds limit) {
+// Equal for plans that send the same messages. A library may choose other phases on some of the nodes.
+std::string Timer::describe(const Plan& plan, const Candidate& candidate, Bytes bytes) const {
   const Shape& shape = plan.shape();
   const Spec& spec = plan.decision().spec;
   const Collective kind = spec.phases.empty() ? regular_form(shape.collective) : shape.collective;
-  const std::string key =
-      fmt::format("{} {} {} {} {} {} {}", name_of(kind), spec.text(), shape.size(), shape.layout.most_per_node(), bytes,
-                  shape.commutative, spec.phases.empty() ? "" : selector);
-  std::unique_lock lock(mutex_);
-  Knowledge& known = known_[key];
-  if (known.seconds == never && known.exceeds < limit) {
-    lock.unlock();
-    const Seconds seconds = simulate(plan, bytes, limit);
-    lock.lock();
-    known.seconds = std::min(known.seconds, seconds);
-    known.exceeds = std::max(known.exceeds, limit);
-  }
-  return known.seconds <= limit ? known.seconds : never;
+  return fmt::format("{} {} {} {} {} {} {:?}", name_of(kind), spec.text(), job().ranks, job().ranks_per_node, bytes,
+                     shape.commutative, spec.phases.empty() ? "" : candidate.library);
 }
 
-Seconds Timer::time(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit) {
-  const std::unique_ptr<Plan> plan = plan_of(candidate, shape(tuning_case, bytes));
-  return plan ? time(*plan, candidate.library, bytes, limit) : never;
+search::Estimate Timer::estimate(const Plan& plan, const std::string& description, Bytes bytes) const {
+  const std::string& answer = memo_->recall("estimate " + description, [&] {
+    const search::Estimate cost = selector_.estimator().estimate(plan, bytes, never, search::Care::careful);
+    return fmt::format("{} {}", cost.seconds, cost.messages);
+  });
+  std::size_t length = 0;
+  const Seconds seconds = std::stod(answer, &length);
+  return {seconds, std::stoll(answer.substr(length))};
+}
+
+Seconds Timer::time(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes, Seconds limit) const {
+  const std::unique_ptr<Plan> planned = plan(tuning_case, candidate, bytes);
+  if (!planned) return never;
+  const std::string description = describe(*planned, candidate, bytes);
+  auto [seconds, messages, is_whole] = estimate(*planned, description, bytes);
+  if (messages <= most_messages_ && seconds <= error_of_an_estimate * limit) {
+    seconds = std::stod(memo_->recall("simulate " + description, [&] {
+      return fmt::format("{}", selector_.estimator().simulate(*planned, bytes, {}).seconds);
+    }));
+  }
+  return seconds <= limit ? seconds : never;
+}
+
+bool Timer::is_estimated(const TuningCase& tuning_case, const Candidate& candidate, Bytes bytes) const {
+  const std::unique_ptr<Plan> planned = plan(tuning_case, candidate, bytes);
+  return planned && estimate(*planned, describe(*planned, candidate, bytes), bytes).messages > most_messages_;
 }
 
 }  // namespace tutti::tune

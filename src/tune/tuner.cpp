@@ -8,7 +8,6 @@
 #include "calibrate/slowest_rank.hpp"
 #include "platform/source.hpp"
 #include "support/error.hpp"
-#include "support/parallel.hpp"
 #include "support/progress.hpp"
 #include "support/text.hpp"
 #include "tune/advice.hpp"
@@ -41,8 +40,9 @@ std::string baseline_of(const TuneRequest& request, const Target& target) {
 
 class Tuner {
  public:
-  explicit Tuner(const TuneRequest& request)
+  Tuner(const TuneRequest& request, Team& team)
       : request_(request),
+        memo_(std::make_shared<Memo>(team)),
         target_(make_target(request.target, request.promises)),
         evidence_(gather_evidence(request.measurements, baseline_of(request, *target_))),
         result_{.baseline = evidence_.library, .notes = evidence_.notes} {}
@@ -62,7 +62,8 @@ class Tuner {
 
     const std::vector<Assignment> assignments = make_assignments(request_, jobs, *target_, evidence_, result_.notes);
     const bool confirms = !request_.launcher.empty();
-    result_.outcomes = sweep(assignments, *target_, timers_, evidence_, settings(request_.wants_rules && !confirms));
+    result_.outcomes =
+        sweep(assignments, *target_, timers_, evidence_, settings(request_.wants_rules && !confirms), *memo_);
     if (request_.wants_gains && request_.candidates.empty()) {
       weigh_promise(jobs, &Promises::commutative, "--commutative");
       weigh_promise(jobs, &Promises::same_types, "--same-types");
@@ -71,9 +72,10 @@ class Tuner {
       estimated_.clear();
       evidence_ = gather_evidence(measure_finalists(result_.outcomes, *target_, request_.launcher), evidence_.library);
       result_.outcomes = sweep(assignments_to_confirm(assignments, evidence_), *target_, timers_, evidence_,
-                               settings(request_.wants_rules));
+                               settings(request_.wants_rules), *memo_);
     }
     compare_with_defaults();
+    note_estimates();
     if (request_.measurements.empty() && !confirms) result_.accuracy = accuracy_note(calibration_, largest_call());
     std::ranges::move(notes_on_gains(result_, request_, evidence_), std::back_inserter(result_.notes));
     result_.measuring_commands = measuring_commands(assignments, *target_, evidence_);
@@ -144,7 +146,9 @@ class Tuner {
       calibration_ = cluster.platform->calibration;
       result_.notes.insert(result_.notes.end(), cluster.notes.begin(), cluster.notes.end());
     }
-    auto timer = std::make_unique<Timer>(std::move(cluster));
+    const std::int64_t most_messages =
+        request_.cluster.exact ? std::numeric_limits<std::int64_t>::max() : request_.most_messages;
+    auto timer = std::make_unique<Timer>(std::move(cluster), most_messages, memo_);
     const Job placed = timer->job();
     return timers_.try_emplace(placed, std::move(timer)).first->first;
   }
@@ -177,7 +181,7 @@ class Tuner {
              bolder->chooses_by_size(collective) == target_->chooses_by_size(collective);
     });
     std::map<Collective, std::vector<double>> gains;
-    for (const Outcome& bold : sweep(assignments, *bolder, timers_, evidence_, settings(false))) {
+    for (const Outcome& bold : sweep(assignments, *bolder, timers_, evidence_, settings(false), *memo_)) {
       const Outcome& safe = *std::ranges::find(result_.outcomes, bold.tuning_case, &Outcome::tuning_case);
       for (std::size_t i = 0; i < bold.findings.size(); ++i) {
         const bool has_no_figure = !knows_default(bold.tuning_case, request_, *target_, evidence_);
@@ -208,15 +212,26 @@ class Tuner {
       selectors.emplace(vendor.name);
     const Estimator estimator(timers_, evidence_);
     Progress progress("timing the defaults", result_.calls.size());
-    parallel_for(result_.calls.size(), [&](std::size_t i) {
+    memo_->divide(result_.calls.size(), [&](std::size_t i) {
       TunedCall& call = result_.calls[i];
       for (const std::string& selector : selectors) {
         const bool has_no_figure = selector == result_.baseline && call.basis == Basis::none;
         call.defaults[selector] =
             has_no_figure ? never : estimator.seconds(call.tuning_case, default_of(selector, "native"), call.bytes);
       }
+      call.is_estimated =
+          call.basis != Basis::measured &&
+          timers_.at(call.tuning_case.job)->is_estimated(call.tuning_case, call.pick.candidate, call.bytes);
       progress.advance(name_of(call.tuning_case.collective));
     });
+  }
+
+  void note_estimates() {
+    const auto estimated = std::ranges::count(result_.calls, true, &TunedCall::is_estimated);
+    if (estimated == 0) return;
+    result_.notes.push_back(fmt::format(
+        "{} of {} times are estimates, since those calls have over {} messages; --messages raises that limit",
+        estimated, result_.calls.size(), request_.most_messages));
   }
 
   void check_measurements() {
@@ -231,7 +246,7 @@ class Tuner {
       }
     }
     const Estimator estimator(timers_, evidence_);
-    parallel_for(candidates.size(), [&](std::size_t i) {
+    memo_->divide(candidates.size(), [&](std::size_t i) {
       auto& [row, simulated] = result_.checked[i];
       simulated = estimator.simulated({row.collective, {row.ranks, row.ranks_per_node}}, *candidates[i], row.bytes);
     });
@@ -239,6 +254,7 @@ class Tuner {
   }
 
   const TuneRequest& request_;
+  std::shared_ptr<Memo> memo_;
   std::unique_ptr<Target> target_;
   Evidence evidence_;
   Tuning result_;
@@ -250,6 +266,11 @@ class Tuner {
 
 }  // namespace
 
-Tuning tune(const TuneRequest& request) { return Tuner(request).run(); }
+Tuning tune(const TuneRequest& request, Team& team) {
+  if (team.size() > 1 && !request.launcher.empty()) {
+    throw InputError("--confirm starts a job of its own, so it cannot run inside one; leave out the outer launcher");
+  }
+  return Tuner(request, team).run();
+}
 
 }  // namespace tutti::tune

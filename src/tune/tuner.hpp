@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/team.hpp"
 #include "tune/request.hpp"
 
 namespace tutti::tune {
@@ -18,6 +19,7 @@ struct TunedCall {
   Timed pick;
   std::map<std::string, Seconds> defaults;  // by selector; those that the request wanted
   Basis basis = Basis::predicted;
+  bool is_estimated = false;  // the pick has too many messages to be simulated
 };
 
 struct CheckedRow {
@@ -36,7 +38,8 @@ struct Tuning {
   std::vector<std::string> measuring_commands;  // for the calls at which only the default was timed
 };
 
-// The result depends on the request alone, and on the real machine if it has a launcher. Throws InputError.
-Tuning tune(const TuneRequest& request);
+// The result depends on the request alone, and on the real machine if it has a launcher. Every process of
+// the team gets it. Throws InputError.
+Tuning tune(const TuneRequest& request, Team& team = alone());
 
 }  // namespace tutti::tune

@@ -1,5 +1,5 @@
 tutti_test(native Tutti::calibrate Tutti::report)
-add_dependencies(native_test tutti)
+add_dependencies(native_test tutti conjugate_gradient)
 
 foreach(abi mpich openmpi)
   if(TARGET Tutti::${abi})

@@ -87,6 +87,31 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(Library, OnRealMpi, ::testing::Values("mpich", "openmpi"),
                          [](const auto& test) { return test.param; });
 
+TEST_P(OnRealMpi, TuneAndSweepGiveTheSameResultOnSeveralProcesses) {
+  const std::string rules = folder_.path("rules.toml");
+  const Words tune = {"tune", "allreduce,bcast", "-np", "6,12", "--ppn", "4", "--bytes", "8,1KiB,64KiB", "-o", rules};
+  const Outcome tuned = run_tutti(tune);
+  const std::string alone = read_text_file(rules, "rules");
+  std::filesystem::remove(rules);
+  const Outcome tuned_together = launch(ranks(3) + tune);
+  EXPECT_EQ(tuned_together.status, 0) << tuned_together.err;
+  EXPECT_THAT(tuned_together.out, AllOf(HasSubstr("allreduce"), tuned.out));
+  EXPECT_EQ(read_text_file(rules, "rules"), alone);
+
+  // Each run names the rank of the job that started it.
+  const std::string logs = folder_.path("logs");
+  const std::string script = "echo by $PMI_RANK$OMPI_COMM_WORLD_RANK; exec $0 32";
+  const Words sweep = {
+      "sweep",  "-np", "2..8",   "--compute", "off", "-j",   "1",
+      "--logs", logs,  "--json", "sh",        "-c",  script, build_path("examples/conjugate_gradient")};
+  const Outcome swept = run_tutti(sweep);
+  const Outcome swept_together = launch(ranks(2) + sweep);
+  EXPECT_EQ(swept_together.status, 0) << swept_together.err;
+  EXPECT_THAT(swept_together.out, AllOf(HasSubstr("simulated_seconds"), swept.out));
+  EXPECT_THAT(read_text_file(logs + "/point-3.log", "log"), HasSubstr("by 0"));
+  EXPECT_THAT(read_text_file(logs + "/point-2.log", "log"), HasSubstr("by 1"));
+}
+
 TEST_P(OnRealMpi, ARecordingReplaysAsTheProgramRunsInSimulation) {
   const std::string recording = folder_.path("job.rec");
   const Words arguments = {"3", "120", "timing"};

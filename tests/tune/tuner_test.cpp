@@ -34,7 +34,7 @@ TEST(Search, ComesCloseToTryingEverything) {
   Timer timer = timer_for(job);
   const Tuning tuning = tune({.collectives = {allreduce, bcast, alltoall}, .jobs = {job}, .sizes = {8, 4 * KiB, MiB}});
   ASSERT_EQ(tuning.calls.size(), 9U);
-  for (const auto& [tuning_case, bytes, pick, defaults, basis] : tuning.calls) {
+  for (const auto& [tuning_case, bytes, pick, defaults, basis, is_estimated] : tuning.calls) {
     EXPECT_DOUBLE_EQ(pick.seconds, timer.time(tuning_case, own(tuning_case.collective, pick.candidate.label), bytes));
     for (const Algorithm& entry : algorithms_of(tuning_case.collective)) {
       EXPECT_LE(pick.seconds, 1.03 * timer.time(tuning_case, candidate_of("", {Spec(entry)}), bytes))
@@ -96,7 +96,7 @@ TEST(Measurements, CorrectTheModelBetweenAndBeyondTheirSizes) {
   for (const char* platform : {"", "infiniband"}) {
     request.cluster.platform = platform;
     request.candidates = names;
-    for (const auto& [tuning_case, bytes, pick, defaults, basis] : tune(request).calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults, basis, is_estimated] : tune(request).calls) {
       for (const std::string& name : names) EXPECT_LE(real(pick.candidate.label, bytes), 1.1 * real(name, bytes));
       EXPECT_NEAR(pick.seconds / real(pick.candidate.label, bytes), 1, 0.3) << platform << bytes;
     }
@@ -181,7 +181,7 @@ TEST(Export, EveryTargetRunsWhatWasPicked) {
     request.promises = {true, true};
     const ReadBack file(request);
     int changed = 0;
-    for (const auto& [tuning_case, bytes, pick, defaults, basis] : file.tuning.calls) {
+    for (const auto& [tuning_case, bytes, pick, defaults, basis, is_estimated] : file.tuning.calls) {
       if (pick.candidate.is_default()) continue;
       const Shape shape = regular_shape(tuning_case.collective, Layout::in_blocks(tuning_case.job.ranks, 2), bytes);
       EXPECT_EQ(Plan(*file.selector, shape).decision().spec.text(),

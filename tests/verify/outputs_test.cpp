@@ -59,12 +59,6 @@ TEST_F(Outputs, NoneReplacesAnInputOrAnotherOutput) {
   EXPECT_FALSE(std::filesystem::exists(folder_.path("new")));
 }
 
-TEST_F(Outputs, MendingUpdatesItsRulesInPlace) {
-  folder_.write("r.toml", "version = 1\n[barrier]\nuse = \"dissemination\"\n");
-  EXPECT_EQ(shell("tutti tune barrier -np 2..4 --ppn 1 --mend r.toml -o r.toml").status, 0);
-  EXPECT_THAT(text_of("r.toml"), HasSubstr("--mend r.toml"));
-}
-
 TEST_F(Outputs, StandardOutputKeepsAllThatIsSentToIt) {
   EXPECT_EQ(shell("tutti tune barrier -np 4 -o /dev/stdout >log").status, 0);
   EXPECT_THAT(text_of("log"), AllOf(HasSubstr("version = 1"), HasSubstr("To use the rules")));

@@ -73,15 +73,8 @@ void* open_mpi_library(const std::string& named) {
   throw InputError("cannot load the launcher's MPI library; give its path with --mpi-library" + failures);
 }
 
-}  // namespace
-
-std::optional<Rank> launcher_rank() {
-  // A batch script has SLURM_PROCID too, but no step.
-  const char* slurm_rank = std::getenv("SLURM_STEP_ID") ? "SLURM_PROCID" : "";
-  return first_number_among({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", slurm_rank});
-}
-
-Stopwatch& start_stopwatch(const std::string& library) {
+// A function of the backend for that library.
+void* backend_entry(const std::string& library, const char* name) {
   void* mpi = open_mpi_library(library);
   const auto found =
       std::ranges::find_if(abi::all, [&](const abi::Abi* abi) { return dlsym(mpi, abi->marker_symbol); });
@@ -91,15 +84,40 @@ Stopwatch& start_stopwatch(const std::string& library) {
   }
   void* backend = dlopen(installed_library((*found)->native_library).c_str(), RTLD_NOW);
   if (backend == nullptr) throw std::runtime_error(dlerror());
+  return dlsym(backend, name);
+}
 
-  // A library that does not understand its launcher runs each process as a job of one rank.
-  const std::optional<Rank> launched = first_number_among({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
-  static Stopwatch* const stopwatch = reinterpret_cast<StartStopwatch*>(dlsym(backend, "tutti_start_stopwatch"))();
-  if (stopwatch->launched_ranks() < launched.value_or(1)) {
-    throw InputError(fmt::format("{} does not belong to this launcher; give the path of its own with --mpi-library",
-                                 stopwatch->library_version()));
-  }
+std::optional<Rank> launched_ranks() {
+  return first_number_among({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+}
+
+// A library that does not understand its launcher runs each process as a job of one rank.
+void check_launcher(Rank ranks, const std::string& library_name) {
+  if (ranks >= launched_ranks().value_or(1)) return;
+  throw InputError(
+      fmt::format("{} does not belong to this launcher; give the path of its own with --mpi-library", library_name));
+}
+
+}  // namespace
+
+std::optional<Rank> launcher_rank() {
+  // A batch script has SLURM_PROCID too, but no step.
+  const char* slurm_rank = std::getenv("SLURM_STEP_ID") ? "SLURM_PROCID" : "";
+  return first_number_among({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", slurm_rank});
+}
+
+Stopwatch& start_stopwatch(const std::string& library) {
+  static Stopwatch* const stopwatch =
+      reinterpret_cast<StartStopwatch*>(backend_entry(library, "tutti_start_stopwatch"))();
+  check_launcher(stopwatch->launched_ranks(), stopwatch->library_version());
   return *stopwatch;
+}
+
+Team& join_team(const std::string& library) {
+  if (!launcher_rank() || launched_ranks() == 1) return alone();
+  static Team* const team = reinterpret_cast<Team* (*)()>(backend_entry(library, "tutti_join_team"))();
+  check_launcher(static_cast<Rank>(team->size()), "the MPI library");
+  return *team;
 }
 
 }  // namespace tutti::native

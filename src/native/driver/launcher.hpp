@@ -4,6 +4,7 @@
 #include <string>
 
 #include "native/stopwatch.hpp"
+#include "support/team.hpp"
 
 namespace tutti::native {
 
@@ -13,5 +14,8 @@ std::optional<Rank> launcher_rank();
 // Loads the MPI library that belongs to the launcher, or the one at `library` if that is given, and starts MPI.
 // The stopwatch is never destroyed. Throws InputError.
 Stopwatch& start_stopwatch(const std::string& library);
+
+// The same for the processes of the job, or else this one alone, without MPI, if no launcher has started several.
+Team& join_team(const std::string& library);
 
 }  // namespace tutti::native

@@ -1,0 +1,1 @@
+tutti_test(search Tutti::search)
