@@ -7,7 +7,7 @@
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, ierror)
   infos = MPI_INFO_NULL
   commands = self
-  words = [character(len=12) :: 'one', ' two words', ' ']
+  words = [character(len=12) :: 'one', 'two words', ' ']
   table(1, :) = [character(len=12) :: 'only', ' ', ' ']
   table(2, :) = words
 

@@ -108,7 +108,8 @@ TEST(Spawning, ChildrenAreInTheDiagnosisAndTheTimelineFromTheirStart) {
   EXPECT_NEAR(on_path[1] + on_path[2], 1, 1e-3);
   EXPECT_NEAR(on_path[3], 1, 1e-3);
   for (const nlohmann::json& event : trace["traceEvents"]) {
-    if (event["name"] == "sleep") sleeps_from[event["tid"].get<int>() - 1] = event["ts"].get<double>() * 1e-6;
+    if (event["name"] == "sleep" && event["dur"] > 0)
+      sleeps_from[event["tid"].get<int>() - 1] = event["ts"].get<double>() * 1e-6;
   }
   EXPECT_NEAR(sleeps_from[2], 1, 1e-3);
   EXPECT_NEAR(sleeps_from[3], 3, 1e-3);

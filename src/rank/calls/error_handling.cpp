@@ -50,6 +50,11 @@ std::string_view error_text(int code) {
     case MPI_ERR_UNKNOWN: return "Unknown error";
     case MPI_ERR_UNSUPPORTED_OPERATION: return "Unsupported operation";
 
+    case MPI_ERR_NAME: return "No such service";
+    case MPI_ERR_PORT: return "Invalid port";
+    case MPI_ERR_SERVICE: return "Invalid service name";
+    case MPI_ERR_SPAWN: return "The processes could not be spawned";
+
     case MPI_ERR_ASSERT: return "Invalid assertion";
     case MPI_ERR_DISP: return "Invalid displacement";
     case MPI_ERR_RMA_SYNC: return "Wrong synchronisation of one-sided calls";
