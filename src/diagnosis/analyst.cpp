@@ -65,15 +65,21 @@ void Analyst::on_command(const world::Posted& command) {
   const Kind kind = command.kind;
   const SiteId site = command.call_site->number;
   Track& track = tracks_[to_size(rank)];
+  if (kind == Kind::thread) return void(track.has_threads = true);
   Stall& stall = track.stall;
   SiteTotals& totals = totals_of(command);
   totals.calls += command.calls_entered;
 
   track.is_blocked = blocks(kind);
-  track.is_outside_mpi = std::exchange(track.awaits_core, kind == Kind::compute) || track.awaits_core || !totals.is_mpi;
+  track.is_outside_mpi = std::exchange(track.awaits_core, kind == Kind::compute) || track.awaits_core ||
+                         !totals.is_mpi || (kind == Kind::wait && command.wait.is_computing);
   const bool is_poll = (kind == Kind::wait && command.wait.is_idle && command.wait.has_polled) ||
                        (kind == Kind::probe && !command.message.is_blocking);
-  const bool is_same_call = command.calls_entered == 0 && site == track.site && command.before.computed == 0;
+  // Threads share one wait, which goes by the call of the first.
+  const bool shares_wait =
+      track.has_threads && (kind == Kind::collect || (kind == Kind::wait && track.collected.empty()));
+  const bool is_same_call =
+      (shares_wait || (command.calls_entered == 0 && site == track.site)) && command.before.computed == 0;
   const bool goes_on_polling = stall.is_polling && track.collected.empty() &&
                                (is_poll || track.is_outside_mpi || (kind == Kind::collect && totals.is_test));
   const bool goes_on = goes_on_polling || (stall.is_open && is_same_call && !starts_operation(kind) &&

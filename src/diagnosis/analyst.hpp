@@ -48,7 +48,8 @@ class Analyst final : public world::RunObserver {
     bool awaits_core = false;
     bool is_blocked = false;
     bool has_finalized = false;
-    SiteId site = 0;  // the latest
+    bool has_threads = false;  // that take turns at MPI: the rank computes while any does, and waits while all do
+    SiteId site = 0;           // the latest
     Stall stall;
     std::vector<world::OperationId> collected;  // in the stall
     std::vector<Dependency> completed;          // likewise

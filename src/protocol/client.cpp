@@ -70,14 +70,29 @@ bool Client::wait_all(Transfers transfers, WaitFields how) {
   return true;
 }
 
-void Client::wait(WaitFields how, Transfers transfers) {
+// Unless it `is_whole`, the list only serves reports.
+std::span<const std::byte> Client::list_pending(Transfers transfers, bool is_whole) {
   constexpr std::size_t most_reported = 8;
   awaited_.clear();
   for (const Transfer* transfer : transfers) {
-    if (how.until != Until::all && awaited_.size() == most_reported) break;
+    if (!is_whole && awaited_.size() == most_reported) break;
     if (!transfer->done) awaited_.push_back(transfer->result.request);
   }
-  post({.kind = Kind::wait, .wait = how}, std::as_bytes(std::span(awaited_)));
+  return std::as_bytes(std::span(awaited_));
+}
+
+void Client::wait(WaitFields how, Transfers transfers) {
+  post({.kind = Kind::wait, .wait = how}, list_pending(transfers, how.until == Until::all));
+}
+
+void Client::report(const ThreadFields& caller, Transfers awaited) {
+  const std::span<const std::byte> list = list_pending(awaited, false);
+  transport_.post({.kind = Kind::thread,
+                   .call = current_call(),
+                   .time = clock_,
+                   .payload_bytes = std::ssize(list),
+                   .caller = caller},
+                  list);
 }
 
 void Client::collect(Transfer& transfer) {

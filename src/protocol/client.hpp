@@ -92,12 +92,19 @@ class Client {
   }
   // Begins a call of an MPI function, which the next commands belong to. The text must stay in place.
   void enter(const char* call, Site site = {}) {
+    go_on_with(call, site);
+    ++calls_entered_;
+  }
+  // For a call that another thread's have interrupted.
+  void go_on_with(const char* call, Site site) {
     if (call != call_name_ || site != site_) call_id_.reset(), calls_entered_ = 0;
     call_name_ = call;
     site_ = site;
-    ++calls_entered_;
   }
   const char* call_name() const { return call_name_; }
+  Site site() const { return site_; }
+  // Leaves the time that has passed to the next command.
+  void report(const ThreadFields& caller, Transfers awaited = {});
 
   // For a command that starts no operation.
   void post(Command command, const Payload& payload = {});
@@ -128,6 +135,7 @@ class Client {
   };
 
   CallId current_call();
+  std::span<const std::byte> list_pending(Transfers transfers, bool is_whole);
 
   Transport& transport_;
   const CallCosts& costs_;

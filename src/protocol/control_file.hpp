@@ -58,6 +58,7 @@ struct ProcessRecord {
   std::atomic<std::int32_t> wait_status;  // valid once it has ended
   std::atomic<std::uint8_t> has_ended;
   std::atomic<std::uint8_t> has_finalized;
+  std::atomic<std::uint8_t> knock;        // a thread wants to call while another waits for the engine
   std::atomic<std::uint8_t> has_aborted;  // the message is in the mailbox
 };
 

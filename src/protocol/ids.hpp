@@ -10,7 +10,7 @@ namespace tutti::protocol {
 // A simulated process: it has a place on the platform, requests and messages. A Rank, by contrast, is a position in
 // one communicator.
 enum class ProcessId : std::int32_t {};
-// A thread that calls MPI: it has a mailbox, a clock and at most one wait.
+// A mailbox, with a clock and at most one wait. The threads of a process take turns at one.
 enum class ThreadId : std::int32_t {};
 // One of a process's unfinished operations. The numbers are dense, and are used again.
 enum class RequestId : std::uint32_t {};

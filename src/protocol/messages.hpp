@@ -40,6 +40,7 @@ enum class Kind : std::uint8_t {
   pack,       // pack: the thread has paid for packing or unpacking. Only when an observer asks for collects
   name_call,  // site_offset; the MPI function and the site that get the next CallId, with a zero byte between
   warn,       // is_urgent; a warning about the program
+  thread,     // caller; the requests that it waits for. Only once several threads of the process have called
 
   // After one of these the thread blocks.
   wait,         // wait; the requests that it is for
@@ -119,12 +120,38 @@ enum class Until : std::uint8_t {
 
 struct WaitFields {
   Until until;
-  bool is_idle : 1;       // the thread has only polled or slept since its last wait
-  bool has_polled : 1;    // and did not only sleep
-  bool has_siblings : 1;  // the process asked for MPI_THREAD_MULTIPLE, and has other threads
-  std::uint32_t polls;    // since its last wait, in a loop that neither computes nor reads the clock
+  bool is_idle : 1;     // the thread has only polled or slept since its last wait
+  bool has_polled : 1;  // and did not only sleep
+
+  // The process has threads outside this wait. So it also ends at the deadline, when one of them knocks, and when
+  // nothing else can happen.
+  bool has_threads : 1;
+  bool is_computing : 1;  // one of them, which has set the deadline
+  bool is_stalled : 1;    // the previous wait ended for nothing
+  bool is_stuck : 1;      // only the engine can wake any of them, so it goes on though nothing can happen
+
+  std::uint32_t polls;  // since its last wait, in a loop that neither computes nor reads the clock
   Seconds patience;
   Seconds lookahead;  // the thread will post nothing for so long after the wait
+  Seconds deadline;
+};
+
+// Says which of a process's threads the commands come from.
+struct ThreadFields {
+  enum class Event : std::uint8_t {
+    enters,   // a call, after `computed` seconds from the time `since`
+    wakes,    // after `slept` seconds from that time
+    goes_on,  // after a wait
+    leaves,   // the call
+    waits,    // in the command's call, and nothing in the process can end that
+  };
+
+  Event event;
+  std::uint32_t number;  // in the order of creation, from 0
+  Seconds since;
+  Seconds computed;  // by itself, or by threads that it has waited for
+  Seconds slept;
+  Seconds own_work;  // since its previous call
 };
 
 // What a process has measured over its life, in this machine's CPU time.
@@ -164,6 +191,7 @@ struct Command {
     SpawnFields spawn;
     PortFields port;
     WaitFields wait;
+    ThreadFields caller;
     ComputationFields computation;
     Context original;
     Seconds work;

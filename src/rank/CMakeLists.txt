@@ -56,8 +56,9 @@ string(REPLACE "global:"
 set(runtime_exports ${CMAKE_CURRENT_BINARY_DIR}/runtime_exports.map)
 file(CONFIGURE OUTPUT ${runtime_exports} CONTENT "${exports}")
 
-file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS client/*.cpp clock/*.cpp compute/*.cpp fold/*.cpp annotations/*.cpp)
-set_source_files_properties(clock/interposed.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS client/*.cpp clock/*.cpp compute/*.cpp fold/*.cpp annotations/*.cpp
+  threads/*.cpp)
+set_source_files_properties(clock/interposed.cpp threads/interposed.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 tutti_rank_part(tutti_rank_runtime ${runtime_sources})
 target_include_directories(tutti_rank_runtime PRIVATE annotations/include)
 file(GLOB_RECURSE object_sources CONFIGURE_DEPENDS objects/*.cpp)

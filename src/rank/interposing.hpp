@@ -8,10 +8,10 @@
 namespace tutti::rank {
 
 inline void* next_definition(const char* name) {
-  // Before glibc 2.36, dlsym gives the oldest version, whose condition variables have another layout.
-  void* const current =
-      std::string_view(name) == "pthread_cond_timedwait" ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : nullptr;
-  return current != nullptr ? current : dlsym(RTLD_NEXT, name);
+  // Before glibc 2.36, dlsym finds the oldest of a function's versions, whose condition variables are another type.
+  void* const modern =
+      std::string_view(name).starts_with("pthread_cond_") ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : nullptr;
+  return modern != nullptr ? modern : dlsym(RTLD_NEXT, name);
 }
 
 // The definition that the program would have used, of a function that this library defines too.

@@ -1,16 +1,19 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "world/observer.hpp"
 
 namespace tutti::trace {
 
-// A stretch of one rank's time. Spans of a rank come in order and do not overlap.
+// A stretch of one thread's time. Spans of a thread come in order and do not overlap.
 struct TimeSpan {
   enum class Activity : std::uint8_t { computation, sleep, collective, other_call };
 
   Rank rank;
+  std::uint32_t thread;
   Activity activity;
   std::string_view name;  // the MPI call, "computation" or "sleep"
   Seconds begin;
@@ -45,11 +48,17 @@ class SpanObserver : public world::RunObserver {
     bool is_computing = false;  // the wait is for a shared core
     std::string algorithm;
     Bytes bytes = 0;
+    std::optional<std::uint32_t> caller{};  // in a rank's first track, once its threads take turns
   };
-  void end_span(Rank rank, TimeSpan::Activity activity, std::string_view name, Seconds end);
-  void end_call(Rank rank, Seconds end);
+  using TrackId = std::pair<Rank, std::uint32_t>;
+
+  Track& track_of(TrackId id) { return id.second == 0 ? tracks_[to_size(id.first)] : other_threads_[id]; }
+  void on_thread_event(const world::Posted& command);
+  void end_span(TrackId id, TimeSpan::Activity activity, std::string_view name, Seconds end);
+  void end_call(TrackId id, Seconds end);
 
   std::vector<Track> tracks_;
+  std::map<TrackId, Track> other_threads_;
 };
 
 }  // namespace tutti::trace

@@ -23,11 +23,11 @@ Timeline::Timeline(const Platform& platform, const Placement& placement, bool wi
   for (Rank rank = 0; rank < std::ssize(placement); ++rank) add_track(rank, fmt::format("rank {}", rank));
 }
 
-void Timeline::add_track(Rank rank, const std::string& name) {
+void Timeline::add_track(Rank rank, const std::string& name, std::uint32_t thread) {
   if (const HostId host = placement_[to_size(rank)]; named_hosts_.insert(host).second)
     add_event('M', "process_name", rank, 0, fmt::format(R"("args":{{"name":{}}})", quoted(platform_.host_name(host))));
-  add_event('M', "thread_name", rank, 0, fmt::format(R"("args":{{"name":"{}"}})", name));
-  add_event('M', "thread_sort_index", rank, 0, fmt::format(R"("args":{{"sort_index":{}}})", rank));
+  add_event('M', "thread_name", rank, 0, fmt::format(R"("args":{{"name":"{}"}})", name), thread);
+  add_event('M', "thread_sort_index", rank, 0, fmt::format(R"("args":{{"sort_index":{}}})", rank), thread);
 }
 
 void Timeline::on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) {
@@ -43,20 +43,28 @@ const std::string& Timeline::quoted(std::string_view text) {
 }
 
 // Perfetto takes process and thread 0 for the kernel's idle task, so both count from 1.
-void Timeline::add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more) {
+void Timeline::add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more,
+                         std::uint32_t thread) {
   if (is_cut_short()) return;
   fmt::format_to(std::back_inserter(text_),
                  "\n"
                  R"({{"ph":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},{}}},)",
-                 phase, quoted(name), placement_[to_size(rank)] + 1, rank + 1, in_microseconds(time), more);
+                 phase, quoted(name), placement_[to_size(rank)] + 1,
+                 thread == 0 ? rank + 1 : thread_tracks_.at({rank, thread}), in_microseconds(time), more);
 }
 
 void Timeline::on_span(const TimeSpan& span) {
+  constexpr Rank first_thread_track = 1 << 28;
+  const Rank next_track = first_thread_track + static_cast<Rank>(thread_tracks_.size());
+  if (span.thread > 0 && thread_tracks_.try_emplace({span.rank, span.thread}, next_track).second)
+    add_track(span.rank, fmt::format("rank {}, thread {}", span.rank, span.thread), span.thread);
   const std::string extent = fmt::format(R"("dur":{:.3f})", in_microseconds(span.end) - in_microseconds(span.begin));
-  if (span.activity != TimeSpan::Activity::collective) return add_event('X', span.name, span.rank, span.begin, extent);
+  if (span.activity != TimeSpan::Activity::collective)
+    return add_event('X', span.name, span.rank, span.begin, extent, span.thread);
   add_event('X', span.name, span.rank, span.begin,
-            fmt::format(R"({},"args":{{"algorithm":{},"bytes":{}}})", extent, quoted(span.algorithm), span.bytes));
-  add_event('X', span.algorithm, span.rank, span.begin, extent);
+            fmt::format(R"({},"args":{{"algorithm":{},"bytes":{}}})", extent, quoted(span.algorithm), span.bytes),
+            span.thread);
+  add_event('X', span.algorithm, span.rank, span.begin, extent, span.thread);
 }
 
 void Timeline::on_exit(const world::CallArguments& own, const world::CollectiveRun& call, Seconds now) {

@@ -8,7 +8,8 @@
 
 namespace tutti::trace {
 
-// Records a run in the Trace Event format, which Perfetto opens: a track for each rank, grouped by host.
+// Records a run in the Trace Event format, which Perfetto opens: a track for each rank and each of its threads, grouped
+// by host.
 class Timeline final : public SpanObserver {
  public:
   // Past this size the rest of the run is left out, since viewers could not open it.
@@ -26,8 +27,9 @@ class Timeline final : public SpanObserver {
 
  private:
   void on_span(const TimeSpan& span) override;
-  void add_track(Rank rank, const std::string& name);
-  void add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more);
+  void add_track(Rank rank, const std::string& name, std::uint32_t thread = 0);
+  void add_event(char phase, std::string_view name, Rank rank, Seconds time, std::string_view more,
+                 std::uint32_t thread = 0);
   const std::string& quoted(std::string_view text);
 
   const Platform& platform_;
@@ -36,6 +38,7 @@ class Timeline final : public SpanObserver {
   bool with_messages_;
   std::string text_;
   std::uint64_t next_id_ = 1;
+  std::map<std::pair<Rank, std::uint32_t>, Rank> thread_tracks_;  // numbered above all ranks
   std::map<std::string, std::string, std::less<>> quoted_;
 };
 

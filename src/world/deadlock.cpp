@@ -15,33 +15,50 @@ class WaitDescriber {
     const RequestTable::ProcessState& process = world_.requests_.of(id);
     const RequestTable::ThreadState& thread = world_.requests_.of(main_thread_of(id));
     const Posted& wait = thread.wait;
-    const bool polls = wait.kind == Kind::wait && wait.wait.is_idle && wait.wait.has_polled;
+    const bool polls = wait.kind == Kind::wait && ((wait.wait.is_idle && wait.wait.has_polled) || wait.wait.is_stalled);
     if (world_.jobs_.has_left(id)) return "past MPI_Finalize";
     if (wait.call_name.empty()) return "running, and has not waited in MPI yet";
     if (!thread.is_waiting && !polls) return fmt::format("running, after {}", wait.call_name);
 
-    std::vector<std::string> awaited;
-    if (polls && process.failed_probe) awaited.push_back(describe({*process.failed_probe}));
-    for (const RequestId request : thread.awaited) {
-      if (process.requests[request].is_pending) awaited.push_back(describe(process.requests[request]));
-    }
-    std::string text = fmt::format("in {}", wait.call_name);
-    constexpr std::size_t most_named = 2;
-    for (std::size_t i = 0; i < std::min(awaited.size(), most_named); ++i)
-      text += fmt::format("{} {}", i == 0 ? ", waiting for" : " and", awaited[i]);
-    if (awaited.size() > most_named) text += " and more";
+    std::vector<std::string> probed;
+    if (polls && process.failed_probe) probed.push_back(describe({*process.failed_probe}));
+    const bool has_threads = !process.stuck_threads.empty();
+    std::string text =
+        has_threads ? describe_threads(process) : describe_call(process, wait.call_name, thread.awaited, probed);
     if (wait.kind != Kind::wait) return text;
     if (const auto& unexpected = world_.messages_.unexpected(id); !unexpected.empty()) {
       const PointToPoint::Message& first = unexpected.begin()->second;
-      text += fmt::format("; a message from {} {} is unmatched", peer(rank, first.sender),
-                          envelope(first.result.tag, first.context));
+      text += fmt::format("{}a message from {} {} is unmatched", has_threads ? "\n    " : "; ",
+                          peer(rank, first.sender), envelope(first.result.tag, first.context));
     }
-    if (wait.wait.has_siblings)
-      text += "; its other threads cannot call MPI meanwhile, since MPI_THREAD_MULTIPLE is not supported";
     return text;
   }
 
  private:
+  std::string describe_call(const RequestTable::ProcessState& process, std::string_view call,
+                            std::span<const RequestId> requests, std::vector<std::string> awaited = {}) {
+    for (const RequestId request : requests) {
+      if (process.requests[request].is_pending) awaited.push_back(describe(process.requests[request]));
+    }
+    std::string text = fmt::format("in {}", call);
+    constexpr std::size_t most_named = 2;
+    for (std::size_t i = 0; i < std::min(awaited.size(), most_named); ++i)
+      text += fmt::format("{} {}", i == 0 ? ", waiting for" : " and", awaited[i]);
+    if (awaited.size() > most_named) text += " and more";
+    return text;
+  }
+
+  std::string describe_threads(const RequestTable::ProcessState& process) {
+    constexpr std::size_t most_lines = 6;
+    std::vector<RequestTable::StuckThread> threads = process.stuck_threads;
+    std::ranges::sort(threads, {}, &RequestTable::StuckThread::number);
+    std::string text = "waiting in every thread:";
+    for (const auto& [number, call, awaited] : std::span(threads).first(std::min(threads.size(), most_lines)))
+      text += fmt::format("\n    thread {} is {}", number, describe_call(process, call, awaited));
+    if (threads.size() > most_lines) text += fmt::format("\n    and {} more threads", threads.size() - most_lines);
+    return text;
+  }
+
   std::string describe(const RequestTable::Request& request) {
     const Posted& command = request.command;
     const auto message = [&](std::string_view text) {

@@ -32,6 +32,7 @@ class Engine final : UserOperations, JobStarter {
   void run() {
     while (!world_.has_finished()) {
       const Seconds horizon = collect();
+      if (std::exchange(listens_for_knocks_, false)) answer_knocks();
       bool has_advanced = false;
       for (; world_.advance(horizon); has_advanced = true) {
         if (++instants_ % 256 == 0) look_around();
@@ -76,6 +77,14 @@ class Engine final : UserOperations, JobStarter {
     });
     if (!blocked_.empty() && supervisor_.relay_output(blocked_)) has_output_ = true;
     return horizon;
+  }
+
+  // A thread that was waiting for something outside its process wants to call MPI, while another waits here.
+  void answer_knocks() {
+    for (Rank rank = 0; rank < world_.processes(); ++rank) {
+      const ProcessId process = protocol::process_of(rank);
+      if (mailboxes_.record(process).knock != 0) world_.interrupt(main_thread_of(process));
+    }
   }
 
   void collect_all(ThreadId thread) {
@@ -186,6 +195,7 @@ class Engine final : UserOperations, JobStarter {
     const bool thorough = now > next_look_;
     supervisor_.check(thorough);
     if (!thorough) return;
+    listens_for_knocks_ = true;
     next_look_ = now + 20ms + 10us * world_.processes();
     progress_.show(readable_seconds(world_.simulation().now()));
 
@@ -220,6 +230,7 @@ class Engine final : UserOperations, JobStarter {
   std::vector<ProcessId> blocked_;
   bool reads_cpu_clocks_ = false;
   bool has_output_ = false;
+  bool listens_for_knocks_ = false;
   protocol::Spinner spinner_;
   Progress progress_{"simulated", 0, Progress::Place::right_margin};
   std::uint64_t instants_ = 0;

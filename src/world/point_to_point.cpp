@@ -138,13 +138,15 @@ void PointToPoint::await_message(RequestTable::Request& request) {
 
 std::uint64_t PointToPoint::offer(ProcessId receiver, Message&& message) {
   MatchQueues& queues = queues_[receiver];
-  auto first = queues.posted.end();
-  for (const MatchKey& pattern : patterns_of(queues, message, 0)) {
-    const auto found = earliest(queues.posted, pattern);
-    if (found != queues.posted.end() && (first == queues.posted.end() || found->first.place < first->first.place))
-      first = found;
-  }
-  if (first != queues.posted.end()) {
+  // A probe leaves it to the other threads' probes and receives.
+  for (;;) {
+    auto first = queues.posted.end();
+    for (const MatchKey& pattern : patterns_of(queues, message, 0)) {
+      const auto found = earliest(queues.posted, pattern);
+      if (found != queues.posted.end() && (first == queues.posted.end() || found->first.place < first->first.place))
+        first = found;
+    }
+    if (first == queues.posted.end()) break;
     const RequestId request = queues.posted.extract(first).mapped();
     if (match(requests_.of(receiver).requests[request].command, message)) return 0;
   }

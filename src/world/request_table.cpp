@@ -59,6 +59,7 @@ void RequestTable::count_event(ThreadId thread) {
   ThreadState& state = threads_[thread];
   if (state.missing == 0 || --state.missing > 0) return;
   if (state.wait.wait.until == Until::news) waits_for_news_.erase({state.wait.time + state.wait.wait.patience, thread});
+  if (state.wait.wait.has_threads) deadlines_.erase({state.wait.wait.deadline, thread});
   ready.push_back(thread);
 }
 
@@ -82,6 +83,10 @@ void RequestTable::wait(const Posted& command, std::span<const RequestId> reques
     thread.missing = until == Until::any || process.arrivals == process.arrivals_told ? 1 : 0;
   }
   if (thread.missing == 0) return ready.push_back(command.thread);
+  if (command.wait.has_threads) {
+    require_sane(command.wait.deadline >= 0, command.process);
+    if (command.wait.deadline < never) deadlines_.emplace(command.wait.deadline, command.thread);
+  }
   if (until != Until::news) return;
   require_sane(command.wait.patience >= 0, command.process);
   waits_for_news_.emplace(command.time + command.wait.patience, command.thread);
@@ -92,6 +97,35 @@ bool RequestTable::end_waits_for_news(Seconds time) {
   while (!waits_for_news_.empty() && waits_for_news_.begin()->first <= time)
     count_event(waits_for_news_.begin()->second);
   return ready.size() > before;
+}
+
+void RequestTable::note_stuck_thread(const Posted& command, std::span<const RequestId> requests) {
+  ProcessState& process = processes_[command.process];
+  require_sane(std::ranges::all_of(requests, [&](RequestId id) { return process.requests.has(id); }), command.process);
+  process.stuck_threads.push_back({command.caller.number, command.call_name, {requests.begin(), requests.end()}});
+}
+
+void RequestTable::reach_next_deadline() {
+  for (const Seconds deadline = next_deadline(); next_deadline() == deadline;) {
+    const ThreadId thread = deadlines_.begin()->second;
+    threads_[thread].ended_at = deadline;
+    interrupt(thread);
+  }
+}
+
+void RequestTable::interrupt(ThreadId thread) {
+  ThreadState& state = threads_[thread];
+  if (state.missing == 0 || !state.wait.wait.has_threads) return;
+  state.missing = 1;
+  state.wait.wait.lookahead = 0;
+  count_event(thread);
+}
+
+bool RequestTable::interrupt_those_not_stuck() {
+  for (const ThreadState& thread : threads_) {
+    if (thread.missing > 0 && !thread.wait.wait.is_stuck) interrupt(thread.wait.thread);
+  }
+  return !ready.empty();
 }
 
 // Results come in the order in which they ended, so paying for one overlaps with waiting for the next.
@@ -111,7 +145,8 @@ Seconds RequestTable::settle(ThreadId id) {
   }
   for (const RequestId request : thread.awaited) process.requests[request].is_awaited = false;
   thread.is_waiting = false;
-  return std::max(clock, simulation_.now());
+  process.stuck_threads.clear();
+  return std::max({clock, simulation_.now(), thread.ended_at});
 }
 
 }  // namespace tutti::world

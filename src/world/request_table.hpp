@@ -25,13 +25,21 @@ class RequestTable {
     Seconds computed_before = 0;
   };
 
+  // One of a process's threads, none of which can go on.
+  struct StuckThread {
+    std::uint32_t number;
+    std::string_view call_name;
+    std::vector<RequestId> awaited;
+  };
+
   struct ProcessState {
     IdVector<RequestId, Request> requests;
     std::vector<Completion> completions;  // that the process has not been told of, in order
     std::uint64_t arrivals = 0;           // of messages before their receives
     std::uint64_t arrivals_told = 0;
     Seconds computed = 0;
-    std::optional<Posted> failed_probe;  // its latest, if it has only polled since
+    std::optional<Posted> failed_probe;      // its latest, if it has only polled since
+    std::vector<StuckThread> stuck_threads;  // during its present wait
   };
 
   struct ThreadState {
@@ -39,6 +47,7 @@ class RequestTable {
     std::vector<RequestId> awaited;
     std::size_t missing = 0;  // events that the wait still needs
     bool is_waiting = false;
+    Seconds ended_at = 0;  // the deadline, once one has ended a wait
   };
 
   RequestTable(const Simulation& simulation, const Observers& observers);
@@ -64,6 +73,15 @@ class RequestTable {
   void wait(const Posted& command, std::span<const RequestId> requests);
   // Ends the waits for news whose patience has run out by `time`. Says whether there were any.
   bool end_waits_for_news(Seconds time);
+  void note_stuck_thread(const Posted& command, std::span<const RequestId> requests);
+
+  // These are for the waits of processes that have other threads.
+  Seconds next_deadline() const { return deadlines_.empty() ? never : deadlines_.begin()->first; }
+  void reach_next_deadline();
+  void interrupt(ThreadId thread);
+  // For when nothing else can happen. Says whether there were any.
+  bool interrupt_those_not_stuck();
+
   // Ends a wait that is over, and gives the thread's clock. After a wait for all, that includes their overheads.
   Seconds settle(ThreadId thread);
 
@@ -81,6 +99,7 @@ class RequestTable {
   IdVector<ProcessId, ProcessState> processes_;
   IdVector<ThreadId, ThreadState> threads_;
   std::set<std::pair<Seconds, ThreadId>> waits_for_news_;  // by the end of their patience
+  std::set<std::pair<Seconds, ThreadId>> deadlines_;
 };
 
 }  // namespace tutti::world

@@ -128,6 +128,9 @@ void World::execute(Posted& command, Piece payload) {
     case wait:
     case make_room:
       return requests_.wait(command, payload.as<RequestId>());
+    case thread:
+      if (command.caller.event != protocol::ThreadFields::Event::waits) return;
+      return requests_.note_stuck_thread(command, payload.as<RequestId>());
     case direct:
     case collect:
     case pack:
@@ -162,21 +165,29 @@ void World::note_activity(Posted& command) {
       command.wait.until = protocol::Until::news;
       command.wait.patience = std::numeric_limits<Seconds>::max();
     }
-  } else if (command.kind != Kind::probe && command.kind != Kind::compute && !blocks(command.kind)) {
+  } else if (command.kind != Kind::probe && command.kind != Kind::compute && command.kind != Kind::thread &&
+             !blocks(command.kind)) {
     ++active_commands_;
     requests_.of(command.process).failed_probe.reset();
   }
 }
 
 bool World::advance(Seconds horizon) {
-  if (simulation_.advance(ready().empty() ? horizon : simulation_.now())) return true;
+  const Seconds deadline = requests_.next_deadline();
+  if (simulation_.advance(ready().empty() ? std::min(horizon, deadline) : simulation_.now())) return true;
+  if (deadline < never && deadline <= horizon && ready().empty()) {
+    // Another thread's sleeps must not keep a message held back for ever.
+    constexpr std::uint64_t deadlines_between_raises = 256;
+    if (++deadlines_reached_ % deadlines_between_raises == 0) flow_control_.raise_limits();
+    return requests_.reach_next_deadline(), true;
+  }
   if (horizon != never || !ready().empty()) return false;
   if (flow_control_.raise_limits() || windows_.grant_out_of_turn()) return true;
   if (is_past_poll_limit() && idle_.activity == activity()) {
     throw RunFailure(
         fmt::format("deadlock: {} polls in a row found nothing (--poll-limit):{}", poll_limit_, describe_waits()));
   }
-  return requests_.end_waits_for_news(never);
+  return requests_.end_waits_for_news(never) || requests_.interrupt_those_not_stuck();
 }
 
 World::Resumed World::resume(ThreadId thread) {
@@ -198,7 +209,8 @@ bool World::only_polls() const {
   bool some_poll = false;
   for (Rank rank = 0; rank < processes(); ++rank) {
     const RequestTable::ThreadState& thread = requests_.of(main_thread_of(protocol::process_of(rank)));
-    const bool polls = thread.wait.kind == Kind::wait && thread.wait.wait.is_idle && thread.wait.wait.has_polled;
+    const protocol::WaitFields& how = thread.wait.wait;
+    const bool polls = thread.wait.kind == Kind::wait && ((how.is_idle && how.has_polled) || how.is_stalled);
     if (!polls && !thread.is_waiting && thread.wait.kind != Kind::finalize) return false;
     some_poll = some_poll || polls;
   }

@@ -28,6 +28,9 @@ class World final : MessageObserver {
   // The threads whose waits are over, in that order. Whoever resumes them clears it.
   std::vector<ThreadId>& ready() { return requests_.ready; }
 
+  // Ends the wait early, if it is one that other threads of the process may end.
+  void interrupt(ThreadId thread) { requests_.interrupt(thread); }
+
   struct Resumed {
     protocol::Resumption resumption;
     std::span<Completion> completions;  // until the next call
@@ -102,6 +105,7 @@ class World final : MessageObserver {
   CallSites call_sites_;
   std::vector<Completion> told_;
   std::uint64_t active_commands_ = 0;
+  std::uint64_t deadlines_reached_ = 0;
   struct {
     std::uint64_t activity, waits;
     std::int64_t polls;

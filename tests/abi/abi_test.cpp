@@ -35,6 +35,7 @@ void expect_conformance(const std::string& program) {
   const Outcome outcome = run_tutti({"run", "-np", "4", "--ppn", "2", "--compute", "off", program});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("collectives: passed"), Not(HasSubstr("FAILED"))));
+  EXPECT_THAT(run_tutti({"run", "-np", "2", program, "threads"}).out, HasSubstr("threads: passed"));
 }
 
 class EachAbi : public ::testing::TestWithParam<std::string> {

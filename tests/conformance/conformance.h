@@ -10,7 +10,7 @@ extern int world_rank, world_size;
 // The ranks before and after this one in a ring.
 extern int left, right;
 
-extern int failures;
+extern _Atomic int failures;
 // Printed with a failure, to tell the cases of a loop apart.
 extern char current_case[200];
 
@@ -64,6 +64,7 @@ void test_files(void);
 void test_file_access(void);
 void test_file_representations(void);
 void test_errors(void);
+void test_threads(void);
 void test_spawning(void);
 void test_ports(void);
 void test_joining(void);

@@ -11,26 +11,39 @@ char current_case[200];
 bool is_mpich_4_0, is_mpich_family, is_intel_mpi, is_open_mpi, is_tutti;
 MPI_Comm numbering;
 
-int failures;
-static long checks;
+_Atomic int failures;
+static _Atomic long checks;
 
 static const struct {
   const char* name;
   void (*run)(void);
   bool creates_processes;
 } sections[] = {
-    {"collectives", test_collectives},       {"collective_forms", test_collective_forms},
-    {"point_to_point", test_point_to_point}, {"requests", test_requests},
-    {"datatypes", test_datatypes},           {"operations", test_operations},
-    {"communicators", test_communicators},   {"intercommunicators", test_intercommunicators},
-    {"topologies", test_topologies},         {"windows", test_windows},
-    {"window_access", test_window_access},   {"window_epochs", test_window_epochs},
-    {"attributes", test_attributes},         {"sessions", test_sessions},
-    {"partitioned", test_partitioned},       {"generalised_requests", test_generalised_requests},
-    {"mpi_4_1", test_additions_of_mpi_4_1},  {"files", test_files},
-    {"file_access", test_file_access},       {"file_representations", test_file_representations},
-    {"spawning", test_spawning, true},       {"ports", test_ports, true},
-    {"joining", test_joining, true},         {"errors", test_errors},
+    {"collectives", test_collectives},
+    {"collective_forms", test_collective_forms},
+    {"point_to_point", test_point_to_point},
+    {"requests", test_requests},
+    {"datatypes", test_datatypes},
+    {"operations", test_operations},
+    {"communicators", test_communicators},
+    {"intercommunicators", test_intercommunicators},
+    {"topologies", test_topologies},
+    {"windows", test_windows},
+    {"window_access", test_window_access},
+    {"window_epochs", test_window_epochs},
+    {"attributes", test_attributes},
+    {"sessions", test_sessions},
+    {"partitioned", test_partitioned},
+    {"generalised_requests", test_generalised_requests},
+    {"mpi_4_1", test_additions_of_mpi_4_1},
+    {"files", test_files},
+    {"file_access", test_file_access},
+    {"file_representations", test_file_representations},
+    {"spawning", test_spawning, true},
+    {"ports", test_ports, true},
+    {"joining", test_joining, true},
+    {"errors", test_errors},
+    {"threads", test_threads},
 };
 
 void check(bool passed, const char* text, const char* file, int line) {
@@ -75,7 +88,9 @@ int main(int argc, char** argv) {
   const bool is_child = argc > 2 && strcmp(argv[1], "--child") == 0;
   for (int i = 1; i < argc && !is_child; ++i) wanted[find_section(argv[i])] = true;
 
-  MPI_Init(&argc, &argv);
+  // Libraries run other code at this level, so the section has to be named.
+  const int threads = find_section("threads");
+  wanted[threads] ? MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0}) : MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world_size);
   left = (world_rank + world_size - 1) % world_size;
@@ -91,7 +106,7 @@ int main(int argc, char** argv) {
   if (is_child) play_child(argv[2], argv + 3);
 
   for (int i = 0; i < LENGTH(sections); ++i) {
-    if (argc > 1 ? !wanted[i] : sections[i].creates_processes && !is_tutti) continue;
+    if (argc > 1 ? !wanted[i] : i == threads || (sections[i].creates_processes && !is_tutti)) continue;
     const int failures_before = failures;
     checks = 0;
     current_case[0] = '\0';

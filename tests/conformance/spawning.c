@@ -34,7 +34,7 @@ MPI_Comm spawn_role(const char* role, int processes, MPI_Comm parents) {
 // Both groups call it.
 void part_from(MPI_Comm* inter, bool is_parent) {
   int others_failures = -1;
-  MPI_Allreduce(&failures, &others_failures, 1, MPI_INT, MPI_SUM, *inter);
+  MPI_Allreduce(&(int){failures}, &others_failures, 1, MPI_INT, MPI_SUM, *inter);
   if (is_parent) CHECK_EQUAL(others_failures, 0);
   MPI_Comm_disconnect(inter);
   CHECK(*inter == MPI_COMM_NULL);

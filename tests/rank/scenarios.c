@@ -115,7 +115,7 @@ static void* sum_ranks(void* unused) {
 static void threads(void) {
   int level;
   MPI_Query_thread(&level);
-  REQUIRE(level == MPI_THREAD_SERIALIZED);
+  REQUIRE(level == MPI_THREAD_MULTIPLE);
   for (int i = 0; i < 20; ++i) {
     pthread_t thread;
     pthread_create(&thread, NULL, sum_ranks, NULL);

@@ -145,6 +145,8 @@ def entry_point(function: Function, body: Body, form: str) -> str:
         contexts = [p for p in function.parameters if p.type in ERROR_CONTEXTS and p.indirections == 0]
         subject = f"subject_of_call<{OBJECTS[contexts[0].type]}>({contexts[0].name})" if contexts else "{}"
         call = f'enter<EntryKind::{kind}>("{function.name}", {subject}, [&] {{ return {call}; }})'
+    elif function.result != "double":  # a conversion of handles; the clocks need no lock
+        call = f"(tutti::threads::LibraryLock(), {call})"
     return f"{EXPORTED} {function.signature('P')} {{\n  return {call};\n}}"
 
 

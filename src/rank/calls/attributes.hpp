@@ -25,6 +25,7 @@ struct ProgramKeyval final : Keyval {
     void* copied = nullptr;
     int inherited = 0;
     const Handle<Owner> from = handle_of(static_cast<Owner&>(owner));
+    const threads::Unlocked unlocked;
     check("copy", call_copy ? call_copy(from, value, &copied, &inherited)
                             : copy_function(from, number(), state, as_seen_from_c(value), &copied, &inherited));
     if (!inherited) return std::nullopt;
@@ -34,6 +35,7 @@ struct ProgramKeyval final : Keyval {
   void erase(Object& owner, AttributeValue& value) const override {
     if (!delete_function) return;
     const Handle<Owner> from = handle_of(static_cast<Owner&>(owner));
+    const threads::Unlocked unlocked;
     check("delete",
           call_delete ? call_delete(from, value) : delete_function(from, number(), as_seen_from_c(value), state));
   }

@@ -146,6 +146,7 @@ int raise_error(const char* call, ErrorContext* context, const Error& error) {
 }
 
 int raise_current_error(const char* call, Subject subject) {
+  const threads::LibraryLock lock;
   const Error error = current_error(subject);
   if (subject.kind && subject.handle == subject.kind->null) end_run_if_refusal_was_ignored(call);
   ErrorContext* context = error.context.get();

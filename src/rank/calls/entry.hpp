@@ -39,6 +39,8 @@ ErrorContext& null_file();
 
 template <EntryKind kind, class Body>
 [[gnu::always_inline]] inline int enter(const char* call, Subject subject, Body body) {
+  // A communicating call takes the lock itself, once it has stopped the thread's stopwatch.
+  const threads::LibraryLock lock(kind != EntryKind::communicating && threads::has_threads());
   try {
     if (kind != EntryKind::anytime && init_state() != InitState::running) reject_phase();
     if constexpr (kind == EntryKind::communicating) {

@@ -7,7 +7,7 @@
 
 namespace tutti::rank {
 
-inline constexpr int highest_thread_level = MPI_THREAD_SERIALIZED;
+inline constexpr int highest_thread_level = MPI_THREAD_MULTIPLE;
 inline constinit int thread_level = MPI_THREAD_SINGLE;
 
 namespace anytime {

@@ -51,7 +51,9 @@ struct ErrorHandlerCalls {
   static Ref<ErrorHandler> calling(std::function<void(Handle<Owner>, int code)> function) {
     const auto handler = make<ErrorHandler>(false, [function = std::move(function)](ErrorContext& context, int code) {
       auto* const owner = dynamic_cast<Owner*>(&context);
-      function(owner ? handle_of(*owner) : null_handle<Owner>(), code);
+      const Handle<Owner> handle = owner ? handle_of(*owner) : null_handle<Owner>();
+      const threads::Unlocked unlocked;
+      function(handle, code);
     });
     handler->owner_noun = kind_of<Owner>.noun;
     return handler;

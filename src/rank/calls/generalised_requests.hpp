@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/single_threaded.h>
-
 #include "rank/calls/entry.hpp"
 
 namespace tutti::rank {
@@ -26,17 +24,17 @@ class GeneralisedRequest final : public Request {
   // Any thread may call it, even while another waits.
   void complete() {
     if (!is_held_) fail(Fault::request, "the request is complete already");
-    if (is_let_go_) return is_held_ = false, check("free", callbacks.free());
     is_held_ = false;
+    if (is_let_go_) check("free", unlocked(callbacks.free));
   }
 
-  void cancel() override { check("cancel", callbacks.cancel(done())); }
+  void cancel() override { check("cancel", unlocked(callbacks.cancel, done())); }
   Status status() const override { return active() ? queried() : final_status_; }
 
   void let_go() override {
     is_let_go_ = true;
     if (!done()) return abandon();
-    check("free", callbacks.free());
+    check("free", unlocked(callbacks.free));
   }
 
   MPI_Grequest_query_function* query_function;
@@ -50,6 +48,12 @@ class GeneralisedRequest final : public Request {
       [this](bool is_complete) { return cancel_function ? cancel_function(state, is_complete) : 0; }};
 
  private:
+  template <class Callback, class... Arguments>
+  static int unlocked(const Callback& callback, Arguments&&... arguments) {
+    const threads::Unlocked unlocked;
+    return callback(std::forward<Arguments>(arguments)...);
+  }
+
   static std::optional<Error> error_of(const char* callback, int code) {
     if (code == MPI_SUCCESS) return std::nullopt;
     return Error{Fault::other, fmt::format("the request's {} function returned {}", callback, code), {}, code};
@@ -62,7 +66,7 @@ class GeneralisedRequest final : public Request {
   int query_into(Status& result) const {
     MPI_Status status{};
     write_status({&status, ""}, {});
-    const int code = callbacks.query(status);
+    const int code = unlocked(callbacks.query, status);
     result = {to_rank(status.MPI_SOURCE), status.MPI_TAG == MPI_ANY_TAG ? client::any_tag : status.MPI_TAG,
               bytes_in(status), was_cancelled(status)};
     return code;
@@ -75,11 +79,10 @@ class GeneralisedRequest final : public Request {
   }
 
   void post(client::Context /*context*/, bool /*blocking*/) override { is_held_ = true; }
-  bool progress() override { return __libc_single_threaded == 0; }
 
   std::optional<Error> conclude() override {
     const auto of_query = error_of("query", query_into(final_status_));
-    const auto of_free = error_of("free", callbacks.free());
+    const auto of_free = error_of("free", unlocked(callbacks.free));
     return of_query ? of_query : of_free;
   }
 
@@ -94,15 +97,11 @@ inline void Grequest_start(MPI_Grequest_query_function* query, MPI_Grequest_free
   immediate(make<GeneralisedRequest>(query, free, cancel, state), request);
 }
 
-}  // namespace communicating
-
-namespace local {
-
 inline void Grequest_complete(Request& request) {
   auto* const generalised = dynamic_cast<GeneralisedRequest*>(&request);
   if (!generalised) fail(Fault::request, "the request is not from MPI_Grequest_start");
   generalised->complete();
 }
 
-}  // namespace local
+}  // namespace communicating
 }  // namespace tutti::rank

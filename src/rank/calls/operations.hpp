@@ -17,6 +17,7 @@ struct UserFunction {
       MPI_Datatype handle = handle_of(type);
       const Bytes offset = done * type.extent();
       done += length;
+      const threads::Unlocked unlocked;
       if (proxy) {
         proxy(bytes_at(left + offset), bytes_at(right + offset), length, handle, function);
       } else {

@@ -67,7 +67,7 @@ class Completion {
   }
 
   // Says whether there are any.
-  bool find_active() const {
+  bool find_active() {
     active_.clear();
     for (int i = 0; i < count_; ++i) {
       if (Request* request = active_at(i)) active_.push_back(request);
@@ -103,7 +103,7 @@ class Completion {
     if (first_error_) throw Error{Fault::in_status, first_error_->message, first_error_->context};
   }
 
-  static inline constinit std::vector<Request*> active_;
+  SpareList<Request*> active_;
   int count_;
   Handles<Request> handles_;
   Pointer<MPI_Status> statuses_;

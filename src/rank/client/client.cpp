@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 
 #include <cstdio>
 #include <memory>
@@ -12,8 +11,8 @@
 #include "rank/client/poller.hpp"
 #include "rank/client/site_finder.hpp"
 #include "rank/compute/stopwatch.hpp"
-#include "rank/compute/threads.hpp"
 #include "rank/fold/folded_memory.hpp"
+#include "rank/threads/own_clock.hpp"
 
 namespace tutti::client {
 namespace {
@@ -21,8 +20,21 @@ namespace {
 using protocol::Interval;
 using protocol::Kind;
 using protocol::Until;
+using Event = protocol::ThreadFields::Event;
+using threads::has_threads;
 
 constexpr std::string_view closed_file_message = "the program closed a file that joins it to `tutti run`";
+
+// What a thread has from its first call on.
+struct CallingThread {
+  compute::Stopwatch stopwatch;
+  Poller poller;
+  threads::Arrival arrival{};  // at its present call
+  Seconds unreported_work = 0;
+  bool is_announced = false;  // the engine knows that this call is the thread's
+};
+
+constinit thread_local CallingThread* own = nullptr;
 
 // All that a process has from MPI_Init on.
 struct Attachment final : protocol::ConnectionHost {
@@ -30,10 +42,15 @@ struct Attachment final : protocol::ConnectionHost {
       : mailbox(mailbox),
         costs(header.config.costs),
         connection(header, mailbox, *this),
-        stopwatch(header, mailbox),
-        poller(connection, header.config.measures_computation),
+        denoiser(compute::make_denoiser(header)),
+        turns(connection, record_of(header, launch().process).knock, wants_threads),
         sites(wants_threads),
-        wants_threads(wants_threads) {}
+        first_thread(new_thread()) {}
+
+  CallingThread new_thread() {
+    const protocol::LaunchConfig& config = launch().header->config;
+    return {{config, mailbox, denoiser}, {connection, turns, windows, config.measures_computation}};
+  }
 
   void on_arena_error(int error) override {
     if (error == EFAULT) abort(1, "passed a buffer that is shorter than its count");
@@ -41,7 +58,7 @@ struct Attachment final : protocol::ConnectionHost {
   }
 
   Seconds apply(Transfer& transfer, const std::byte* left, std::byte* right, Count elements) override {
-    return stopwatch.time([&] { transfer.apply(left, right, elements); });
+    return own->stopwatch.time([&] { transfer.apply(left, right, elements); });
   }
 
   std::span<const std::byte> first_folded(std::span<const std::byte> bytes) override {
@@ -52,14 +69,16 @@ struct Attachment final : protocol::ConnectionHost {
   const CallCosts costs;
   protocol::Connection connection;
   protocol::Client& client = connection.client();
-  compute::Stopwatch stopwatch;
-  Poller poller;
+  denoise::Denoiser denoiser;
+  Turns turns;
+  WindowWatch windows;
   SiteFinder sites;
+  CallingThread first_thread;
+  int most_threads = 1;              // that have computed at once
   std::set<Envelope> failed_probes;  // would fail again while no more messages have come than `arrivals`
   std::uint64_t arrivals = 0;
   Seconds computed = 0;
   bool refuses_communication = false;
-  bool wants_threads;
   bool has_finalized = false;
   bool has_counted = false;  // in a spin
 };
@@ -67,35 +86,109 @@ struct Attachment final : protocol::ConnectionHost {
 // Never destroyed, since programs call MPI_Finalize from exit handlers; and not on the heap, which the poller compares.
 alignas(Attachment) constinit std::array<std::byte, sizeof(Attachment)> attachment_memory{};
 constinit Attachment* self = nullptr;
-constinit int call_depth = 0;
+constinit thread_local int call_depth = 0;
 
 protocol::ProcessRecord& own_record() { return record_of(*launch().header, launch().process); }
+
+void add_calling_thread() {
+  static const pthread_key_t at_exit = [] {
+    pthread_key_t key{};
+    pthread_key_create(&key, [](void* /*thread*/) {
+      threads::own_burst = {};
+      delete std::exchange(own, nullptr);
+    });
+    return key;
+  }();
+  own = new CallingThread(self->new_thread());
+  pthread_setspecific(at_exit, own);
+}
+
+void report(protocol::ThreadFields fields) {
+  if (!has_threads() || !self->turns.are_shared()) return;
+  fields.number = threads::this_thread->number;
+  self->client.report(fields);
+  own->is_announced = true;
+}
+
+// A call that only polls goes unreported.
+void announce() {
+  if (own->is_announced || !self->turns.are_shared()) return;
+  const threads::Moment& time = own->arrival.time;
+  report({.event = Event::enters,
+          .since = time.since,
+          .computed = time.computed,
+          .own_work = std::exchange(own->unreported_work, 0)});
+}
 
 // For a command that ends any loop of polls.
 protocol::Client& active_client() {
   if (self->refuses_communication)
     abort(1, std::string(current_call()) + " was called in a sampled loop, whose later turns do not run; move it out");
-  self->poller.reset();
+  own->poller.reset();
+  announce();
   return self->client;
 }
 
-protocol::WaitFields wait_until(Until until) {
-  return {.until = until, .has_siblings = self->wants_threads && __libc_single_threaded == 0};
+// For a wait that the engine ends without letting time pass, so that the other threads lose nothing.
+void ask_engine(protocol::WaitFields how, protocol::Transfers transfers = {}) {
+  self->client.wait(how, transfers);
+  self->connection.block();
 }
 
-void wait_for(Transfer& transfer, protocol::WaitFields how = wait_until(Until::all)) {
+void await(protocol::WaitFields how, protocol::Transfers transfers, std::function<bool()> or_else = {}) {
+  if (threads::this_thread == nullptr) return ask_engine(how, transfers);
+  if (!how.is_idle) announce();
+  self->turns.wait({.wait = how, .transfers = transfers, .or_else = std::move(or_else)});
+  if (!how.is_idle) report({.event = Event::goes_on});
+}
+
+void wait_for(Transfer& transfer, protocol::WaitFields how = {Until::all}) {
   Transfer* const one = &transfer;
-  self->client.wait(how, {&one, 1});
-  self->connection.block();
+  await(how, {&one, 1});
 }
 
 void charge(Seconds work) {
   self->computed += work;
-  self->poller.note_work(work);
+  own->poller.note_work(work);
   if (self->mailbox.cores >= 1 || work == 0) return self->client.spend(&Interval::computed, work);
   Transfer computed;  // only the engine knows who else wants the core
   self->client.start(computed, {.kind = Kind::compute, .work = work});
-  wait_for(computed, {.until = Until::all, .is_idle = true, .has_polled = self->poller.has_polled()});
+  wait_for(computed, {.until = Until::all, .is_idle = true, .has_polled = own->poller.has_polled()});
+}
+
+// Brings the rank's clock to the thread's. Says whether the thread has got the turn.
+bool take_turn(const char* call, const void* site, Seconds work, InCall::Need need) {
+  own->arrival = threads::arrive(work, own->stopwatch.has_blocked());
+  const auto& [time, own_work, workers] = own->arrival;
+  if (self->turns.are_shared() || own != &self->first_thread) own->unreported_work += own_work;
+  self->most_threads = std::max({self->most_threads, workers + 1, self->turns.parked() + 1});
+  const bool is_alone = self->turns.take_if_alone(need == InCall::Need::turn_unless_finalized);
+  own->poller.set_alone(is_alone);
+  if (!is_alone) {
+    self->computed += own_work;
+    own->poller.note_work(own_work);
+    if (need == InCall::Need::turn_if_alone) return false;
+    if (need == InCall::Need::turn) self->turns.wait({time.clock});
+    if (need == InCall::Need::turn_unless_finalized && !self->turns.park({time.clock})) return false;
+  }
+  self->client.enter(call, self->sites.find(call, site));
+  if (is_alone) charge(std::max(0.0, time.clock - self->client.clock()));
+  return true;
+}
+
+void start_burst(bool has_turn) {
+  const Seconds now = self->client.clock();
+  if (has_turn) threads::present.store(now, std::memory_order_relaxed);
+  if (threads::this_thread == nullptr) return own->stopwatch.start(now, true);
+  threads::Moment time = own->arrival.time;
+  if (has_turn) {
+    if (own->is_announced) report({.event = Event::leaves});
+    const bool has_only_polled = !std::exchange(own->is_announced, false) && self->turns.are_shared();
+    time = has_only_polled ? threads::Moment{now, time.since, time.computed} : threads::Moment{now, now};
+    self->turns.give_up();
+  }
+  own->stopwatch.start(time.clock, has_turn && own->poller.is_alone() && !self->turns.are_shared());
+  threads::depart(time);
 }
 
 bool is_known_to_fail(const Envelope& envelope) {
@@ -133,14 +226,26 @@ void attach(bool wants_threads) {
   if (memory == MAP_FAILED) abort(1, closed_file_message);
   self = new (attachment_memory.data())
       Attachment(*launch().header, *static_cast<protocol::Mailbox*>(memory), wants_threads);
-  if (call_depth == 0) self->stopwatch.start(self->client.clock());
+  own = &self->first_thread;
+  threads::LibraryLock::knock_on(own_record().knock);
+  const threads::InLibrary in_library;
+  if (has_threads()) threads::own_thread().takes_turns = true;
+  threads::start_clocks({measures_computation(), self->mailbox.seconds_per_cpu_second,
+                         std::max(1.0, self->mailbox.cores), &self->mailbox.burst.cpu_nanoseconds},
+                        self->client.clock());
+  if (call_depth == 0) start_burst(true);
 }
 
+void allow_threads() { self->turns.allow_multiple(); }
+
 void finalize() {
-  active_client().post({.kind = Kind::finalize, .computation = self->stopwatch.totals()});
+  active_client().post({.kind = Kind::finalize,
+                        .computation = {self->denoiser.measured(), self->denoiser.discounted(), self->most_threads}});
   self->connection.block();
   self->has_finalized = true;
   own_record().has_finalized = 1;
+  threads::stop_clocks();
+  self->turns.close();
 }
 
 void abort(int status, std::string_view message) {
@@ -162,10 +267,7 @@ void warn(std::string_view text, bool is_urgent) {
   if (is_urgent) catch_up();
 }
 
-void catch_up() {
-  self->client.wait(wait_until(Until::now));
-  self->connection.block();
-}
+void catch_up() { ask_engine({Until::now}); }
 
 Rank world_rank() { return world_rank_of(launch().process); }
 const protocol::JobMembership& job() { return own_record().job; }
@@ -175,37 +277,69 @@ std::int32_t host_of(Rank world_rank) { return record_of(*launch().header, proto
 std::string_view host_name() { return self->mailbox.host_name.data(); }
 bool measures_computation() { return launch().header->config.measures_computation; }
 
-InCall::InCall(const char* name, const void* site) {
-  if (call_depth++ > 0 || self == nullptr) return;
-  const Seconds work = self->stopwatch.stop(self->client.clock(), name, site);
-  self->client.enter(name, self->sites.find(name, site));
-  charge(work);
+InCall::InCall(const char* name, const void* site, Need need) {
+  if (call_depth++ > 0 || self == nullptr) {
+    threads::LibraryLock::acquire();
+    return;
+  }
+  const bool is_one_of_many = has_threads() || threads::this_thread != nullptr;
+  if (is_one_of_many) threads::stop_computing();
+  if (own == nullptr) add_calling_thread();
+  own->stopwatch.stop(name, site);
+  threads::LibraryLock::acquire();
+  const Seconds work = own->stopwatch.charge();
+  if (is_one_of_many) {
+    has_turn_ = take_turn(name, site, work, need);
+  } else {
+    self->client.enter(name, self->sites.find(name, site));
+    charge(work);
+  }
 }
 
 InCall::~InCall() {
-  if (--call_depth > 0 || self == nullptr || self->has_finalized) return;
-  charge(self->stopwatch.work_beside_call(self->client.clock()));
-  self->stopwatch.start(self->client.clock());
+  if (--call_depth == 0 && self != nullptr && !self->has_finalized) start_burst(has_turn_);
+  threads::LibraryLock::release();
 }
 
 const char* current_call() { return self->client.call_name(); }
 
+// A clock must not wait for another thread's MPI call.
 Seconds read_clock() {
-  const Seconds now = self->client.clock();
-  self->client.spend(&Interval::polled, self->costs.wtime_seconds);
-  if (self->poller.read_clock())
-    warn("the program watches the clock, which computation does not advance under --compute off", true);
-  return now;
+  if (own == &self->first_thread && threads::LibraryLock::try_acquire()) {
+    const InCall call("MPI_Wtime", nullptr, InCall::Need::turn_if_alone);
+    threads::LibraryLock::release();
+    if (call.has_turn()) {
+      const Seconds now = self->client.clock();
+      self->client.spend(&Interval::polled, self->costs.wtime_seconds);
+      if (own->poller.read_clock())
+        warn("the program watches the clock, which computation does not advance under --compute off", true);
+      return now;
+    }
+  }
+  return threads::read_own_clock(self->costs.wtime_seconds);
 }
 
 Seconds present_clock() { return self->client.clock(); }
 
-void sleep(Seconds duration) {
-  self->client.spend(&Interval::slept, duration);
-  self->poller.sleep(duration);
+Seconds sleep(Seconds duration) {
+  const InCall call("sleep", nullptr, InCall::Need::turn_unless_finalized);
+  if (!call.has_turn()) return duration;
+  const Seconds began = self->client.clock();
+  announce();
+  if (own->poller.is_alone()) {
+    self->client.spend(&Interval::slept, duration);
+  } else {
+    const auto is_cancelled = [thread = threads::this_thread] { return thread->is_cancelled.exchange(false); };
+    if (!self->turns.park({.time = began + duration, .activity = &Interval::slept, .or_else = is_cancelled}))
+      return std::max(0.0, began + duration - self->client.clock());
+  }
+  report({.event = Event::wakes, .since = began, .slept = std::min(duration, self->client.clock() - began)});
+  own->poller.sleep();
+  return 0;
 }
 
 void await_input(int descriptor) {
+  if (!own->poller.is_alone()) return;  // the other threads take the rank's time on
   const Seconds began = self->client.clock();
   pollfd input{descriptor, POLLIN};
   // It waits in reality only while nothing else happens.
@@ -217,15 +351,16 @@ void await_input(int descriptor) {
   }
 }
 
-void join_thread(pthread_t thread, Seconds waited) {
-  const Seconds now = self->client.clock();
-  const Seconds end = compute::take_joined_thread(thread, now, waited);
-  if (end > now && launch().header->config.measures_computation) self->client.spend(&Interval::computed, end - now);
+void compute_for(Seconds duration) {
+  own->arrival.time.computed += duration;
+  if (self->turns.are_shared()) own->unreported_work += duration;
+  if (own->poller.is_alone()) return charge(duration);
+  self->computed += duration;
+  self->turns.wait({self->client.clock() + duration});
 }
 
-void compute_for(Seconds duration) { charge(duration); }
 Seconds computed_so_far() { return self->computed; }
-void charge_cpu_time(bool charges) { self->stopwatch.turn(charges && measures_computation()); }
+void charge_cpu_time(bool charges) { own->stopwatch.turn(charges && measures_computation()); }
 double seconds_per_cpu_second() { return self->mailbox.seconds_per_cpu_second; }
 bool shares_core() { return self->mailbox.cores < 1; }
 bool refuse_communication(bool refuses) { return std::exchange(self->refuses_communication, refuses); }
@@ -248,9 +383,11 @@ Split split_communicator(Context parent, Rank rank, Rank size, int colour, int k
   active_client().start(transfer, {.kind = Kind::split, .context = parent, .split = {rank, colour, key}}, {},
                         std::as_writable_bytes(std::span(members.get(), to_size(size))));
   wait_for(transfer);
+  collect(transfer);
   Split split{transfer.result.context, {members.get(), members.get() + to_size(transfer.result.bytes) / sizeof(Rank)}};
   post_collective(transfer, {parent, {.parameters = {.rank = rank}, .is_blocking = true, .is_internal = true}});
   wait_for(transfer);
+  collect(transfer);
   return split;
 }
 
@@ -303,19 +440,19 @@ void cancel(Transfer& transfer) {
 }
 
 void wait_all(protocol::Transfers transfers) {
-  protocol::WaitFields how = wait_until(Until::all);
-  if (!std::ranges::all_of(transfers, &Transfer::done)) how.lookahead = self->stopwatch.promise();
-  if (active_client().wait_all(transfers, how)) self->connection.block();
+  for (Transfer* transfer : transfers) collect(*transfer);
+  if (!std::ranges::all_of(transfers, &Transfer::done))
+    await({.until = Until::all, .lookahead = own->poller.is_alone() ? own->stopwatch.promise() : 0}, transfers);
 }
 
-void wait_any(protocol::Transfers transfers) {
-  active_client().wait(wait_until(Until::any), transfers);
-  self->connection.block();
+void wait_any(protocol::Transfers transfers, std::function<bool()> or_else) {
+  active_client();
+  await({Until::any}, transfers, std::move(or_else));
 }
 
 void poll(protocol::Transfers transfers) {
   self->client.spend(&Interval::polled, self->costs.test_seconds);
-  self->poller.poll(transfers);
+  own->poller.poll(transfers);
 }
 
 // The time of a call covers a short array.
@@ -345,32 +482,33 @@ void post_lock(Transfer& transfer, Context window, const protocol::LockFields& l
 }
 
 bool is_sent_at_once(Bytes bytes) { return self->costs.completes_at_once(bytes, SendMode::standard); }
-void watch_window(std::span<const std::byte> shared) { self->poller.windows.add(shared); }
-void unwatch_window(std::span<const std::byte> shared) { self->poller.windows.remove(shared); }
+void watch_window(std::span<const std::byte> shared) { self->windows.add(shared); }
+void unwatch_window(std::span<const std::byte> shared) { self->windows.remove(shared); }
 
 void spin(std::optional<Seconds> limit) {
+  if (!own->poller.is_alone()) return catch_up();
   if (limit && measures_computation()) {  // its time has been charged, so the engine need only catch up
-    self->client.wait({.until = Until::now, .is_idle = true});
-    return self->connection.block();
+    return ask_engine({.until = Until::now, .is_idle = true});
   }
   if (limit && !std::exchange(self->has_counted, true)) {
     warn(
         "a loop that only counts has run for 1 s, and is taken to be waiting for a window to change. "
         "If it is only a delay, the run may not repeat");
   }
-  self->poller.spin(limit.value_or(std::numeric_limits<Seconds>::max()));
+  own->poller.spin(limit.value_or(std::numeric_limits<Seconds>::max()));
 }
 
 std::optional<protocol::Result> probe(const Envelope& envelope, bool block, bool claim) {
   if (!block) self->client.spend(&Interval::polled, self->costs.iprobe_seconds);
-  if (!block && is_known_to_fail(envelope)) self->poller.poll({});
+  if (!block && is_known_to_fail(envelope)) own->poller.poll({});
   if (!block && is_known_to_fail(envelope)) return std::nullopt;
   Transfer transfer;
   const protocol::MessageFields message{
       .peer = envelope.peer, .tag = envelope.tag, .is_blocking = block, .claims = claim};
+  if (block) announce();
   self->client.start(transfer, {.kind = Kind::probe, .context = envelope.context, .message = message});
-  wait_for(transfer, block ? wait_until(Until::all)
-                           : protocol::WaitFields{.until = Until::all, .is_idle = true, .has_polled = true});
+  Transfer* const one = &transfer;
+  block ? wait_for(transfer) : ask_engine({.until = Until::all, .is_idle = true, .has_polled = true}, {&one, 1});
   if (transfer.result.ending == protocol::Ending::done) return collect(transfer), transfer.result;
   if (!is_known_to_fail(envelope)) self->failed_probes.insert(envelope);
   return std::nullopt;

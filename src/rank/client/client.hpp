@@ -1,14 +1,14 @@
 #pragma once
 
-#include <pthread.h>
-
+#include <functional>
 #include <optional>
 #include <string>
 
 #include "protocol/client.hpp"
+#include "rank/threads/library_lock.hpp"
 
 // A rank's only way to the engine. It deals in packed bytes and processes, and knows nothing of any MPI ABI.
-// One thread at a time may use it.
+// Any thread may use it inside an InCall, and others go on while it waits.
 namespace tutti::client {
 
 using protocol::any_source;
@@ -23,6 +23,8 @@ using protocol::Transfer;
 bool launched();
 // `wants_threads` if the program asked for MPI_THREAD_MULTIPLE.
 void attach(bool wants_threads);
+// A later session has asked for it.
+void allow_threads();
 // Returns once every rank of the job, and of those connected to it, has called it.
 void finalize();
 // Ends the whole run: the engine prints the message with the rank's number and exits with `status`.
@@ -42,31 +44,39 @@ bool measures_computation();
 
 // Time
 
-// Spans an MPI call that communicates or does real work: the computation before it is charged to the rank, and the
-// time inside is not. Needed around everything below. Nested ones do nothing.
+// Spans an MPI call that communicates or does real work: the computation before it is charged to the thread, and the
+// time inside is not. It holds the library's lock and the thread's turn. Needed around everything below, apart from
+// read_clock() and sleep(). Nested ones do nothing.
 class InCall {
  public:
+  enum class Need : std::uint8_t { turn, turn_unless_finalized, turn_if_alone };
+
   // `site` is the address that the call returns to, or null if that is not known.
-  InCall(const char* name, const void* site);
+  explicit InCall(const char* name, const void* site = nullptr, Need need = Need::turn);
   InCall(const InCall&) = delete;
   InCall& operator=(const InCall&) = delete;
   ~InCall();
+
+  bool has_turn() const { return has_turn_; }
+
+ private:
+  threads::InLibrary in_library_;
+  bool has_turn_ = true;
 };
 
 // The name of the outermost one.
 const char* current_call();
 
-// The simulated time. Reading it takes a little time, so that a loop that watches the clock ends.
+// The thread's simulated time. Reading it takes a little time, so that a loop that watches the clock ends.
 Seconds read_clock();
-// The same for free, and without an InCall. After finalize() it stands still.
+// The rank's, for free. After finalize() it stands still.
 Seconds present_clock();
-void sleep(Seconds duration);
+// Returns what is left if the rank has finalized meanwhile.
+Seconds sleep(Seconds duration);
 // Waits until the other ranks have done all that they do before this one's time.
 void catch_up();
 // Lets the other ranks go on until there is something to read, since one of them may have to write it.
 void await_input(int descriptor);
-// The caller has joined another thread, which took `waited` real seconds.
-void join_thread(pthread_t thread, Seconds waited);
 
 // Computation that the program declares
 
@@ -128,8 +138,9 @@ Count use_storage(Context file, const protocol::StorageFields& access);
 void cancel(Transfer& transfer);
 
 void wait_all(protocol::Transfers transfers);
-// Blocks until some transfer of the process is done, which need not be one of these.
-void wait_any(protocol::Transfers transfers);
+// Blocks until some transfer of the process is done, which need not be one of these, or until another thread has made
+// `or_else` true.
+void wait_any(protocol::Transfers transfers, std::function<bool()> or_else = {});
 // Spends the time of one poll for these transfers, and learns which are done by then.
 void poll(protocol::Transfers transfers);
 // Spends the time of looking through an array of so many requests.

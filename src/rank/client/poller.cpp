@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "rank/compute/threads.hpp"
 #include "rank/interposing.hpp"
 
 namespace tutti::client {
@@ -34,10 +33,11 @@ void Poller::count_round() {
 }
 
 bool Poller::is_spinning() {
-  const SpinDetector::Verdict verdict = detector_.observe(loop_.rounds, client_.clock());
+  const SpinDetector::Verdict verdict = detector_.observe(loop_.rounds, client_.clock(), is_alone_);
   const std::int64_t most_rounds = loop_.has_polled ? most_polls_of_bounded_loop : most_reads_of_bounded_loop;
   const bool is_endless = verdict == SpinDetector::Verdict::changes && loop_.rounds > most_rounds && is_tight();
-  return (verdict == SpinDetector::Verdict::repeats || is_endless) && !compute::other_threads_are_busy();
+  const bool works = !is_alone_ && loop_.work > 10e-6 * static_cast<double>(loop_.rounds);
+  return (verdict == SpinDetector::Verdict::repeats && !works) || is_endless;
 }
 
 void Poller::ask_engine(Until until, protocol::Transfers transfers) {
@@ -46,13 +46,13 @@ void Poller::ask_engine(Until until, protocol::Transfers transfers) {
   client_.wait({.until = until,
                 .is_idle = true,
                 .has_polled = loop_.has_polled,
-                .polls = is_tight() && !loop_.reads_clock ? polls : 0,
+                .polls = is_alone_ && is_tight() && !loop_.reads_clock ? polls : 0,
                 .patience = elapsed()},
                transfers);
   connection_.block();
   loop_.next_look = client_.clock() + std::max(std::min(elapsed() / 64, 100e-6), elapsed() * lateness);
   if (client_.completions() != completions) loop_.period = 0;
-  if (windows.has_changed()) reset();
+  if (windows_.has_changed()) reset();
 }
 
 // The rounds up to then would all fail, so only their time is spent.
@@ -72,6 +72,14 @@ void Poller::skip_to_next_look(protocol::Transfers transfers) {
   ask_engine(Until::now, transfers);
 }
 
+// Beside other threads a spin cannot be proved, so its rounds only grow longer, and slowly.
+void Poller::make_way(protocol::Transfers transfers) {
+  constexpr Seconds growth_of_round = 0.1e-9;
+  const Seconds round = std::min(elapsed() / 64, growth_of_round * static_cast<double>(loop_.rounds));
+  const protocol::WaitFields how{.until = Until::news, .is_idle = true, .has_polled = true};
+  turns_.wait({client_.clock() + round, &Interval::polled, how, transfers});
+}
+
 void Poller::spin(Seconds limit) {
   constexpr Seconds one_round = 10e-9;
   if (loop_.rounds == 0) count_round();
@@ -79,21 +87,21 @@ void Poller::spin(Seconds limit) {
   loop_.has_polled = true;
   ++loop_.unreported_polls;
   client_.spend(&Interval::polled, one_round);
-  windows.has_shared_memory() ? skip_to_next_look({}) : ask_engine(Until::news, {});
+  windows_.has_shared_memory() ? skip_to_next_look({}) : ask_engine(Until::news, {});
 }
 
 void Poller::poll(protocol::Transfers transfers) {
   count_round();
   loop_.has_polled = true;
   ++loop_.unreported_polls;
+  if (loop_.period > 0 && !is_alone_) return make_way(transfers);
   if (loop_.period > 0 && !loop_.reads_clock && elapsed() < longest_fast_forward)
-    return windows.has_shared_memory() ? skip_to_next_look(transfers) : await_news(transfers);
+    return windows_.has_shared_memory() ? skip_to_next_look(transfers) : await_news(transfers);
   if (client_.clock() >= loop_.next_look) ask_engine(Until::now, transfers);
 }
 
-void Poller::sleep(Seconds duration) {
+void Poller::sleep() {
   count_round();
-  compute::let_other_threads_work(duration, loop_.rounds > 4);
   // It may be sleeping until another rank has done something outside MPI.
   if (client_.clock() >= loop_.next_look) ask_engine(Until::now, {});
 }
@@ -105,7 +113,7 @@ bool Poller::read_clock() {
   if (loop_.period > 0 && elapsed() < longest_fast_forward) client_.spend(&Interval::polled, elapsed() * lateness);
   constexpr std::int64_t least_rounds = 8;
   // It may be waiting for an access to its window, with a time limit.
-  if (windows.has_windows() && loop_.rounds >= least_rounds && client_.clock() >= loop_.next_look)
+  if (windows_.has_windows() && loop_.rounds >= least_rounds && client_.clock() >= loop_.next_look)
     ask_engine(Until::now, {});
   if (measures_computation_ || loop_.has_polled || loop_.rounds < least_rounds) return false;
   const time_t now = TUTTI_REAL(time)(nullptr);

@@ -110,7 +110,7 @@ std::optional<std::size_t> hash_of_memory(Address stack, Bytes most_bytes) {
 
 }  // namespace
 
-SpinDetector::Verdict SpinDetector::observe(std::int64_t round, Seconds clock) {
+SpinDetector::Verdict SpinDetector::observe(std::int64_t round, Seconds clock, bool is_alone) {
   const Caller caller = find_caller();
   const std::int64_t observed = round - first_round_;
   if (observed == 0) {
@@ -128,6 +128,7 @@ SpinDetector::Verdict SpinDetector::observe(std::int64_t round, Seconds clock) {
   if (caller.state != first_state_)
     return observed < std::min<std::int64_t>(first_round_ / 4, 2048) ? Verdict::undecided
                                                                      : conclude(Verdict::changes, mean_round);
+  if (!is_alone) return conclude(Verdict::repeats, mean_round);
   // Hashing may cost about as much as the rounds so far have.
   const std::optional<std::size_t> memory = hash_of_memory(caller.stack, first_round_ * 16 * KiB);
   if (!memory || memory_)

@@ -16,8 +16,9 @@ class SpinDetector {
 
   void restart() { first_round_ = 256; }
   bool is_due(std::int64_t round) const { return round >= first_round_; }
-  // For each round that is due, from inside the MPI call.
-  Verdict observe(std::int64_t round, Seconds clock);
+  // For each round that is due, from inside the MPI call. Other threads would change the memory, so unless the
+  // caller `is_alone` only its registers and the top of its stack are compared.
+  Verdict observe(std::int64_t round, Seconds clock, bool is_alone);
 
   // After a verdict: the time from one repeat to the next, or else of a mean round.
   Seconds period() const { return period_; }

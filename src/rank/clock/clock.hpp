@@ -18,22 +18,9 @@ void finish_rank();
 // Whether this is the thread that started the rank.
 bool in_main_thread();
 
-// Gives this thread the client for the length of an MPI call. It may nest.
-class ClientUse {
- public:
-  explicit ClientUse(const char* call, const void* site = nullptr) : in_call_(call, site) {}
+using ClientUse = client::InCall;
 
- private:
-  struct Lock {
-    Lock();
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    ~Lock();
-  } lock_;
-  client::InCall in_call_;
-};
-
-// Since the start of the run, for any thread. While the client is in use, it stands at the last reading.
+// Since the start of the run, on the thread's own clock. Inside an MPI call it stands at the last reading.
 Seconds simulated_time();
 
 using Nanoseconds = std::chrono::nanoseconds;
@@ -53,20 +40,15 @@ constexpr timespec to_timespec(Nanoseconds time) {
   return {time.count() / std::nano::den, time.count() % std::nano::den};
 }
 
-// What a wall clock shows to this thread, or nothing if it shows the real time. For the main thread it goes on from its
+// What a wall clock shows to this thread, or nothing if it shows the real time. It goes on from its
 // real value at MPI_Init at the pace of simulated time, and from MPI_Finalize at the real pace again.
 std::optional<Nanoseconds> shown_time(clockid_t clock);
-// False if this thread has to sleep in reality.
-bool sleep_in_simulation(Nanoseconds duration);
-// Whether this thread is inside a call that holds the client.
-bool is_using_client();
+// Returns what is left to sleep in reality, if anything.
+std::optional<Nanoseconds> sleep_in_simulation(Nanoseconds duration);
 // See client::spin().
 void wait_in_spin(std::optional<Seconds> limit);
 // See client::await_input(). Returns at once if this thread has to wait in reality.
 void await_input_in_simulation(int descriptor);
-// Each brings the clocks of the caller and of the other thread together.
-void note_new_thread();
-void note_joined_thread(pthread_t thread, Nanoseconds waited);
 
 // The C library's own clock_gettime.
 int read_real_clock(clockid_t clock, timespec* time);

@@ -12,7 +12,6 @@
 #include <string_view>
 
 #include "rank/clock/clock.hpp"
-#include "rank/compute/threads.hpp"
 
 namespace tutti::rank {
 namespace {
@@ -112,13 +111,12 @@ void take_sample(const mcontext_t& machine) {
   if (cpu_time - sampler.last_cpu_time < 20us) return;
   sampler.last_cpu_time = cpu_time;
   const std::optional<Sample> sample = sample_of(machine);
-  if (!sample || is_using_client()) return sampler.judge.restart(cpu_time);
+  if (!sample || threads::InLibrary::is_caller()) return sampler.judge.restart(cpu_time);
   if (std::exchange(sampler.last_clock, client::present_clock()) != sampler.last_clock) sampler.judge.restart(cpu_time);
 
   const LoopJudge::Verdict verdict = sampler.judge.observe(*sample, cpu_time);
   if (verdict == LoopJudge::Verdict::works) return;
   sampler.judge.forget_verdict();
-  if (compute::other_threads_are_busy()) return;
   wait_in_spin(verdict == LoopJudge::Verdict::counts ? std::optional(to_seconds(cpu_time - sampler.judge.began()))
                                                      : std::nullopt);
   sampler.last_clock = client::present_clock();

@@ -1,15 +1,17 @@
 #include "rank/compute/stopwatch.hpp"
 
 #include <sys/resource.h>
-#include <sys/single_threaded.h>
 
 #include "protocol/cpu_clock.hpp"
 #include "rank/compute/cache_warmer.hpp"
-#include "rank/compute/threads.hpp"
 #include "rank/interposing.hpp"
+#include "rank/threads/thread_table.hpp"
 
 namespace tutti::compute {
 namespace {
+
+using threads::has_threads;
+using threads::own_burst;
 
 constexpr std::int64_t shortest_preemption = 4'000;
 constexpr std::int64_t longest_unsynchronised = 200'000;
@@ -65,48 +67,40 @@ std::uint64_t number_of_site(const char* call, const void* site) {
   return reinterpret_cast<std::uintptr_t>(call) % 4096 << 12U | reinterpret_cast<std::uintptr_t>(site) % 4096;
 }
 
-bool has_other_threads() { return __libc_single_threaded == 0; }
-
 }  // namespace
 
-Stopwatch::Stopwatch(protocol::Header& header, protocol::Mailbox& mailbox)
+denoise::Denoiser make_denoiser(protocol::Header& header) {
+  return {knowledge_of(header), denoiser_memory, header.config.processes};
+}
+
+Stopwatch::Stopwatch(const protocol::LaunchConfig& config, protocol::Mailbox& mailbox, denoise::Denoiser& denoiser)
     : published_(mailbox.burst),
-      denoiser_(knowledge_of(header), denoiser_memory, header.config.processes),
-      is_on_(header.config.measures_computation),
+      denoiser_(denoiser),
+      is_on_(config.measures_computation),
       shares_core_(mailbox.cores < 1),
       slowdown_(mailbox.seconds_per_cpu_second),
-      cores_(std::max(1.0, mailbox.cores)),
-      shortest_burst_(header.config.shortest_burst),
-      ranks_share_cores_(header.config.ranks_share_cores) {
+      shortest_burst_(config.shortest_burst),
+      ranks_share_cores_(config.ranks_share_cores) {
   if (!is_on_) return;
   wall_clock_cost_ = cost_of_reading(wall_time);
   cpu_clock_cost_ = cost_of_reading(thread_time);
-  if (has_other_threads()) take_other_threads_work(0, 0);  // from before MPI_Init
 }
 
 std::int64_t Stopwatch::thread_time() { return protocol::cpu_nanoseconds(CLOCK_THREAD_CPUTIME_ID); }
 
 void Stopwatch::synchronise() {
   rusage usage{};
-  if (has_other_threads()) getrusage(RUSAGE_THREAD, &usage);
+  if (has_threads()) getrusage(RUSAGE_THREAD, &usage);
+  const std::int64_t process = has_threads() ? protocol::cpu_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) : 0;
   const std::int64_t thread = thread_time();
-  if (has_other_threads()) note_own_cpu_time(thread);
-  const std::int64_t process = has_other_threads() ? protocol::cpu_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) : thread;
-  synchronised_ = {wall_time(), thread, process, usage.ru_nvcsw, pthread_self()};
+  synchronised_ = {wall_time(), thread, std::max(process, thread), usage.ru_nvcsw};
 }
 
 Seconds Stopwatch::promise() { return is_on_ && !shares_core_ ? denoiser_.promise(site_) * slowdown_ : 0; }
 
-Seconds Stopwatch::work_beside_call(Seconds clock) {
-  if (!is_on_ || !has_other_threads() || wall_time() - stopped_ < shortest_preemption) return 0;
-  const ThreadsWork others = take_other_threads_work(call_began_, slowdown_);
-  most_threads_ = std::max(most_threads_, others.threads + 1);
-  return std::max(0.0, call_began_ + others.total / cores_ - clock);
-}
-
-void Stopwatch::start(Seconds clock) {
+void Stopwatch::start(Seconds clock, bool is_alone) {
+  own_burst = {is_on_, own_burst.number + 1};
   if (!is_on_) return;
-  own_burst = {true, own_burst.number + 1};
   published_.clock.store(clock, std::memory_order_release);
   const Seconds usual = denoiser_.floor(site_).usual;
   published_.usual_length.store(usual, std::memory_order_release);
@@ -118,51 +112,45 @@ void Stopwatch::start(Seconds clock) {
     if (is_cold_ && usual < longest_warmed_burst) CacheWarmer::warm(return_address_, usual > shortest_warmed_burst);
     started_ = wall_time();
   }
-  published_.cpu_nanoseconds.store(synchronised_.process + started_ - synchronised_.wall, std::memory_order_release);
+  const std::int64_t since = started_ - synchronised_.wall;
+  own_burst.first_cpu = synchronised_.thread + since;
+  published_.cpu_nanoseconds.store(is_alone ? synchronised_.process + since : -1, std::memory_order_release);
 }
 
 // In this machine's time.
-Seconds Stopwatch::length_of_long_burst(Seconds clock, std::int64_t wall) {
-  const bool is_same_thread = pthread_equal(synchronised_.id, pthread_self()) != 0;
-  const std::int64_t before =
-      is_same_thread ? synchronised_.thread + started_ - synchronised_.wall : own_cpu_time_accounted();
+Seconds Stopwatch::length_of_long_burst(std::int64_t wall) {
   const long waits = synchronised_.waits;
   synchronise();
-  const Seconds own =
-      to_seconds(std::max<std::int64_t>(0, std::min(synchronised_.thread - before, wall) + own_burst.correction));
-  if (!has_other_threads()) return own;
-  // The threads share the rank's cores. If this one has blocked, it was presumably for the last of the others.
-  const ThreadsWork others = take_other_threads_work(clock, slowdown_);
-  most_threads_ = std::max(most_threads_, others.threads + 1);
-  const bool has_waited = !is_same_thread || synchronised_.waits != waits;
-  return std::max(
-      {own, (own + others.total / slowdown_) / cores_, has_waited ? (others.latest - clock) / slowdown_ : 0});
+  has_blocked_ = synchronised_.waits != waits;
+  const std::int64_t used = std::min(synchronised_.thread - own_burst.first_cpu, wall);
+  return to_seconds(std::max<std::int64_t>(0, used + own_burst.correction));
 }
 
-Seconds Stopwatch::stop(Seconds clock, const char* call, const void* site) {
-  if (!is_on_) return 0;
+void Stopwatch::stop(const char* call, const void* site) {
+  if (!is_on_) return;
   stopped_ = wall_time();
   published_.cpu_nanoseconds.store(-1, std::memory_order_release);
+  if (own_burst.first_cpu < 0) return;  // the thread's first call
   const std::int64_t wall = std::max<std::int64_t>(0, stopped_ - started_ - wall_clock_cost_);
-  denoise::Burst burst{site_, number_of_site(call, site), to_seconds(wall), is_cold_};
+  burst_ = {site_, number_of_site(call, site), to_seconds(wall), is_cold_};
+  has_blocked_ = false;
   if (wall > shortest_preemption) {
-    burst.length = length_of_long_burst(clock, wall);
-    burst.start = to_seconds(started_);
-    burst.end = to_seconds(stopped_);
-    burst.core = static_cast<unsigned>(sched_getcpu());
-    if (burst.length > shortest_probed_burst) {
-      probe_after(burst);
+    burst_.length = length_of_long_burst(wall);
+    burst_.start = to_seconds(started_);
+    burst_.end = to_seconds(stopped_);
+    burst_.core = static_cast<unsigned>(sched_getcpu());
+    if (burst_.length > shortest_probed_burst) {
+      probe_after(burst_);
       // Time on another process is no interruption, since it is never charged.
-      if (burst.all_probes > 2 * burst.probe * burst.probes)
-        burst.all_probes = std::min(burst.all_probes, to_seconds(thread_time() - synchronised_.thread));
+      if (burst_.all_probes > 2 * burst_.probe * burst_.probes)
+        burst_.all_probes = std::min(burst_.all_probes, to_seconds(thread_time() - synchronised_.thread));
     }
   }
-  if (burst.length <= shortest_burst_) burst.length = 0;
-  site_ = burst.to;
+  if (burst_.length <= shortest_burst_) burst_.length = 0;
+  site_ = burst_.to;
   return_address_ = site;
-  const Seconds charged = denoiser_.charge(burst) * slowdown_;
-  call_began_ = clock + charged;
-  return charged;
 }
+
+Seconds Stopwatch::charge() { return own_burst.first_cpu < 0 ? 0 : denoiser_.charge(burst_) * slowdown_; }
 
 }  // namespace tutti::compute

@@ -1,26 +1,29 @@
 #pragma once
 
-#include <pthread.h>
-
 #include "protocol/control_file.hpp"
 
 namespace tutti::compute {
 
-// Measures the bursts of computation between a rank's MPI calls, in simulated seconds on quiet cores of the rank's own.
+// The process's, which its stopwatches share.
+denoise::Denoiser make_denoiser(protocol::Header& header);
+
+// Measures the bursts of computation between a thread's MPI calls, in simulated seconds on a quiet core of its own.
 // With computation off, all are zero.
 class Stopwatch {
  public:
-  Stopwatch(protocol::Header& header, protocol::Mailbox& mailbox);
+  Stopwatch(const protocol::LaunchConfig& config, protocol::Mailbox& mailbox, denoise::Denoiser& denoiser);
 
-  // As an MPI call returns at `clock`, and as the next begins. `site` is the address that the next returns to, or null.
-  void start(Seconds clock);
-  Seconds stop(Seconds clock, const char* call, const void* site);
-  // Between stop() and start().
+  // As an MPI call returns at `clock`. Unless the thread `is_alone`, its progress tells the engine nothing.
+  void start(Seconds clock, bool is_alone);
+  // As the next begins. `site` is the address that it returns to, or null. Only this needs no lock.
+  void stop(const char* call, const void* site);
+  Seconds charge();
+  // Between charge() and start().
   void turn(bool on) { is_on_ = on; }
-  // Before the call blocks for the last time: the least that stop() will give next.
+  // In the burst that has stopped.
+  bool has_blocked() const { return has_blocked_; }
+  // Before the call blocks for the last time: the least that charge() will give next.
   Seconds promise();
-  // Before start(): how much longer the rank's cores need for what other threads did during the call.
-  Seconds work_beside_call(Seconds clock);
   // The simulated time that the program's own code takes inside a call.
   Seconds time(const auto& work) {
     if (!is_on_) return work(), 0;
@@ -29,20 +32,17 @@ class Stopwatch {
     return to_seconds(std::max<std::int64_t>(0, thread_time() - before - cpu_clock_cost_)) * slowdown_;
   }
 
-  protocol::ComputationFields totals() const { return {denoiser_.measured(), denoiser_.discounted(), most_threads_}; }
-
  private:
   static std::int64_t thread_time();
   static Seconds to_seconds(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) * 1e-9; }
   void synchronise();
-  Seconds length_of_long_burst(Seconds clock, std::int64_t wall);
+  Seconds length_of_long_burst(std::int64_t wall);
 
   protocol::BurstStart& published_;
-  denoise::Denoiser denoiser_;
+  denoise::Denoiser& denoiser_;
   bool is_on_;
   bool shares_core_;
   double slowdown_;
-  double cores_;
   Seconds shortest_burst_;
   std::int64_t wall_clock_cost_ = 0;
   std::int64_t cpu_clock_cost_ = 0;
@@ -50,8 +50,8 @@ class Stopwatch {
   bool is_cold_ = false;
   std::uint64_t site_ = 0;
   const void* return_address_ = nullptr;
-  Seconds call_began_ = 0;
-  int most_threads_ = 1;
+  denoise::Burst burst_{};
+  bool has_blocked_ = false;
 
   // All in nanoseconds. The CPU clocks take a system call, so they are read only after a stretch that is long enough
   // for the thread to have lost its core.
@@ -60,7 +60,6 @@ class Stopwatch {
   struct {
     std::int64_t wall, thread, process;
     long waits;  // times that the thread has blocked
-    pthread_t id;
   } synchronised_{};
 };
 

@@ -52,6 +52,7 @@ Communicator& Communicator::self() {
     const Rank own = client::world_rank();
     const client::Context context = descendant(client::Context::world, Lineage::self, to_size(own));
     const ClientUse use("MPI_COMM_SELF");
+    if (self_communicator) return *self_communicator;  // another thread has had its turn first
     client::declare_communicator(context, {&own, 1});
     self_communicator = named("MPI_COMM_SELF", context, own, 1);
   }

@@ -59,6 +59,23 @@ T* make_predefined(const Ref<T>& object) {
   return object.get();
 }
 
+// A list that keeps its capacity from one call to the next. It is taken out of the store, since other threads and
+// callbacks may call meanwhile.
+template <class T>
+class SpareList : public std::vector<T> {
+ public:
+  SpareList() { this->swap(spare_); }
+  SpareList(const SpareList&) = delete;
+  SpareList& operator=(const SpareList&) = delete;
+  ~SpareList() {
+    this->clear();
+    this->swap(spare_);
+  }
+
+ private:
+  static inline constinit std::vector<T> spare_;
+};
+
 // Spare objects, kept with the capacity of their members so that a steady run of calls allocates nothing.
 template <class T>
 class Pool {

@@ -87,8 +87,8 @@ void PartitionedReceive::post(client::Context /*context*/, bool /*blocking*/) {
   progress();
 }
 
-bool PartitionedReceive::progress() {
-  if (!is_held_ || !header_transfer_.done) return false;
+void PartitionedReceive::progress() {
+  if (!is_held_ || !header_transfer_.done) return;
   is_held_ = false;
   client::collect(header_transfer_);
   messages_.resize(to_size(header_.partitions));
@@ -99,7 +99,6 @@ bool PartitionedReceive::progress() {
     transfers_.push_back(&message);
     client::post_receive(message, {channel_, peer_process(), index++}, into);
   }
-  return false;
 }
 
 // Collects the others.

@@ -62,7 +62,7 @@ class PartitionedReceive final : public Partitioned {
 
  private:
   void post(client::Context context, bool blocking) override;
-  bool progress() override;
+  void progress() override;
   std::optional<Error> conclude() override;
   std::vector<client::Transfer*> missing_for(Count index);
   void hand_over(Count index);

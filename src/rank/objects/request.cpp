@@ -114,16 +114,16 @@ client::Transfer* Request::pending_transfer() const {
 }
 
 bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience patience) {
-  static constinit std::vector<client::Transfer*> pending;
+  SpareList<client::Transfer*> pending;
   const auto reached = [&] {
     return quorum == Quorum::all ? std::ranges::all_of(requests, &Request::done)
                                  : std::ranges::any_of(requests, &Request::done);
   };
   while (!reached()) {
     pending.clear();
-    bool some_held = false, awaits_thread = false;
+    bool some_held = false;
     for (Request* request : requests) {
-      if (request->is_held_) some_held = true, awaits_thread = request->progress() || awaits_thread;
+      if (request->is_held_) some_held = true, request->progress();
       if (quorum == Quorum::any) {
         // The request cannot end before this one does.
         if (client::Transfer* const transfer = request->pending_transfer()) pending.push_back(transfer);
@@ -133,9 +133,9 @@ bool Request::await(std::span<Request* const> requests, Quorum quorum, Patience 
     }
     if (patience == Patience::poll) return client::poll(pending), reached();
     if (some_held && reached()) break;
-    if (awaits_thread) {
-      constexpr Seconds pause = 1e-4;
-      client::sleep(pause);
+    const auto held = [requests] { return std::ranges::count(requests, true, &Request::is_held_); };
+    if (some_held && threads::has_threads() && held() > 0) {
+      client::wait_any(pending, [held, before = held()] { return held() != before; });
     } else if (pending.empty()) {
       fail(Fault::request, "the wait would never end: the request still needs MPI_Pready or MPI_Grequest_complete");
     } else if (quorum == Quorum::all || pending.size() == 1) {

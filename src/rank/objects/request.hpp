@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "rank/objects/communicator.hpp"
 
 namespace tutti::rank {
@@ -54,15 +52,15 @@ class Request : public Object {
   virtual void post(client::Context context, bool blocking) = 0;
   virtual std::optional<Error> conclude() { return std::nullopt; }
 
-  // Does what it can to end the hold. Returns whether another thread may end it.
-  virtual bool progress() { return false; }
+  // Does what it can to end the hold.
+  virtual void progress() {}
   // Keeps an active request alive until it is done.
   void abandon();
 
   bool collective() const { return collective_; }
 
   std::vector<client::Transfer*> transfers_;
-  std::atomic<bool> is_held_ = false;  // it waits for the program, or has transfers that it cannot post yet
+  bool is_held_ = false;  // it waits for the program, or has transfers that it cannot post yet
 
  private:
   client::Transfer* pending_transfer() const;

@@ -18,6 +18,7 @@ void start_rank_once(bool wants_threads) {
   if (!client::launched()) fail(Fault::other, "this process is not a rank: start the MPI program with `tutti run`");
   if (init_state() != InitState::not_started) return;
   start_rank(wants_threads);
+  if (wants_threads) client::allow_threads();
   meet_parents();
 }
 

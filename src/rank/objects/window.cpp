@@ -31,6 +31,7 @@ bool await_notices(Request& request, Request::Patience patience) {
   Request* const alone = &request;
   if (!request.active()) return true;
   if (!Request::await({&alone, 1}, Request::Quorum::all, patience)) return false;
+  if (!request.active()) return true;  // another thread has waited for them too
   if (const auto error = request.finish()) throw Error(*error);
   return true;
 }
@@ -97,18 +98,33 @@ Ref<WindowAccess> Window::access(const AccessArguments& arguments) {
 void Window::make_room(Bytes bytes) {
   constexpr std::size_t most_accesses = 1024;
   constexpr Bytes most_bytes = 256 * MiB;
-  const auto is_past = [&](int fraction) {
-    return accesses_.size() >= most_accesses / to_size(fraction) || bytes_under_way_ > most_bytes / fraction;
+  const auto is_past = [&](int fraction, std::size_t accesses, Bytes under_way) {
+    return accesses >= most_accesses / to_size(fraction) || under_way > most_bytes / fraction;
   };
-  std::vector<Ref<WindowAccess>> oldest;
-  std::vector<client::Transfer*> transfers;
-  for (const bool is_full = is_past(1); is_full && is_past(2); accesses_.pop_front()) {
-    transfers.push_back(oldest.emplace_back(accesses_.front()).get());
-    bytes_under_way_ -= oldest.back()->bytes();
+  if (is_past(1, accesses_.size(), bytes_under_way_)) {
+    std::vector<Ref<WindowAccess>> oldest;
+    Bytes left = bytes_under_way_;
+    for (const Ref<WindowAccess>& access : accesses_) {
+      if (!is_past(2, accesses_.size() - oldest.size(), left)) break;
+      left -= oldest.emplace_back(access)->bytes();
+    }
+    finish_accesses(oldest, nullptr);
   }
-  if (!transfers.empty()) client::wait_all(transfers);
-  for (const Ref<WindowAccess>& access : oldest) retire(*access);
   bytes_under_way_ += bytes;
+}
+
+// Other threads may add accesses meanwhile, and finish some of these.
+void Window::finish_accesses(std::span<const Ref<WindowAccess>> accesses, client::Transfer* also) {
+  std::vector<client::Transfer*> transfers;
+  for (const Ref<WindowAccess>& access : accesses) transfers.push_back(access.get());
+  if (also) transfers.push_back(also);
+  client::wait_all(transfers);
+  for (const Ref<WindowAccess>& access : accesses) retire(*access);
+  std::erase_if(accesses_, [&](const Ref<WindowAccess>& access) {
+    if (access->is_finished()) bytes_under_way_ -= access->bytes();
+    return access->is_finished();
+  });
+  if (also) client::collect(*also);
 }
 
 void Window::retire(WindowAccess& access) {
@@ -124,19 +140,10 @@ bool Window::await_accesses(std::optional<Rank> target, Completion completion, c
   const auto is_meant = [&](const Ref<WindowAccess>& access) {
     return (!target || access->target() == target) && (completion == Completion::remote || !access->is_local_at_once());
   };
-  std::vector<client::Transfer*> transfers;
-  for (const Ref<WindowAccess>& access : accesses_) {
-    if (is_meant(access)) transfers.push_back(access.get());
-  }
-  if (also) transfers.push_back(also);
-  if (transfers.empty()) return false;
-  client::wait_all(transfers);
-  std::erase_if(accesses_, [&](const Ref<WindowAccess>& access) {
-    if (!is_meant(access)) return false;
-    bytes_under_way_ -= access->bytes();
-    return retire(*access), true;
-  });
-  if (also) client::collect(*also);
+  std::vector<Ref<WindowAccess>> meant;
+  std::ranges::copy_if(accesses_, std::back_inserter(meant), is_meant);
+  if (meant.empty() && !also) return false;
+  finish_accesses(meant, also);
   return true;
 }
 

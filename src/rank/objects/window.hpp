@@ -53,6 +53,7 @@ class Window final : public ErrorContext {
   void exchange_lock(std::optional<Rank> target, Epochs::HeldLock lock, bool releases);
   bool await_accesses(std::optional<Rank> target, Completion completion, client::Transfer* also = nullptr);
   void make_room(Bytes bytes);
+  void finish_accesses(std::span<const Ref<WindowAccess>> accesses, client::Transfer* also);
   void retire(WindowAccess& access);
   void raise_failure();
   void barrier();

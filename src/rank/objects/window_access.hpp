@@ -27,6 +27,7 @@ class WindowAccess final : public Object, public client::Transfer {
   void post(const Communicator& communicator);
   // Once it is done: pays for it, and says if it failed. Later calls do nothing.
   std::optional<Error> finish();
+  bool is_finished() const { return is_finished_; }
 
   Rank target() const { return target_; }
   Bytes bytes() const { return fields_.bytes; }

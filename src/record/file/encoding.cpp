@@ -62,6 +62,10 @@ void fields(Is<Record> auto& record, auto& field) {
   field(42, record.is_exclusive);
   field(43, record.releases);
   field(44, record.applications);
+  field(45, record.thread);
+  field(46, record.thread_event);
+  field(47, record.own_work);
+  field(48, record.lets_others_go_on);
 }
 
 void fields(Is<Outcome> auto& outcome, auto& field) {

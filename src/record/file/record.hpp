@@ -37,6 +37,10 @@ enum class Verb : std::uint8_t {
   window = 19,  // context, rank, releases if it is freed
 
   spawn = 20,  // peer: the job's first process; applications. It starts an operation
+
+  // thread, thread_event, own_work. It comes `work`, `slept` and `polled` after the end of the record that lies `count`
+  // before it, or else right after the previous one. From a rank's first on, no other record has such times.
+  thread = 21,
 };
 
 constexpr bool starts_operation(Verb verb) {
@@ -105,9 +109,15 @@ struct Record {
 
   std::string applications;  // of a spawn, as protocol::encode gives them
 
+  // Of a rank with several threads
+  std::uint32_t thread = 0;
+  protocol::ThreadFields::Event thread_event{};
+  double own_work = 0;
+  bool lets_others_go_on = false;  // so a record of a wait names it, even if it is blocking
+
   // Whether the rank waits for the operation at once, so that no record of a wait names it.
   bool waits_by_itself() const {
-    return is_blocking || verb == Verb::probe || verb == Verb::split || verb == Verb::spawn;
+    return ((is_blocking || verb == Verb::split) && !lets_others_go_on) || verb == Verb::probe || verb == Verb::spawn;
   }
   bool operator==(const Record&) const = default;
 };

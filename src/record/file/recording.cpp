@@ -26,7 +26,8 @@ void check_limits(const Record& record, Rank ranks) {
   constexpr Bytes largest = Bytes{1} << 46;
   const auto is_size = [](Bytes bytes) { return bytes >= 0 && bytes <= largest; };
   const auto is_amount = [](double amount) { return amount >= 0 && amount <= 1e40; };
-  require(record.verb >= Verb::send && record.verb <= Verb::spawn, "kind");
+  require(record.verb >= Verb::send && record.verb <= Verb::thread, "kind");
+  require(record.thread_event <= protocol::ThreadFields::Event::leaves && is_amount(record.own_work), "thread");
   require(is_amount(record.work) && is_amount(record.work_per_element) && is_amount(record.slept) &&
               is_amount(record.polled) && is_amount(record.lateness),
           "time");
@@ -108,7 +109,8 @@ void RankReader::note(const std::vector<Outcome>& outcomes) {
 const Record& RankReader::next() try {
   read_record();
   if (starts_operation(record_.verb)) {
-    require(record_.operation < ~latest_, "serial");
+    // A probe is recorded as it ends, and other threads may have started operations by then.
+    require(record_.operation < ~latest_ || record_.lets_others_go_on, "serial");
     record_.operation = latest_ += record_.operation + 1;
   }
   for (Serial& operation : record_.operations) operation = latest_ - operation;

@@ -10,6 +10,7 @@ RankWriter::RankWriter(BlockFile& file, Rank writers)
 // Serials are written as distances, which repeat and so compress.
 void RankWriter::add(Record& record) {
   if (chunk_.records.size() >= chunk_bytes_) write_chunk();
+  highest_ = std::max(highest_, record.operation);
   if (starts_operation(record.verb)) record.operation -= std::exchange(latest_, record.operation) + 1;
   for (Serial& operation : record.operations) operation = latest_ - operation;
   append_record(chunk_.records, record);
@@ -23,7 +24,7 @@ void RankWriter::write_chunk() {
   directory_.chunks.push_back(file_->append_block(encode(chunk_)));
   chunk_.records.clear();
   chunk_.outcomes.clear();
-  latest_written_ = latest_;
+  latest_written_ = highest_;
 }
 
 Extent RankWriter::finish(std::vector<Origin> origins) {

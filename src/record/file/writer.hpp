@@ -24,6 +24,7 @@ class RankWriter {
   Chunk chunk_;
   Directory directory_;
   Serial latest_ = 0;
+  Serial highest_ = 0;
   Serial latest_written_ = 0;
 };
 

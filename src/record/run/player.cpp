@@ -49,6 +49,7 @@ Steps Player::play() {
   constexpr int most_records_ahead = 4096;
   for (int ahead = 1;; ++ahead) {
     const Record& record = reader_.next();
+    if (record.verb == Verb::thread || !ends_.empty()) ends_.push_back(client_.clock());
     const Seconds work = enter(record);
     if (shares_core_ && work > 0) {
       co_await share_core(work);
@@ -76,11 +77,28 @@ Steps Player::play() {
 Seconds Player::enter(const Record& record) {
   const Origin& origin = *origins_[record.origin];
   if (!record.continues_call) client_.enter(origin.call.c_str(), {origin.site.c_str()});
+  if (!ends_.empty()) client_.go_on_with(origin.call.c_str(), {origin.site.c_str()});
+  if (record.verb == Verb::thread) return play_thread_event(record), 0;
   client_.spend(&Interval::slept, record.slept);
   client_.spend(&Interval::polled, record.polled);
   const Seconds work = options_.with_computation ? record.work * seconds_per_work_ : 0;
   if (!options_.change_burst || record.continues_call) return work;
   return std::max(0.0, options_.change_burst({rank_, origin, occurrences_[&origin]++, work}));
+}
+
+void Player::play_thread_event(const Record& record) {
+  const double seconds_per_work = options_.with_computation ? seconds_per_work_ : 0;
+  const Seconds since =
+      record.count == 0 ? 0 : ends_[ends_.size() - std::min(ends_.size(), to_size(record.count))] + record.polled;
+  const protocol::ThreadFields caller{record.thread_event,
+                                      record.thread,
+                                      since,
+                                      record.work * seconds_per_work,
+                                      record.slept,
+                                      record.own_work * seconds_per_work};
+  const Seconds left = since + caller.computed + caller.slept - client_.clock();
+  if (left > 0) client_.spend(caller.slept > 0 ? &Interval::slept : &Interval::computed, left);
+  client_.report(caller);
 }
 
 Steps Player::share_core(Seconds work) {
@@ -191,8 +209,11 @@ Steps Player::wait_for_due(bool is_one_by_one) {
   pending_.clear();
   std::ranges::remove_copy_if(due_, std::back_inserter(pending_), &Transfer::done);
   if (!is_one_by_one) {
-    client_.wait_all(pending_);
+    // Under other eager limits a wait may need what another thread did after it, so it yields when nothing else can
+    // happen.
+    client_.wait_all(pending_, {.has_threads = !ends_.empty(), .deadline = never});
     co_await block();
+    co_return;
   }
   for (Transfer* const& transfer : pending_) {
     while (!transfer->done) {

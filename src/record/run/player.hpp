@@ -32,6 +32,7 @@ class Player final : protocol::Transport {
 
   Steps play();
   Seconds enter(const Record& record);
+  void play_thread_event(const Record& record);
   Steps share_core(Seconds work);
   // Posts the record's commands, and lists in `due_` what it has to wait for.
   void perform(const Record& record);
@@ -56,6 +57,7 @@ class Player final : protocol::Transport {
   absl::flat_hash_map<Serial, protocol::OperationId> claims_;  // by the probe, the send
   std::vector<protocol::Transfer*> due_;
   std::vector<protocol::Transfer*> pending_;
+  std::vector<Seconds> ends_;  // if the rank has threads: of the record before the first of theirs, and of each since
   Steps steps_;
   std::coroutine_handle<> waiter_;
 };

@@ -22,6 +22,7 @@ Record RankRecorder::begin(Verb verb, const Posted& command) {
   const auto origin = static_cast<std::uint32_t>(command.call);
   if (origin >= origins_.size()) origins_.resize(origin + 1);
   origins_[origin] = command.call_site;
+  if (has_threads_) passed_ = {}, blocked_ = 0;
   const protocol::Interval passed = std::exchange(passed_, {});
   has_waited_for_any_ = false;
   return {.verb = verb,
@@ -34,15 +35,46 @@ Record RankRecorder::begin(Verb verb, const Posted& command) {
 
 void RankRecorder::write(Record&& record) {
   loop_.reset();
-  if (record.waits_by_itself()) {
-    awaiting_ = Awaiting::own_operation;
-    awaited_by_itself_ = record.operation;
+  write_held();
+  (has_threads_ ? ends_.emplace_back() : ends_.back()) = now_;
+  record.lets_others_go_on = has_threads_ && record.waits_by_itself();
+  if (!record.waits_by_itself()) return writer_.add(record);
+  awaiting_ = Awaiting::own_operation;
+  awaited_by_itself_ = record.operation;
+  held_ = std::move(record);
+}
+
+void RankRecorder::write_held() {
+  if (held_) writer_.add(*held_);
+  held_.reset();
+}
+
+void RankRecorder::add_thread_event(const Posted& command) {
+  using enum protocol::ThreadFields::Event;
+  const protocol::ThreadFields& caller = command.caller;
+  if (caller.event > leaves) return;
+  if (!std::exchange(has_threads_, true) && held_) {
+    held_->lets_others_go_on = true;
+    if (!held_->waits_by_itself()) awaited_by_itself_ = 0;
   }
-  writer_.add(record);
+  Record record = begin(Verb::thread, command);
+  record.thread = caller.number;
+  record.thread_event = caller.event;
+  if (caller.event == enters || caller.event == wakes) {
+    const auto anchor = std::max(std::ranges::upper_bound(ends_, caller.since), ends_.begin() + 1) - 1;
+    record.count = ends_.end() - anchor;
+    record.polled = std::max(0.0, caller.since - *anchor);
+    const Seconds already = std::max(0.0, *anchor - caller.since);
+    record.work = work_in(std::max(0.0, caller.computed - already));
+    record.slept = std::max(0.0, caller.slept - already);
+    record.own_work = work_in(std::max(0.0, caller.own_work));
+  }
+  write(std::move(record));
 }
 
 void RankRecorder::on_command(const Posted& command) {
   const bool may_join_wait = command.kind == Kind::collect || command.kind == Kind::pack || command.kind == Kind::warn;
+  now_ = std::max(now_, command.time);
   if (wait_ && (command.calls_entered > 0 || !may_join_wait)) end_wait();
   const protocol::Interval& before = command.before;
   passed_ = {passed_.computed + before.computed, passed_.slept + before.slept, passed_.polled + before.polled};
@@ -68,6 +100,8 @@ void RankRecorder::on_command(const Posted& command) {
     case Kind::access:
     case Kind::lock:
       return add_operation(command);
+    case Kind::thread:
+      return add_thread_event(command);
     case Kind::compute:
       passed_.computed += command.work;
       awaiting_ = Awaiting::computation;
@@ -174,7 +208,7 @@ void RankRecorder::on_spawn(const Posted& spawn, const world::Job& job) {
 
 // What a wait was for is known from the collects that follow it. Of a loop of polls only the first is recorded.
 void RankRecorder::add_wait(const Posted& wait) {
-  if (awaiting_ != Awaiting::other) return;
+  if (awaiting_ != Awaiting::other || has_threads_) return;
   if (wait.wait.until == protocol::Until::any) has_waited_for_any_ = true;
   if (!wait.wait.is_idle || !wait.wait.has_polled || loop_) return;
   write(begin(Verb::poll, wait));
@@ -204,7 +238,7 @@ Seconds RankRecorder::age_of(protocol::OperationId event) const {
 
 void RankRecorder::add_collect(const Posted& command) {
   blocked_ = 0;
-  if (serial_of(command.operation) == awaited_by_itself_) return;
+  if (serial_of(command.operation) == awaited_by_itself_) return ends_.back() = now_, write_held();
   if (!wait_) {
     const bool ends_loop = loop_ && (command.call_name.starts_with("MPI_Test") || command.call_name == "MPI_Parrived");
     const bool is_one_by_one = ends_loop || has_waited_for_any_;
@@ -259,6 +293,7 @@ void RankRecorder::add_work_per_element(protocol::OperationId call, double work)
 }
 
 Extent RankRecorder::finish() {
+  write_held();
   std::vector<Origin> origins;
   origins.reserve(origins_.size());
   for (const world::CallSite* site : origins_)

@@ -41,6 +41,8 @@ class RankRecorder {
   // Takes the time that has passed.
   Record begin(Verb verb, const world::Posted& command);
   void write(Record&& record);
+  void write_held();
+  void add_thread_event(const world::Posted& command);
   void add_operation(const world::Posted& command);
   void add_wait(const world::Posted& wait);
   void add_collect(const world::Posted& command);
@@ -62,6 +64,12 @@ class RankRecorder {
   bool has_entered_call_ = false;
   bool has_waited_for_any_ = false;
   std::optional<PollLoop> loop_;
+
+  // A blocking operation, until it is known whether another thread calls before it ends
+  std::optional<Record> held_;
+  bool has_threads_ = false;
+  Seconds now_ = 0;
+  std::vector<Seconds> ends_{0};  // of the last record before there were threads, and of each since
 
   Seconds clock_ = 0;  // before the overheads of the present call
   enum class Awaiting : std::uint8_t { other, own_operation, computation } awaiting_{};

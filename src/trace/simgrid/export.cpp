@@ -117,6 +117,8 @@ void TraceExporter::on_command(const world::Posted& command) {
   if (command.kind == receive || command.kind == receive_claimed)
     script.requests[command.operation] = {add_line(script, "#")};
   if (command.kind == collect) add_collect(script, command);
+  if (command.kind == thread && command.caller.number > 0 && command.call_name.starts_with("MPI"))
+    refuse_to_record(command.rank(), "MPI calls from several threads");
   if (command.kind == cancel) refuse_to_record(command.rank(), "MPI_Cancel");
   if (command.kind == storage || command.kind == window || command.kind == spawn || command.kind == port)
     refuse_to_record(command.rank(), command.call_name);

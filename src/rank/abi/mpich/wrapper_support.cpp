@@ -125,12 +125,14 @@ int MPII_Win_set_attr(MPI_Win owner, int keyval, void* value, int kind) {
 }
 
 void MPII_Keyval_set_proxy(int keyval, CopyProxy* copy_proxy, DeleteProxy* delete_proxy) {
+  const threads::LibraryLock lock;
   set_proxies<Communicator>(keyval, copy_proxy, delete_proxy);
   set_proxies<Datatype>(keyval, copy_proxy, delete_proxy);
   set_proxies<Window>(keyval, copy_proxy, delete_proxy);
 }
 
 void MPII_Grequest_set_lang_f77(MPI_Request handle) {
+  const threads::LibraryLock lock;
   if (auto* request = dynamic_cast<GeneralisedRequest*>(find<Request>(handle))) {
     request->callbacks = {
         [request](MPI_Status& status) { return call_subroutine(request->query_function, request->state, &status); },
@@ -142,6 +144,7 @@ void MPII_Grequest_set_lang_f77(MPI_Request handle) {
 // The C++ wrappers register the program's function as if it were a C one, and then say how to call it.
 void MPII_Op_set_cxx(MPI_Op handle,
                      void (*call)(void* left, void* right, int count, MPI_Datatype type, MPI_User_function*)) {
+  const threads::LibraryLock lock;
   Operation* operation = find<Operation>(handle);
   auto* registered = operation ? operation->function.target<UserFunction<int>>() : nullptr;
   if (registered) registered->proxy = call;

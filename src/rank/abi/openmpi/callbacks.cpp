@@ -173,6 +173,7 @@ void ompi_grequest_start_f(Subroutine* query, Subroutine* free, Subroutine* canc
 void ompi_register_datarep_f(const char* name, Subroutine* read, Subroutine* write, Subroutine* extent,
                              const MPI_Aint* state, int* code, int name_length) {
   static std::list<FortranRepresentation> registered;
+  const threads::LibraryLock lock;
   std::string trimmed(name, to_size(name_length));
   trimmed.erase(trimmed.find_last_not_of(' ') + 1);
   const auto is_given = [](Subroutine* conversion) { return conversion && conversion != mpi_conversion_fn_null_; };
@@ -186,6 +187,7 @@ void ompi_register_datarep_f(const char* name, Subroutine* read, Subroutine* wri
 // The C++ bindings register a function of their own, which takes the program's as a fifth argument.
 void ompi_op_set_cxx_callback(MPI_Op handle, MPI_User_function* function) {
   static constinit Subroutine* intercept = nullptr;
+  const threads::LibraryLock lock;
   Operation* operation = find<Operation>(handle);
   auto* registered = operation ? operation->function.target<UserFunction<int>>() : nullptr;
   if (!registered) return;
