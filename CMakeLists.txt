@@ -11,7 +11,7 @@ include(cmake/Targets.cmake)
 include(cmake/Portability.cmake)
 
 # A folder depends only on folders before it.
-foreach(folder support collective plugin select verify platform sim search report reduction denoise protocol world diagnosis record trace rank calibrate native tune sweep cli)
+foreach(folder support collective plugin select verify platform sim search report reduction denoise protocol world diagnosis record trace rank calibrate learn native tune sweep cli)
   add_subdirectory(src/${folder})
 endforeach()
 add_subdirectory(examples)

@@ -20,8 +20,9 @@ TARGETS = ["tutti", "openmpi"]
 LEAST_GAIN, MOST_LOSS = 1.4, 1.1
 
 
-def seconds(flags: list[str], workload: str, collective: str, size: int) -> float:
-    words = subprocess.check_output([BENCH / "testbed", "mpirun", *flags, workload, collective, str(size), "4"], text=True).split()
+def seconds(flags: list[str], workload: str, collective: str, size: int, calls: int = 4) -> float:
+    command = [str(BENCH / "testbed"), "mpirun", *flags, workload, collective, str(size), str(calls)]
+    words = subprocess.check_output(command, text=True).split()
     if words[words.index("wrong") + 1] != "0":
         sys.exit(f"{collective} gave wrong results")
     return float(words[words.index("seconds") + 1])

@@ -11,7 +11,7 @@ target_compile_options(tutti PRIVATE $<IF:$<CONFIG:Release>,-O1,-O0>)
 get_target_property(abseil absl::strings LOCATION)
 cmake_path(GET abseil PARENT_PATH folder)
 file(GLOB archives ${folder}/libabsl_*.a ${folder}/libpugixml.a ${folder}/libyaml-cpp.a)
-set(libraries support collective select verify platform sim search report reduction protocol world diagnosis record_file record trace calibrate native tune sweep)
+set(libraries support collective select verify platform sim search report reduction protocol world diagnosis record_file record trace calibrate learn native tune sweep)
 list(TRANSFORM libraries PREPEND tutti_)
 target_link_libraries(tutti PRIVATE
   "$<LINK_GROUP:RESCAN,${libraries};${archives}>" CLI11::CLI11 nlohmann_json::nlohmann_json absl::strings)

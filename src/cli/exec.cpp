@@ -10,6 +10,11 @@ Command::Action define_exec(CLI::App& command) {
   const auto settings = std::make_shared<native::ExecSettings>();
   selector->add_to(command, "native (the library itself; the default)");
   command
+      .add_option("--learn", settings->learn,
+                  "Try algorithms on the program's own calls and keep the fastest, going on from the rules in FILE and "
+                  "adding to them. Floating-point sums may differ in their last bits from call to call")
+      ->type_name("FILE");
+  command
       .add_option("--report", settings->report,
                   "Write the profile of the collectives as JSON, or as a page if FILE ends in .html")
       ->type_name("FILE");

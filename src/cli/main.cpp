@@ -7,6 +7,7 @@
 
 #include "cli/command.hpp"
 #include "collective/plugins.hpp"
+#include "native/driver/site_preload.hpp"
 #include "support/error.hpp"
 
 namespace tutti::cli {
@@ -130,6 +131,7 @@ int fail(const std::exception& error, int status) {
 int main(int argc, char** argv) {
   using namespace tutti::cli;
   try {
+    tutti::native::restart_without_site_preload(argv);
     survive_closed_pipes();
     const int status = dispatch(argc, argv);
     flush_standard_output();

@@ -22,6 +22,10 @@ function(tutti_abi_module name include_folders)
   add_dependencies(tutti_native ${name})
 endfunction()
 
+# It calls no MPI function, so one serves all.
+tutti_abi_module(tutti_short_list "" short_list/short_list.cpp backend/static_objects.cpp)
+target_link_libraries(tutti_short_list PRIVATE Tutti::search)
+
 file(GLOB backend_sources CONFIGURE_DEPENDS backend/*.cpp)
 file(GLOB record_sources CONFIGURE_DEPENDS record/*.cpp)
 # As sources, since their libraries would bring the simulator along.
@@ -32,7 +36,7 @@ set_target_properties(tutti_call_sites PROPERTIES UNITY_BUILD OFF)
 
 function(tutti_backend abi include_folders)
   tutti_abi_module(tutti_${abi} "${include_folders}" ${backend_sources})
-  target_link_libraries(tutti_${abi} PRIVATE Tutti::report)
+  target_link_libraries(tutti_${abi} PRIVATE Tutti::report Tutti::learn)
   tutti_abi_module(tutti_record_${abi} "${include_folders}" ${record_sources} backend/static_objects.cpp)
   target_link_libraries(tutti_record_${abi} PRIVATE Tutti::record_file tutti_call_sites)
 endfunction()

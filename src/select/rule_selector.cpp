@@ -81,6 +81,10 @@ LayerOfPhase find_phases(const Layers& layers) {
 
 }  // namespace
 
+bool has_rule_for(const RuleSet& layer, const Shape& shape) {
+  return first_match(layer[shape.collective], shape).entry != nullptr;
+}
+
 RuleSelector::RuleSelector(Layers layers, bool on_real_mpi)
     : layers_(std::make_shared<const Layers>(std::move(layers))),
       on_real_mpi_(on_real_mpi),

@@ -26,4 +26,7 @@ class RuleSelector final : public Selector {
   Lazy<std::map<std::pair<Collective, std::uint64_t>, std::size_t>> layer_of_phase_;
 };
 
+// Whether one of its rules covers the call, if only to say `auto` or `native`.
+bool has_rule_for(const RuleSet& layer, const Shape& shape);
+
 }  // namespace tutti::inline select

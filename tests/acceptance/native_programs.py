@@ -128,6 +128,15 @@ class Checks:
         for library in ("openmpi", "mpich"):
             self.exec(library, 5, forced, "env", "RANKS_PER_NODE=2", self.conformance_programs(library)[1])
 
+    def learning(self, library: str, ranks: int, *program: object) -> None:
+        """By a clock on which the library is slow, so that every class of calls that is not rare is raced."""
+        Path("learned.toml").unlink(missing_ok=True)
+        self.mpi[library].run(ranks, "env", f"LD_PRELOAD={self.build}/tests/native/librigged_clock.so", self.tutti, "exec",
+                              "--learn", "learned.toml", "--report", "profile.json", *program)
+        used = {(row["collective"], row["algorithm"]) for row in json.loads(Path("profile.json").read_text())["collectives"]}
+        print(f"         {len(used)} algorithms ran, and {Path('learned.toml').read_text().count('.rule]]')} rules were saved")
+        assert len(used) > 2 * len({collective for collective, _ in used}), used
+
     def same_bits(self, algorithms: list[str]) -> None:
         scenarios, digests = self.build / "tests/native/scenarios", set()
         for name in algorithms:
@@ -197,6 +206,11 @@ class Checks:
         for library in ("openmpi", "mpich"):
             for name in SELECTORS:
                 yield f"selector {name} on {library}", lambda: self.selector(library, name)
+            conformance, against = self.conformance_programs(library)
+            ranks = 5 if library == "openmpi" else 2
+            yield f"learning: conformance on {library}", lambda: self.learning(library, ranks, conformance)
+            yield f"learning: threads on {library}", lambda: self.learning(
+                library, 3, "env", "RANKS_PER_NODE=2", "ROUNDS=16,2,2,16", against, "threads")
             for module in ("mpi", "mpi_f08"):
                 yield f"fortran use {module} on {library}", lambda: self.fortran(library, module)
         for position in range(max(map(len, catalogue.values()))):

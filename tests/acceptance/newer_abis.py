@@ -60,8 +60,11 @@ def checks(options: argparse.Namespace, folder: Path) -> Iterator[tuple[str, boo
         yield f"{abi}: conformance", "errors: passed" in output_of(*run, folder / abi)
         yield f"{abi}: behind a script", "errors: passed" in output_of(*run, "env", folder / abi, "errors")
 
-    launch: Words = [options.mpich5 / "bin/mpiexec", "-n", "2", options.tutti, "exec", "--selector", "mpich"]
-    yield "standard: tutti exec", "collectives: passed" in output_of(*launch, folder / "standard", "collectives")
+    launch: Words = [options.mpich5 / "bin/mpiexec", "-n", "2", options.tutti, "exec", "--report", folder / "report.json"]
+    for how in ["--selector", "mpich"], ["--learn", str(folder / "learned.toml")]:
+        (folder / "report.json").unlink(missing_ok=True)
+        output = output_of(*launch, *how, folder / "standard", "collectives", "sessions")
+        yield f"standard: tutti exec {how[0]}", "sessions: passed" in output and (folder / "report.json").exists()
 
     libraries = flags(options.openmpi5, "-lmpi_usempif08", "-lmpi_usempi_ignore_tkr", "-lmpi_mpifh", "-lmpi")
     # Open MPI 5's mpi_f08 declares the partitioned calls without their info, so no correct program compiles with them.

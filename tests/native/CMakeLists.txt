@@ -28,6 +28,15 @@ set_target_properties(mock_gpu_runtime PROPERTIES
   TUTTI_PRELOADED ON OUTPUT_NAME amdhip64 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_dependencies(native_test mock_gpu_runtime)
 
+add_library(rigged_clock MODULE rigged_clock.c)
+target_link_libraries(rigged_clock PRIVATE ${CMAKE_DL_LIBS})
+add_library(serial_stubs SHARED serial_stubs.c)
+add_executable(serial_program serial_program.c)
+target_link_libraries(serial_program PRIVATE serial_stubs)
+set_target_properties(rigged_clock serial_stubs serial_program PROPERTIES
+  TUTTI_PRELOADED ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_dependencies(native_test rigged_clock serial_program)
+
 add_executable(static_wrapper static_wrapper.c)
 set_target_properties(static_wrapper PROPERTIES TUTTI_PRELOADED ON)
 target_link_options(static_wrapper PRIVATE -static)

@@ -10,7 +10,7 @@ enum { most_ranks = 8, most_count = 700, ints = most_ranks * (most_count + 2) * 
 
 typedef struct {
   MPI_Comm comm;
-  int rank, size, root, count, in_place;
+  int rank, size, root, count, in_place, rounds;
   MPI_Datatype type;
   MPI_Op op;
   int send[ints], ours[ints], theirs[ints];
@@ -18,6 +18,7 @@ typedef struct {
 
 static MPI_Datatype spaced_pair;  // two ints with a gap between them, stored in reverse
 static MPI_Op compose;
+static int rounds[] = {2, 2, 2, 2};  // for each kind of data; at least 2, because a repeated call takes a shorter path
 
 // Of the maps x -> a x + b, which do not commute.
 static void compose_maps(void* in, void* inout, int* count, MPI_Datatype* type) {
@@ -44,17 +45,17 @@ static void expect_same(const Case* c, const char* name, size_t bytes) {
   MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
-// The arguments name the receive buffer as `out`. Twice, because a repeated call takes a shorter path.
-#define COMPARE(name, twin, bytes, ...)         \
-  for (int round = 0; round < 2; ++round) {     \
-    MPI_Request request;                        \
-    fill(c);                                    \
-    void* out = c->ours;                        \
-    MPI_##name(__VA_ARGS__, c->comm);           \
-    out = c->theirs;                            \
-    MPI_##twin(__VA_ARGS__, c->comm, &request); \
-    MPI_Wait(&request, MPI_STATUS_IGNORE);      \
-    expect_same(c, #name, bytes);               \
+// The arguments name the receive buffer as `out`.
+#define COMPARE(name, twin, bytes, ...)             \
+  for (int round = 0; round < c->rounds; ++round) { \
+    MPI_Request request;                            \
+    fill(c);                                        \
+    void* out = c->ours;                            \
+    MPI_##name(__VA_ARGS__, c->comm);               \
+    out = c->theirs;                                \
+    MPI_##twin(__VA_ARGS__, c->comm, &request);     \
+    MPI_Wait(&request, MPI_STATUS_IGNORE);          \
+    expect_same(c, #name, bytes);                   \
   }
 
 static void compare_reductions(Case* c) {
@@ -129,6 +130,7 @@ static void* compare_all(void* comm) {
     c->type = kinds[i / 2].type;
     c->op = kinds[i / 2].op;
     c->count = kinds[i / 2].count;
+    c->rounds = rounds[i / 2];
     c->in_place = i % 2;
     c->root = c->in_place ? 0 : (i / 2 + 1) % c->size;
     compare_reductions(c);
@@ -188,6 +190,7 @@ static void finish(void) {
 int main(int argc, char** argv) {
   const int threads = argc > 1 && strcmp(argv[1], "threads") == 0;
   int provided, rank, size;
+  if (getenv("ROUNDS")) sscanf(getenv("ROUNDS"), "%d,%d,%d,%d", rounds, rounds + 1, rounds + 2, rounds + 3);
   atexit(finish);
   MPI_Init_thread(&argc, &argv, threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -16,11 +16,16 @@ using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::Field;
 using ::testing::HasSubstr;
+using ::testing::Not;
 using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+std::string site_preload() {
+  return "LD_PRELOAD=" TUTTI_SANITIZER_RUNTIME " " + build_path("lib/tutti/libtutti_exec.so");
 }
 
 // Debian's two libraries, on this machine alone.
@@ -61,6 +66,13 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
     return ranks(5) + Words{"exec"} + options + Words{"env", "RANKS_PER_NODE=2"} + command;
   }
 
+  // By a clock on which the library is ten times as slow as any of Tutti's algorithms.
+  Words learning(int count) const {
+    Words words = ranks(count);
+    words.insert(words.end() - 1, words[3] + " " + build_path("tests/native/librigged_clock.so"));
+    return words + Words{"exec", "--learn", learned_};
+  }
+
   // Each rank's results must be what the library alone gives. Returns the first rank's.
   std::string expect_same_transcripts(const Words& arguments, const std::vector<Words>& option_sets) {
     constexpr int size = 4;
@@ -82,6 +94,7 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
   }
 
   TemporaryFolder folder_;
+  std::string learned_ = folder_.path("learned.toml");
 };
 
 INSTANTIATE_TEST_SUITE_P(Library, OnRealMpi, ::testing::Values("mpich", "openmpi"),
@@ -253,12 +266,92 @@ TEST_P(OnRealMpi, ExecSaysThatItNeedsMpiInit) {
   EXPECT_THAT(launch(ranks(1) + Words{"exec", program("scenarios"), "early"}).err, HasSubstr("without MPI_Init"));
 }
 
-TEST_P(OnRealMpi, ExecFailsAProgramThatUsesOnlySessions) {
+TEST_P(OnRealMpi, AProgramThatUsesOnlySessionsRunsButGivesNoReport) {
   if (is_openmpi()) GTEST_SKIP() << "Open MPI 4.1 has no sessions";
-  const Outcome outcome = launch(ranks(1) + Words{"exec", "sh", "-c", program("scenarios") + " session || exit"});
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.out, HasSubstr("session ended"));
-  EXPECT_THAT(outcome.err, HasSubstr("MPI sessions are not supported"));
+  const Words script = {"sh", "-c", program("scenarios") + " session || exit"};
+  const Outcome passed = launch(ranks(1) + Words{"exec", "--selector", "mpich"} + script);
+  EXPECT_EQ(passed.status, 0);
+  EXPECT_EQ(passed.out, "session ended\n");
+  EXPECT_THAT(passed.err, HasSubstr("without MPI_Init"));
+  const Outcome failed = launch(ranks(1) + Words{"exec", "--report", folder_.path("r.json")} + script);
+  EXPECT_EQ(failed.status, 2);
+  EXPECT_THAT(failed.err, HasSubstr("leave out --report"));
+}
+
+TEST_P(OnRealMpi, AProgramMaySpawn) {
+  if (!is_openmpi()) GTEST_SKIP() << "Debian's MPICH cannot spawn";
+  const Words over_tcp = {"--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"};
+  const Outcome outcome =
+      launch(over_tcp + ranks(2) + Words{"exec", "--selector", "mpich", program("scenarios"), "spawn"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, "2 2 4\n");
+}
+
+TEST_P(OnRealMpi, LearningSavesRulesThatLaterRunsFollow) {
+  const Words repeat = {"env", "RANKS_PER_NODE=2", program("scenarios"), "repeat"};
+  const Outcome first = launch(learning(3) + repeat);
+  ASSERT_EQ(first.status, 0) << first.err;
+  EXPECT_THAT(first.err, HasSubstr("last bits"));
+  const std::string saved = read_text_file(learned_, "rule file");
+  EXPECT_THAT(saved, AllOf(HasSubstr("[[allreduce.rule]]"), HasSubstr("[[bcast.rule]]"), Not(HasSubstr("barrier"))));
+
+  const std::string report = folder_.path("profile.json");
+  for (const Words& start : {learning(3), ranks(3) + Words{"exec", "--selector", learned_}}) {
+    EXPECT_EQ(launch(start + Words{"--report", report} + repeat).out, first.out);
+    const report::Profile profile = report::read_profile(report);
+    EXPECT_EQ(calls_of(profile, Collective::allreduce, "native") + calls_of(profile, Collective::bcast, "native"), 0);
+    EXPECT_EQ(calls_of(profile, Collective::barrier, "native"), 15);
+    EXPECT_EQ(read_text_file(learned_, "rule file"), saved);
+  }
+}
+
+TEST_P(OnRealMpi, LearningKeepsALibraryThatIsAsFastAndSurvivesAnAbort) {
+  launch(learning(2) +
+         Words{"--algorithm", "bcast=native", "env", "LIBRARY_MILLISECONDS=1", program("scenarios"), "abort"});
+  EXPECT_THAT(read_text_file(learned_, "rule file"),
+              AllOf(HasSubstr("[[allreduce.rule]]"), HasSubstr("use = \"native\""), Not(HasSubstr("bcast"))));
+}
+
+TEST_P(OnRealMpi, ThreadsGetRightResultsWhileLearning) {
+  if (is_openmpi()) GTEST_SKIP() << "slow on few cores; tests/acceptance/native_programs.py has it";
+  const Outcome outcome = launch(learning(2) + Words{"env", "ROUNDS=2,2,2,12", program("against_library"), "threads"});
+  EXPECT_EQ(outcome.out, "all agree\n") << outcome.err;
+  for (const char* collective : {"allgatherv", "alltoall", "exscan", "gatherv", "reduce_scatter_block"}) {
+    EXPECT_THAT(outcome.err.substr(outcome.err.find("learned for")), HasSubstr(collective));
+  }
+}
+
+TEST_P(OnRealMpi, ASiteTurnsRulesOnWithoutExecAndNeverFailsAJob) {
+  const auto at_site = [&](const Words& words) {
+    return launch(Words{"-n", "2", "env", site_preload(), "ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0",
+                        "TUTTI_RULES=" + learned_} +
+                  words);
+  };
+  const Words known = {program("scenarios"), "known"};
+  const Outcome without_rules = at_site(known);
+  EXPECT_EQ(without_rules.status, 0);
+  EXPECT_THAT(without_rules.err, HasSubstr("the library keeps its collectives: cannot read"));
+  write_file(learned_, "version = 1\nallreduce.use = 'ring'\n");
+  EXPECT_THAT(at_site(known).err, Not(HasSubstr("tutti")));
+  EXPECT_THAT(at_site(Words{"TUTTI_SUMMARY=1"} + known).err, HasSubstr("ring"));
+  const Outcome measured = at_site({"TUTTI_SUMMARY=1", build_path("bin/tutti"), "measure", "allreduce", "--bytes", "8",
+                                    "--budget", "0", "--candidates", "native"});
+  EXPECT_EQ(measured.status, 0);
+  EXPECT_THAT(measured.err, Not(HasSubstr("selector")));
+}
+
+TEST(RealMpiCommands, ASitesPreloadLeavesSerialProgramsAlone) {
+  const Outcome outcome = run_command({"env", site_preload(), build_path("tests/native/serial_program")});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out + outcome.err, "7\n");
+}
+
+TEST_P(OnRealMpi, MeasureKnowsTheVariablesOfMpirunRsh) {
+  if (is_openmpi()) GTEST_SKIP() << "Hydra's -pmi-port stands in for mpirun_rsh";
+  const Outcome outcome =
+      launch(Words{"-pmi-port"} + ranks(2) + Words{"measure", "barrier", "--budget", "0", "--candidates", "native"});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("MPICH"), HasSubstr("2 ranks")));
 }
 
 TEST_P(OnRealMpi, ExecReachesAProgramThroughWrappers) {
@@ -352,6 +445,11 @@ TEST(RealMpiCommands, RefuseBadInputBeforeStartingMpi) {
   write_file(rules, built_in_text("mpich"));
   EXPECT_THAT(refusal({"exec", "--selector", rules, "--report", rules, "true"}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"exec", "--report", rules, "env", "cat", rules}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"exec", "--learn", rules, "--report", rules, "true"}), HasSubstr("would overwrite"));
+  EXPECT_THAT(refusal({"exec", "--learn", rules, "--selector", "mpich", "true"}), HasSubstr("takes the place"));
+  EXPECT_THAT(refusal({"exec", "--learn", "/no/folder/f.toml", "true"}), HasSubstr("cannot write"));
+  write_file(folder.path("typo.toml"), "version = 1\nbcast.use = 'pipelin'\n");
+  EXPECT_THAT(refusal({"exec", "--learn", folder.path("typo.toml"), "true"}), HasSubstr("typo.toml:2"));
   EXPECT_THAT(refusal({"measure", "--mpi-library", rules, "-o", rules}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"measure", "--like", kept, "-o", same}), HasSubstr("would overwrite"));
   EXPECT_THAT(refusal({"calibrate", "--measurements", kept, "-o", same}), HasSubstr("would overwrite"));

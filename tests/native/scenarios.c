@@ -48,6 +48,37 @@ static void print_bits(void) {
   if (rank == 0) printf("%016llx\n", (unsigned long long)digest);
 }
 
+// Only the last two ranks broadcast. Their communicator is made twice.
+static void repeat_calls(void) {
+  for (int i = 0; i < 60; ++i) MPI_Allreduce(input, output, count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  for (int i = 0; i < 15; ++i) MPI_Barrier(MPI_COMM_WORLD);
+  for (int turn = 0; turn < 2; ++turn) {
+    MPI_Comm pair;
+    MPI_Comm_split(MPI_COMM_WORLD, rank >= size - 2 ? 0 : MPI_UNDEFINED, 0, &pair);
+    if (pair == MPI_COMM_NULL) continue;
+    for (int i = 0; i < 60; ++i) MPI_Bcast(output, 100 + i % 20, MPI_DOUBLE, i % 2, pair);
+    MPI_Comm_free(&pair);
+  }
+  print_bits();
+}
+
+// Parents and children sum among themselves, across their intercommunicator, and all together.
+static void spawn_children(char** argv) {
+  MPI_Comm parent, others, all;
+  MPI_Comm_get_parent(&parent);
+  others = parent;
+  if (parent == MPI_COMM_NULL) {
+    MPI_Comm_spawn(argv[0], argv + 1, 2, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &others, MPI_ERRCODES_IGNORE);
+  }
+  MPI_Intercomm_merge(others, parent != MPI_COMM_NULL, &all);
+  const MPI_Comm comms[] = {MPI_COMM_WORLD, others, all};
+  int one = 1, sums[3];
+  for (int i = 0; i < 60; ++i) MPI_Allreduce(&one, &sums[i % 3], 1, MPI_INT, MPI_SUM, comms[i % 3]);
+  if (rank == 0 && parent == MPI_COMM_NULL) printf("%d %d %d\n", sums[0], sums[1], sums[2]);
+  MPI_Comm_free(&all);
+  MPI_Comm_disconnect(&others);
+}
+
 // All that MPICH has, less the two that Tutti takes.
 static void use_many_communicators(void) {
   enum { many = 2044 };
@@ -127,6 +158,9 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "communicators") == 0) use_many_communicators();
   if (strcmp(argv[1], "load") == 0) load_late(argv[2], atoi(argv[3]));
   if (strcmp(argv[1], "known") == 0) make_known_calls();
+  if (strcmp(argv[1], "repeat") == 0) repeat_calls();
+  if (strcmp(argv[1], "abort") == 0) repeat_calls(), MPI_Abort(MPI_COMM_WORLD, 9);
+  if (strcmp(argv[1], "spawn") == 0) spawn_children(argv);
   if (strcmp(argv[1], "wide") == 0) call_with_wide_counts();
   MPI_Finalize();
   if (strcmp(argv[1], "become") == 0) execvp(argv[2], argv + 2);

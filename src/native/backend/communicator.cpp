@@ -12,17 +12,22 @@ namespace {
 constexpr std::size_t most_choices = 1024;
 constexpr std::uint64_t most_calls_between_agreements = 256;
 
+int size_class_of(const Shape& shape, Bytes bytes) {
+  return has_private_counts(shape.collective) ? 0 : static_cast<int>(std::bit_width(to_size(bytes)));
+}
+
 }  // namespace
 
 Communicator::Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector,
-                           ShadowWorld& world, DryRun& dry_run)
+                           Notebook* notebook, ShadowWorld& world, DryRun& dry_run)
     : comm_(comm),
       rank_(rank_in(comm)),
       size_(size_of(comm)),
       nodes_(host_of_rank),
       selector_(selector),
       world_(&world),
-      check_(dry_run, datatypes_, rank_, size_) {}
+      check_(dry_run, datatypes_, rank_, size_),
+      learner_(notebook ? std::make_unique<Learner>(*notebook, nodes_.layout(), rank_) : nullptr) {}
 
 Communicator::~Communicator() {
   if (shadow_) world_->close_route(shadow_->route());
@@ -53,7 +58,6 @@ int Communicator::raise(int code) const {
 }
 
 int Communicator::examine_and_run(UserCall call, Library library) {
-  using Verdict = ArgumentCheck::Verdict;
   Recent now{signature_of(call)};
   ArgumentCheck::Finding finding;
   const int code = catching_errors([&] {
@@ -72,6 +76,9 @@ int Communicator::examine_and_run(UserCall call, Library library) {
     if (finding.is_plain && size.shape.builtin_operation) recent_[index_of(call.collective)] = now;
   });
   if (code != MPI_SUCCESS) return raise(code);
+  if (finding.verdict != Verdict::faulty && now.choice->wants_trial()) {
+    return run_trial(*now.choice, now.bytes, call, library, finding.verdict);
+  }
   if (finding.verdict == Verdict::faulty_result && now.choice->cached) run_plan(*now.choice, now.bytes, call);
   if (finding.verdict != Verdict::sound) return library();
   if (now.choice->cached) return raise(run_plan(*now.choice, now.bytes, call));
@@ -90,6 +97,43 @@ int Communicator::repeat(const Recent& recent, UserCall call, Library library) {
   return raise(run_plan(*recent.choice, recent.bytes, call));
 }
 
+// A rank whose result buffer is faulty takes part like the others, so that its study stays in step with theirs.
+int Communicator::run_trial(Choice& usual, Bytes bytes, UserCall call, Library library, Verdict verdict) {
+  // Copies, since the choices may be forgotten.
+  learn::Study& study = *usual.study;
+  const Shape shape = usual.shape;
+  Tally* tally = usual.tally;
+
+  const Choice* entrant = nullptr;
+  std::int64_t start = ticks_now();
+  int code = catching_errors([&] {
+    shadow_ ? agree_on_gpu() : open_shadow();  // late ranks are waited for here, outside the timing
+    if (!shadow_ || !refusal_.empty()) return forget_choices();
+    entrant = &next_entrant(usual, bytes);
+    tally = entrant->tally;
+    learner_->begin_trial(*shadow_);
+  });
+  tally->ticks += ticks_now() - start;
+  if (code != MPI_SUCCESS) return raise(code);
+
+  const bool by_library = !entrant || !entrant->cached;
+  if (by_library) {
+    const InCall guard(*this);
+    code = tally->count(bytes, library);
+  } else if (verdict != Verdict::faulty_result_layout) {
+    code = run_plan(*entrant, bytes, call);
+  }
+  if (!entrant) return code;
+
+  start = ticks_now();
+  const int learning_code = catching_errors([&] { learner_->end_trial(*shadow_, study, shape, bytes); });  // NOLINT
+  tally->ticks += ticks_now() - start;
+  if (study.is_settled()) forget_choices();
+  if (by_library) return code != MPI_SUCCESS ? code : raise(learning_code);
+  if (verdict != Verdict::sound) return library();
+  return raise(code != MPI_SUCCESS ? code : learning_code);
+}
+
 int Communicator::run_plan(const Choice& choice, Bytes bytes, UserCall& call) {
   // The other ranks do not know yet, and go on with the algorithm.
   if (world_->may_see_device_memory() && call.staging != Staging::discard_result)
@@ -99,14 +143,34 @@ int Communicator::run_plan(const Choice& choice, Bytes bytes, UserCall& call) {
   });
 }
 
-const Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
-  const int size_class = has_private_counts(shape.collective) ? 0 : static_cast<int>(std::bit_width(to_size(bytes)));
-  if (!selector_) shape = {.collective = shape.collective, .layout = shape.layout, .count = size_class};
+Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
+  if (!selector_)
+    shape = {.collective = shape.collective, .layout = shape.layout, .count = size_class_of(shape, bytes)};
   if (const auto known = choices_.find(shape); known != choices_.end()) return known->second;
   if (choices_.size() == most_choices) forget_choices();
 
-  TallyKey key{shape.collective, size_class, shape.size(), shape.layout.most_per_node(), "native"};
-  std::unique_ptr<CachedPlan> cached = selector_ ? std::make_unique<CachedPlan>(*selector_, shape) : nullptr;
+  Choice choice = make_choice(shape, bytes, {});
+  if (learn::Study* study = learner_ && !choice.cached && refusal_.empty() ? learner_->study_of(shape) : nullptr) {
+    if (study->is_settled()) {
+      choice = make_choice(shape, bytes, study->winner());
+    } else {
+      choice.study = study;
+    }
+  }
+  return choices_[shape] = std::move(choice);
+}
+
+const Communicator::Choice& Communicator::next_entrant(Choice& usual, Bytes bytes) {
+  const learn::Race::Entrant next = usual.study->next();
+  usual.entrants.resize(std::max(usual.entrants.size(), next + 1));
+  Choice& entrant = usual.entrants[next];
+  if (!entrant.tally) entrant = make_choice(usual.shape, bytes, usual.study->algorithm_of(next));
+  return entrant;
+}
+
+Communicator::Choice Communicator::make_choice(const Shape& shape, Bytes bytes, const Spec& wanted) {
+  TallyKey key{shape.collective, size_class_of(shape, bytes), shape.size(), shape.layout.most_per_node(), "native"};
+  std::unique_ptr<CachedPlan> cached = selector_ ? std::make_unique<CachedPlan>(*selector_, shape, wanted) : nullptr;
   if (cached && cached->plan.is_native()) cached.reset();
   if (cached && !shadow_ && refusal_.empty()) open_shadow();
   if (cached && refusal_.empty()) {
@@ -116,7 +180,7 @@ const Communicator::Choice& Communicator::choice_for(Shape shape, Bytes bytes) {
     key.fallback = refusal_;
     cached.reset();
   }
-  return choices_[shape] = {std::move(cached), &tallies_[key]};
+  return {.cached = std::move(cached), .tally = &tallies_[key], .shape = shape};
 }
 
 // Every rank comes here in the same call: the first on this communicator that is not native.

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "native/backend/argument_check.hpp"
+#include "native/backend/learner.hpp"
 #include "native/backend/shadow_comm.hpp"
 #include "native/backend/shadow_world.hpp"
 #include "native/backend/tally.hpp"
@@ -16,9 +17,9 @@ namespace tutti::native {
 // make a collective call on a communicator.
 class Communicator {
  public:
-  // Without a selector everything goes to the library.
-  Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector, ShadowWorld& world,
-               DryRun& dry_run);
+  // Without a selector everything goes to the library. Without a notebook nothing is learned.
+  Communicator(MPI_Comm comm, std::span<const std::int32_t> host_of_rank, const Selector* selector, Notebook* notebook,
+               ShadowWorld& world, DryRun& dry_run);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
@@ -32,6 +33,9 @@ class Communicator {
       return examine_and_run(call(), library);
     }
     if (recent.choice->cached) return repeat(recent, call(), library);
+    if (recent.choice->wants_trial()) [[unlikely]] {
+      return run_trial(*recent.choice, recent.bytes, call(), library);
+    }
     const InCall guard(*this);
     return recent.choice->tally->count(recent.bytes, library);
   }
@@ -41,11 +45,18 @@ class Communicator {
 
  private:
   using Library = absl::FunctionRef<int()>;
+  using Verdict = ArgumentCheck::Verdict;
 
   // How calls of one shape are run and counted.
   struct Choice {
     std::unique_ptr<CachedPlan> cached;  // null for the library
     Tally* tally = nullptr;
+    // While such calls are being learned, and go to the library unless they are trials:
+    learn::Study* study = nullptr;
+    Shape shape;
+    std::vector<Choice> entrants;  // made as they are first tried
+
+    bool wants_trial() const { return study != nullptr && study->wants_trial(); }
   };
   // Calls with equal signatures differ only in their addresses and root, if they are plain.
   struct Signature {
@@ -63,7 +74,7 @@ class Communicator {
   struct Recent {
     Signature signature;
     Footprint footprint;
-    const Choice* choice = nullptr;
+    Choice* choice = nullptr;
     Bytes bytes = 0;
   };
   struct HashShape {
@@ -93,12 +104,16 @@ class Communicator {
 
   [[gnu::noinline]] int examine_and_run(UserCall call, Library library);
   [[gnu::noinline]] int repeat(const Recent& recent, UserCall call, Library library);
+  [[gnu::noinline]] int run_trial(Choice& usual, Bytes bytes, UserCall call, Library library,
+                                  Verdict verdict = Verdict::sound);
   int run_plan(const Choice& choice, Bytes bytes, UserCall& call);
   template <typename Work>
   int catching_errors(Work work) noexcept;
   int raise(int code) const;
 
-  const Choice& choice_for(Shape shape, Bytes bytes);
+  Choice& choice_for(Shape shape, Bytes bytes);
+  const Choice& next_entrant(Choice& usual, Bytes bytes);
+  Choice make_choice(const Shape& shape, Bytes bytes, const Spec& wanted);
   void open_shadow();
   bool is_time_to_agree(Collective collective);
   void agree_on_gpu();
@@ -117,6 +132,7 @@ class Communicator {
   std::unordered_map<Shape, Choice, HashShape> choices_;
   Tallies tallies_;
   std::optional<ShadowComm> shadow_;
+  std::unique_ptr<Learner> learner_;
   std::string_view refusal_;  // why all its ranks leave every call to the library, if they do
   std::uint64_t synchronizing_calls_ = 0;
 };

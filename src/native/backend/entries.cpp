@@ -7,6 +7,7 @@
 
 #include "native/backend/job.hpp"
 #include "native/backend/signatures.hpp"
+#include "native/backend/site_rules.hpp"
 
 namespace tutti::native {
 namespace {
@@ -164,7 +165,7 @@ extern "C" [[gnu::visibility("default")]] void* tutti_entry(void* library, const
     return ReleaseEntry<Release::disconnect>::bind(dlsym(library, name));
   }
   static std::atomic<bool> is_first = true;
-  if (is_first.exchange(false) && !std::string_view(name).starts_with("PMPI_Init")) {
+  if (is_first.exchange(false) && !std::string_view(name).starts_with("PMPI_Init") && !is_preloaded_by_site()) {
     fmt::print(
         stderr,
         "tutti: warning: without MPI_Init, as in an MPI session, collectives go to the library and are not profiled\n");

@@ -8,17 +8,21 @@
 #include <set>
 
 #include "native/backend/exec_settings.hpp"
+#include "native/backend/site_rules.hpp"
 #include "report/profile_json.hpp"
 #include "report/run_page.hpp"
 #include "select/load.hpp"
+#include "support/error.hpp"
 #include "support/files.hpp"
 
 namespace tutti::native {
 namespace {
 
 struct Job {
-  LoadedSelector rules;
-  bool only_profiles = false;
+  std::optional<RuleSelector> rules;
+  std::optional<Notebook> notebook;        // if the job learns
+  const RuleSelector* selector = nullptr;  // of either; null if the job only profiles
+  std::string selector_name;
   std::vector<std::int32_t> host_of_rank;
   std::optional<ShadowWorld> world;
   std::optional<DryRun> dry_run;
@@ -105,21 +109,26 @@ void report_profile() {
   report::Profile profile = gather_profile(std::move(tallies), per_tick, job->world->comm());
   int gpu = job->world->knows_of_gpu() ? 1 : 0;
   check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &gpu, 1, MPI_INT, MPI_MAX, job->world->comm()));
+  if (job->notebook) job->notebook->gather(job->world->comm());
   job->world.reset();
   job->dry_run.reset();
   if (rank_in(MPI_COMM_WORLD) != 0) return;
-  profile.selector = job->rules.name;
+  profile.selector = job->selector_name;
   std::string summary;
-  if (exec_variable(exec_quiet_variable).empty()) {
+  const bool is_quiet = is_preloaded_by_site() ? exec_variable(site_summary_variable).empty()
+                                               : !exec_variable(exec_quiet_variable).empty();
+  if (!is_quiet) {
     summary = fmt::format("tutti: {} ranks, selector {}\n{}", profile.ranks, profile.selector,
                           report::profile_table(profile));
+    if (job->notebook) summary += job->notebook->summary();
   }
-  if (gpu != 0) {
+  if (gpu != 0 && !is_preloaded_by_site()) {
     summary +=
         "tutti: note: the job has loaded a GPU runtime, so it kept the library's collectives; if all their buffers are "
         "in host memory, add --host-buffers\n";
   }
   if (std::fputs(summary.c_str(), stderr) == EOF) job->fail();
+  if (job->notebook) job->notebook->save();
   if (job->report.empty()) return;
   const std::string subtitle = fmt::format("{} ranks on real MPI, selector {}", profile.ranks, profile.selector);
   write_file(job->report, report::names_a_page(job->report) ? report::run_page(subtitle, profile, nullptr)
@@ -139,45 +148,77 @@ int end_job(MPI_Comm /*comm*/, int /*keyval*/, void* /*value*/, void* /*extra*/)
   return MPI_SUCCESS;
 }
 
-void agree_on_rules_and_hosts(std::uint64_t fingerprint) {
-  struct Introduction {
-    std::uint64_t fingerprint;
-    std::int64_t host;
-  };
-  const Introduction own{fingerprint, node_leader_in(MPI_COMM_WORLD)};
-  std::vector<Introduction> all(to_size(size_of(MPI_COMM_WORLD)));
+template <typename Value>
+std::vector<Value> of_every_rank(Value own) {
+  std::vector<Value> all(to_size(size_of(MPI_COMM_WORLD)));
   check_mpi(PMPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, MPI_COMM_WORLD));
-  for (const Introduction& other : all) {
-    if (other.fingerprint == all[0].fingerprint) {
-      job->host_of_rank.push_back(static_cast<std::int32_t>(other.host));
-      continue;
-    }
-    if (rank_in(MPI_COMM_WORLD) == 0) {
-      fmt::print(stderr,
-                 "tutti: ranks 0 and {} have different rules; give every rank the same --selector and --algorithm, "
-                 "the same rule file, and the same tuning variables\n",
-                 job->host_of_rank.size());
-    }
-    PMPI_Finalize();
-    std::exit(2);
+  return all;
+}
+
+// The first rank whose fingerprint is not rank 0's.
+std::optional<Rank> rank_with_other_rules(std::uint64_t fingerprint) {
+  const std::vector<std::uint64_t> all = of_every_rank(fingerprint);
+  const auto other = std::ranges::find_if(all, [&](std::uint64_t theirs) { return theirs != all[0]; });
+  return other == all.end() ? std::nullopt : std::optional(static_cast<Rank>(other - all.begin()));
+}
+
+void require_same_rules(std::uint64_t fingerprint) {
+  const std::optional<Rank> other = rank_with_other_rules(fingerprint);
+  if (!other) return;
+  if (rank_in(MPI_COMM_WORLD) == 0) {
+    fmt::print(stderr,
+               "tutti: ranks 0 and {} have different rules; give every rank the same --selector, --algorithm and "
+               "--learn, the same rule file, and the same tuning variables\n",
+               *other);
+  }
+  PMPI_Finalize();
+  std::exit(2);
+}
+
+void load_rules_of_exec() {
+  const SelectorSettings settings = exec_settings();
+  const std::string learned_file = exec_variable(exec_learn_variable);
+  const RuleSelector& rules = job->rules.emplace(load_rules(settings), settings.on_real_mpi);
+  require_same_rules(fingerprint_of(rules.layers()) + (learned_file.empty() ? 0 : 1));
+  job->selector_name = learned_file.empty() ? selector_name(settings) : learned_file;
+  if (!learned_file.empty()) {
+    job->selector = &job->notebook.emplace(learned_file, settings).selector();
+    require_same_rules(fingerprint_of(job->selector->layers()));
+  } else if (job->selector_name != "native" || !settings.forced.empty()) {
+    job->selector = &rules;
   }
 }
 
+void load_rules_of_site() {
+  SelectorSettings settings = exec_settings();
+  settings.selector = site_selector();
+  std::string trouble;
+  try {
+    job->rules.emplace(load_rules(settings), settings.on_real_mpi);
+  } catch (const InputError& error) {
+    trouble = error.what();
+  }
+  const std::optional<Rank> other = rank_with_other_rules(job->rules ? fingerprint_of(job->rules->layers()) : 0);
+  if (other && trouble.empty()) trouble = fmt::format("ranks 0 and {} read different rules", *other);
+  if (!trouble.empty() && rank_in(MPI_COMM_WORLD) == 0) {
+    fmt::print(stderr, "tutti: warning: the library keeps its collectives: {}\n", trouble);
+  }
+  job->selector_name = trouble.empty() ? settings.selector : "native";
+  if (job->rules && job->selector_name != "native") job->selector = &*job->rules;
+}
+
 void set_up_job(void (*fail)()) {
-  const SelectorSettings settings = exec_settings();
-  auto selector = std::make_unique<RuleSelector>(load_rules(settings), settings.on_real_mpi);
-  const std::uint64_t fingerprint = fingerprint_of(selector->layers());
-  job = new Job{{std::move(selector), selector_name(settings)}};
-  job->only_profiles = job->rules.name == "native" && settings.forced.empty();
+  job = new Job;
   job->fail = fail;
-  agree_on_rules_and_hosts(fingerprint);
+  is_preloaded_by_site() ? load_rules_of_site() : load_rules_of_exec();
+  job->host_of_rank = of_every_rank(node_leader_in(MPI_COMM_WORLD));
   MPI_Comm parent = MPI_COMM_NULL;
   PMPI_Comm_get_parent(&parent);
   if (parent != MPI_COMM_NULL) job->report.clear();  // the file is the spawning job's
 
   int end_keyval = MPI_KEYVAL_INVALID;
   job->world.emplace(!exec_variable(exec_host_buffers_variable).empty());
-  if (!job->only_profiles) job->world->agree_on_gpu(MPI_COMM_WORLD);
+  if (job->selector) job->world->agree_on_gpu(MPI_COMM_WORLD);
   job->dry_run.emplace();
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_communicator, &job->keyval, nullptr));
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_job, &end_keyval, nullptr));
@@ -207,8 +248,9 @@ LookUp look_up_communicator(MPI_Comm comm) {
   if (result.error != MPI_SUCCESS) return result;
   if (!known) {
     if (const std::vector<std::int32_t> hosts = hosts_of(comm); !hosts.empty()) {
-      const Selector* selector = job->only_profiles ? nullptr : job->rules.selector.get();
-      result.found = std::make_unique<Communicator>(comm, hosts, selector, *job->world, *job->dry_run).release();
+      Notebook* notebook = job->notebook ? &*job->notebook : nullptr;
+      result.found =
+          std::make_unique<Communicator>(comm, hosts, job->selector, notebook, *job->world, *job->dry_run).release();
     }
     PMPI_Comm_set_attr(comm, job->keyval, result.found);
   }

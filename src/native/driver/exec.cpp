@@ -9,8 +9,10 @@
 #include <cstring>
 #include <filesystem>
 
+#include "learn/learned_file.hpp"
 #include "native/driver/launcher.hpp"
 #include "native/exec_variables.hpp"
+#include "support/carried_files.hpp"
 #include "support/error.hpp"
 #include "support/executable.hpp"
 #include "support/files.hpp"
@@ -59,6 +61,21 @@ std::string preloadable_program(const std::string& name) {
                   name, is_static ? "linked statically" : "set-user-ID or set-group-ID"));
 }
 
+// So that a fault in the file shows before the program starts.
+void check_learned_file(const std::string& path, SelectorSettings rules) {
+  if (!rules.selector.empty()) {
+    throw InputError(
+        fmt::format("--learn takes the place of --selector; to start from other rules, copy them to '{}', "
+                    "or name them there as its base",
+                    path));
+  }
+  carry_file(path, learn::read_learned_file(path));
+  rules.selector = path;
+  load_selector(rules);
+}
+
+std::string anchored_file(const std::string& path) { return path.empty() ? "" : std::filesystem::absolute(path); }
+
 }  // namespace
 
 void exec_preloaded(const ExecSettings& settings) {
@@ -69,9 +86,14 @@ void exec_preloaded(const ExecSettings& settings) {
   };
   claim_output(settings.report);
   claim_output(settings.record);
-  load_selector(rules);
+  claim_output(settings.learn, settings.learn);
+  if (settings.learn.empty()) {
+    load_selector(rules);
+  } else {
+    check_learned_file(anchored_file(settings.learn), rules);
+  }
   const std::string program = preloadable_program(settings.command.front());
-  for (const std::string& output : {settings.report, settings.record}) {
+  for (const std::string& output : {settings.report, settings.record, settings.learn}) {
     if (!output.empty() && is_first_rank) check_writable(output);
     refuse_to_overwrite(program, output);
     // The program's input files, or the program itself behind a wrapper.
@@ -87,7 +109,8 @@ void exec_preloaded(const ExecSettings& settings) {
   setenv(exec_selector_variable, anchored_selector(rules.selector).c_str(), 1);
   set_list(exec_forced_variable, rules.forced);
   set_list(exec_mca_variable, mca);
-  setenv(exec_report_variable, settings.report.empty() ? "" : std::filesystem::absolute(settings.report).c_str(), 1);
+  setenv(exec_learn_variable, anchored_file(settings.learn).c_str(), 1);
+  setenv(exec_report_variable, anchored_file(settings.report).c_str(), 1);
   setenv(exec_quiet_variable, settings.quiet ? "1" : "", 1);
   setenv(exec_host_buffers_variable, settings.host_buffers ? "1" : "", 1);
   setenv(exec_process_variable, std::to_string(getpid()).c_str(), 1);
@@ -95,7 +118,7 @@ void exec_preloaded(const ExecSettings& settings) {
     setenv(exec_record_variable, std::filesystem::absolute(settings.record).c_str(), 1);
     setenv(exec_program_variable, absl::StrJoin(settings.command, " ").substr(0, 4 * KiB).c_str(), 1);
   }
-  add_preload(installed_library(settings.record.empty() ? "libtutti_exec.so" : "libtutti_exec_record.so"));
+  add_preload(installed_library(settings.record.empty() ? exec_library : "libtutti_exec_record.so"));
 
   std::vector<std::string> words = settings.command;
   std::vector<char*> arguments;

@@ -9,7 +9,8 @@ namespace tutti::native {
 
 struct ExecSettings {
   SelectorSettings rules;
-  std::string report;  // empty for none
+  std::string learn;   // the rule file to start from and add to; empty for none
+  std::string report;  // likewise
   std::string record;  // likewise
   bool quiet = false;
   bool host_buffers = false;  // even if a GPU runtime is loaded

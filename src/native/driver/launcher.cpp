@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <set>
 
 #include "abi/abi.hpp"
 #include "support/error.hpp"
+#include "support/executable.hpp"
 #include "support/files.hpp"
 
 namespace tutti::native {
@@ -27,13 +27,35 @@ std::optional<Rank> first_number_among(std::initializer_list<const char*> variab
   return std::nullopt;
 }
 
-// The installation of the launcher's daemon, which is an ancestor of every rank. Empty under srun.
-fs::path launcher_prefix() {
-  const std::set<std::string> daemons = {"orterun", "orted", "prterun", "prte", "prted", "hydra_pmi_proxy"};
+// A batch script has SLURM_PROCID too, but no step, and the shell of salloc has a step whose number is no int.
+bool is_slurm_step() { return first_number_among({"SLURM_STEP_ID", "SLURM_STEPID"}).value_or(-1) >= 0; }
+
+struct Launcher {
+  std::string_view program;
+  const abi::Abi* abi;
+};
+
+// What is the parent of the ranks on a node, and what `mpiexec` is a link to.
+constexpr auto launchers = std::to_array<Launcher>({{"orterun", &abi::openmpi},
+                                                    {"orted", &abi::openmpi},
+                                                    {"prterun", &abi::openmpi},
+                                                    {"prte", &abi::openmpi},
+                                                    {"prted", &abi::openmpi},
+                                                    {"hydra_pmi_proxy", &abi::mpich},
+                                                    {"mpiexec.hydra", &abi::mpich},
+                                                    {"mpispawn", &abi::mpich}});
+
+const Launcher* launcher_named(const fs::path& program) {
+  const auto* found = std::ranges::find(launchers, program.filename().string(), &Launcher::program);
+  return found == launchers.end() ? nullptr : found;
+}
+
+// The launcher's daemon, which is an ancestor of every rank. Empty under srun.
+fs::path launcher_daemon() {
   for (pid_t pid = getppid(); pid > 1;) {
     std::error_code unreadable;
-    const fs::path program = fs::read_symlink(fmt::format("/proc/{}/exe", pid), unreadable);
-    if (daemons.contains(program.filename())) return program.parent_path().parent_path();
+    fs::path program = fs::read_symlink(fmt::format("/proc/{}/exe", pid), unreadable);
+    if (launcher_named(program)) return program;
     std::ifstream status(fmt::format("/proc/{}/status", pid));
     pid = 0;
     for (std::string word; pid == 0 && status >> word;) {
@@ -43,17 +65,35 @@ fs::path launcher_prefix() {
   return {};
 }
 
+// srun belongs to no library, but a loaded module has put the launcher of one on the path.
+fs::path launcher_on_path() {
+  try {
+    return fs::canonical(find_executable("mpiexec"));
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+// The likelier first.
+std::vector<const abi::Abi*> likely_abis(const fs::path& daemon, const fs::path& launcher) {
+  const bool by_pmi = first_number_among({"PMI_RANK", "PMI_ID"}).has_value();
+  if (std::getenv("OMPI_COMM_WORLD_RANK") != nullptr) return {&abi::openmpi};
+  if (by_pmi && (!daemon.empty() || !is_slurm_step())) return {&abi::mpich};
+  const Launcher* known = launcher_named(launcher);
+  if (by_pmi || (known && known->abi == &abi::mpich)) return {&abi::mpich, &abi::openmpi};
+  return {&abi::openmpi, &abi::mpich};
+}
+
 // The launcher's own first, then whatever the loader finds, which follows LD_LIBRARY_PATH and so a loaded module.
 std::vector<std::string> likely_libraries() {
+  const fs::path daemon = launcher_daemon();
+  const fs::path launcher = daemon.empty() && is_slurm_step() ? launcher_on_path() : daemon;
+  const fs::path prefix = launcher.parent_path().parent_path();
   std::vector<std::string> names;
-  const fs::path prefix = launcher_prefix();
-  const bool by_openmpi = std::getenv("OMPI_COMM_WORLD_RANK") != nullptr;
-  const bool by_pmi = !by_openmpi && std::getenv("PMI_RANK") != nullptr;
-  for (const abi::Abi* abi : {&abi::openmpi, &abi::mpich}) {
-    if (abi == &abi::openmpi ? !by_pmi : !by_openmpi)
-      names.insert(names.end(), abi->sonames.begin(), abi->sonames.end());
+  for (const abi::Abi* abi : likely_abis(daemon, launcher)) {
+    if (abi == &abi::mpich && prefix == "/usr") names.emplace_back(abi->sonames.back());  // Debian's name for its own
+    names.insert(names.end(), abi->sonames.begin(), abi->sonames.end());
   }
-  if (prefix == "/usr" && by_pmi) std::ranges::rotate(names, names.end() - 1);  // Debian's name for its own MPICH
 
   std::vector<std::string> paths;
   for (const char* folder : {"lib", "lib64", "lib/release"}) {
@@ -88,22 +128,21 @@ void* backend_entry(const std::string& library, const char* name) {
 }
 
 std::optional<Rank> launched_ranks() {
-  return first_number_among({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
+  return first_number_among({"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"});
 }
 
 // A library that does not understand its launcher runs each process as a job of one rank.
 void check_launcher(Rank ranks, const std::string& library_name) {
   if (ranks >= launched_ranks().value_or(1)) return;
-  throw InputError(
-      fmt::format("{} does not belong to this launcher; give the path of its own with --mpi-library", library_name));
+  throw InputError(fmt::format("{} does not belong to this launcher; give the path of its own with --mpi-library{}",
+                               library_name, is_slurm_step() ? ", or give srun the --mpi that it needs" : ""));
 }
 
 }  // namespace
 
 std::optional<Rank> launcher_rank() {
-  // A batch script has SLURM_PROCID too, but no step.
-  const char* slurm_rank = std::getenv("SLURM_STEP_ID") ? "SLURM_PROCID" : "";
-  return first_number_among({"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", slurm_rank});
+  return first_number_among({"OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMI_ID", "PMIX_RANK",
+                             "PALS_RANKID", is_slurm_step() ? "SLURM_PROCID" : ""});
 }
 
 Stopwatch& start_stopwatch(const std::string& library) {

@@ -8,7 +8,7 @@
 
 namespace tutti::native {
 
-// This process's rank by the word of mpirun, mpiexec or srun; nothing if none of them started it.
+// This process's rank by the word of mpirun, mpiexec, mpirun_rsh or srun; nothing if none of them started it.
 std::optional<Rank> launcher_rank();
 
 // Loads the MPI library that belongs to the launcher, or the one at `library` if that is given, and starts MPI.

@@ -1,6 +1,7 @@
 #define _GNU_SOURCE
 #include "exit_status.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -25,17 +26,34 @@ static bool has_had_children(void) {
          (getrusage(RUSAGE_CHILDREN, &ended) == 0 && ended.ru_maxrss > 0);
 }
 
+static bool is_set(const char* variable) {
+  const char* value = getenv(variable);
+  return value && *value;
+}
+
+bool is_under_exec(void) { return getenv("TUTTI_EXEC_SELECTOR") != NULL; }
+
+// A program that uses only MPI sessions has run as it would without Tutti. That fails it only if a file was wanted.
+static bool may_pass_without_job(void) {
+  const bool may_have_used_sessions = called_mpi || dlsym(RTLD_DEFAULT, "PMPI_Session_init");
+  return may_have_used_sessions && !is_set("TUTTI_EXEC_REPORT") && !is_set("TUTTI_EXEC_RECORD") &&
+         !is_set("TUTTI_EXEC_LEARN");
+}
+
 // It is registered before the program starts, and so runs after all of the program's handlers and destructors.
 static void correct_the_status(int status, void* unused) {
   (void)unused;
-  if (status != 0 || watched != getpid()) return;
+  if (status != 0 || watched != getpid() || !is_under_exec()) return;
   if (!failed && (started_job || (!called_mpi && has_had_children()))) return;
   fflush(NULL);
   if (failed) _exit(2);
+  const bool passes = may_pass_without_job();
+  if (passes && called_mpi) return;  // its first call has brought a warning
   dprintf(spare_stderr >= 0 ? spare_stderr : STDERR_FILENO,
-          "tutti: '%s' never called MPI_Init in a shared MPI library, so Tutti selected and profiled nothing%s\n",
-          program_invocation_name, called_mpi ? "; MPI sessions are not supported" : "");
-  _exit(2);
+          "tutti: %s'%s' never called MPI_Init in a shared MPI library, so Tutti selected and profiled nothing%s\n",
+          passes ? "warning: " : "", program_invocation_name,
+          called_mpi ? "; with MPI sessions alone, leave out --report, --record and --learn" : "");
+  if (!passes) _exit(2);
 }
 
 __attribute__((constructor)) static void watch_the_exit(void) {

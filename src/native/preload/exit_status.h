@@ -8,3 +8,6 @@ __attribute__((visibility("hidden"))) void note_mpi_call(bool starts_job);
 
 // Likewise after a failure that has been reported, such as a report that could not be written.
 __attribute__((visibility("hidden"))) void note_failure(void);
+
+// Whether `tutti exec` has preloaded this library. If a site has, its users' programs must not notice.
+__attribute__((visibility("hidden"))) bool is_under_exec(void);

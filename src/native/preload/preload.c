@@ -62,22 +62,35 @@ static int name_at_position(struct dl_phdr_info* object, size_t size, void* data
   return cursor->position-- == 0;
 }
 
-// By what it defines, not by its name, and also if it was loaded late and privately, as Python does.
-static const char* loaded_mpi_library(void) {
+struct Definition {
+  void* address;     // null if there is none
+  const char* file;  // that holds it
+  void* scope;       // in which it was found
+};
+
+// In any library but this one, also one that was loaded late and privately, as Python does.
+static struct Definition definition_of(const char* name) {
+  Dl_info self;
+  dladdr(&library, &self);
   for (int position = 0;; ++position) {
     struct Cursor cursor = {position, NULL};
-    if (!dl_iterate_phdr(name_at_position, &cursor))
-      give_up("the program calls MPI, but has loaded no MPI library", "");
+    if (!dl_iterate_phdr(name_at_position, &cursor)) return (struct Definition){NULL, NULL, NULL};
     void* object = dlopen(cursor.name, RTLD_LAZY | RTLD_NOLOAD);
     if (!object) continue;
-    void* function = dlsym(object, "PMPI_Comm_rank");
+    void* function = dlsym(object, name);
     Dl_info owner;
-    if (function && dladdr(function, &owner)) {
-      program_scope = position == 0 ? RTLD_NEXT : object;
-      return owner.dli_fname;
+    if (function && dladdr(function, &owner) && owner.dli_fbase != self.dli_fbase) {
+      return (struct Definition){function, owner.dli_fname, position == 0 ? RTLD_NEXT : object};
     }
     dlclose(object);
   }
+}
+
+// A site may preload this library into every process, also into one with serial stand-ins for MPI's functions.
+static void* cannot_serve(const char* message, const char* detail) {
+  if (is_under_exec()) give_up(message, detail);
+  dlerror();
+  return NULL;
 }
 
 static void* load_function(const char* module, const char* abi, const char* name) {
@@ -88,22 +101,34 @@ static void* load_function(const char* module, const char* abi, const char* name
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%.*s%s_%s.so", folder_length, self.dli_fname, module, abi);
   void* backend = dlopen(path, RTLD_NOW);
-  if (!backend) give_up("this installation cannot serve the program's MPI library: ", dlerror());
+  if (!backend) return cannot_serve("this installation cannot serve the program's MPI library: ", dlerror());
   return dlsym(backend, name);
 }
 
-static void load_backend(void) {
-  const char* name = loaded_mpi_library();
-  library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-  if (!library) give_up("the program must link MPI as a shared library: ", name);
-  const char* abi = dlsym(library, "ompi_mpi_comm_world")    ? "openmpi"
-                    : dlsym(library, "MPIR_Dup_fn")          ? "mpich"
-                    : dlsym(library, "PMPI_Abi_get_version") ? "standard"
-                                                             : NULL;
-  if (!abi) give_up("this MPI library has none of Open MPI's, MPICH's and the standard ABI: ", name);
+// By what it defines, not by its name. Returns its ABI.
+static const char* open_mpi_library(void) {
+  const struct Definition mpi = definition_of("PMPI_Comm_rank");
+  if (!mpi.address) return cannot_serve("the program calls MPI, but has loaded no MPI library", "");
+  program_scope = mpi.scope;
+  library = dlopen(mpi.file, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+  if (!library) return cannot_serve("the program must link MPI as a shared library: ", mpi.file);
+  if (dlsym(library, "ompi_mpi_comm_world")) return "openmpi";
+  if (dlsym(library, "MPIR_Dup_fn")) return "mpich";
+  if (dlsym(library, "PMPI_Abi_get_version")) return "standard";
+  return cannot_serve("this MPI library has none of Open MPI's, MPICH's and the standard ABI: ", mpi.file);
+}
 
+static void load_backend(void) {
+  const char* abi = open_mpi_library();
+  if (!abi) return;
   find_entry = (FindEntry*)load_function("libtutti", abi, "tutti_entry");
   IF_RECORDS(record_entry = (RecordEntry*)load_function("libtutti_record", abi, "tutti_record_entry");)
+}
+
+static Entry* bind_without_backend(Entry* _Atomic* slot, const char* name) {
+  Entry* entry = (Entry*)definition_of(name).address;
+  if (!entry) give_up("no library of the program defines ", name);
+  return *slot = entry;
 }
 
 static void prepare_for(const char* name) {
@@ -115,6 +140,7 @@ static void prepare_for(const char* name) {
 // The backend serves only some calls; the others are the library's.
 static Entry* bind_entry(Entry* _Atomic* slot, const char* name, bool is_served) {
   prepare_for(name);
+  if (!find_entry) return bind_without_backend(slot, name);
   Entry* entry = is_served ? find_entry(library, name, note_failure) : (Entry*)dlsym(library, name);
   IF_RECORDS(entry = record_entry(library, name, entry, caller, note_failure);)
   return *slot = entry;
@@ -123,6 +149,7 @@ static Entry* bind_entry(Entry* _Atomic* slot, const char* name, bool is_served)
 static Entry* bind_tool_or_entry(Entry* _Atomic* slot, const char* profiling_name, bool is_served) {
   prepare_for(profiling_name);
   const char* name = profiling_name + 1;
+  if (!find_entry) return bind_without_backend(slot, name);
   void* next = dlsym(program_scope, name);
   const bool is_tool = next && next != dlsym(library, name);
   dlerror();

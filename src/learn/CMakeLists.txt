@@ -1,0 +1,1 @@
+tutti_library(learn PUBLIC Tutti::select PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+tutti_test(learn Tutti::learn)
