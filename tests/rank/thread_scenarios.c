@@ -5,6 +5,7 @@
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -96,6 +97,13 @@ static void by_openmp_message(void) {
   omp_get_thread_num() == 0 ? receive_and_step() : step_and_send();
 }
 
+static void step_and_set(void) { MPI_Barrier(MPI_COMM_SELF), step(), flag = 1; }
+static void yield_and_step(void) {
+  while (!flag) sched_yield();
+  step();
+}
+static void by_yielding(void) { side_by_side(step_and_set, yield_and_step); }
+
 static void two_steps(void) { step(), step(); }
 static void overlap(void) { side_by_side(two_steps, two_steps); }
 
@@ -140,6 +148,18 @@ static void cancel_sleeper(void) {
   pthread_create(&thread, NULL, sleep_for_ever, NULL);  // which outlives MPI
 }
 
+// A thread that is joined may have the id of one that was detached.
+static void reuse_ids(void) {
+  static void (*body)(void) = post;
+  for (int i = 0; i < 10; ++i) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, run, &body);
+    pthread_detach(thread);
+    take();
+    side_by_side(step, nothing);
+  }
+}
+
 // Long messages both ways, with one thread for each direction.
 static char buffers[2][1 << 15];
 static void stream_out(void) {
@@ -166,7 +186,9 @@ int main(int argc, char** argv) {
                    {"openmp_barrier", by_openmp_barrier},
                    {"message", by_message},
                    {"openmp_message", by_openmp_message},
+                   {"yield", by_yielding},
                    {"overlap", overlap},
+                   {"reuse", reuse_ids},
                    {"spin", spin},
                    {"wait_outside", wait_outside},
                    {"poll", poll_beside_sleep},

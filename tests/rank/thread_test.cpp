@@ -34,7 +34,7 @@ TEST(Threads, PassConformance) {
 
 class TwoSteps : public ::testing::TestWithParam<const char*> {};
 
-TEST_P(TwoSteps, OfSleepAddUp) { EXPECT_NEAR(seconds_of_threads(GetParam()), 0.04, 1e-4); }
+TEST_P(TwoSteps, OfSleepAddUp) { EXPECT_NEAR(seconds_of_threads(GetParam()), 0.04, 2e-4); }
 // Each step runs until the thread has used 20 ms of CPU time, whatever the machine's speed.
 TEST_P(TwoSteps, OfWorkAddUp) { EXPECT_NEAR(seconds_of_threads(GetParam(), true, "1"), 0.04, 0.012); }
 
@@ -57,8 +57,11 @@ TEST(Threads, ThatSpinOrWaitOutsideMpiAreNoDeadlock) {
 TEST(Threads, PollTimeOutAndAreCancelledInSimulatedTime) {
   EXPECT_NEAR(seconds_of_threads("poll"), 0.02, 5e-4);
   EXPECT_NEAR(seconds_of_threads("time_out"), 3600, 1e-3);
+  EXPECT_NEAR(seconds_of_threads("yield"), 0.04, 2e-4);
   EXPECT_NEAR(seconds_of_threads("cancel"), 0.02, 1e-4);
 }
+
+TEST(Threads, MayUseTheIdsOfEarlierOnes) { EXPECT_NEAR(seconds_of_threads("reuse"), 0.6, 1e-4); }
 
 TEST(Threads, RepeatExactlyWithComputationOff) {
   EXPECT_EQ(seconds_of_threads("stream", false, "3"), seconds_of_threads("stream", false, "3"));

@@ -321,6 +321,8 @@ Seconds read_clock() {
 
 Seconds present_clock() { return self->client.clock(); }
 
+bool has_several_callers() { return self->turns.are_shared(); }
+
 Seconds sleep(Seconds duration) {
   const InCall call("sleep", nullptr, InCall::Need::turn_unless_finalized);
   if (!call.has_turn()) return duration;

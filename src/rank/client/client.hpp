@@ -73,6 +73,8 @@ Seconds read_clock();
 Seconds present_clock();
 // Returns what is left if the rank has finalized meanwhile.
 Seconds sleep(Seconds duration);
+// Whether several threads have called MPI or slept. It needs no InCall.
+bool has_several_callers();
 // Waits until the other ranks have done all that they do before this one's time.
 void catch_up();
 // Lets the other ranks go on until there is something to read, since one of them may have to write it.

@@ -22,7 +22,7 @@ void set_place(Thread& thread, Thread::Place place) {
 
 void Turns::take(Thread& thread) {
   holder_ = &thread;
-  are_shared_ = are_shared_ || thread.task != first_holder_;
+  if (thread.task != first_holder_) are_shared_.store(true, std::memory_order_relaxed);
   is_stalled_ = false;
   stuck_since_ = 0;
 }

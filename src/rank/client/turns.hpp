@@ -67,7 +67,7 @@ class Turns {
   std::vector<protocol::Transfer*> awaited_;
   const threads::Thread* holder_ = nullptr;
   pid_t first_holder_ = gettid();
-  bool are_shared_ = false;
+  std::atomic<bool> are_shared_ = false;
   bool is_closed_ = false;
   Seconds engine_time_ = 0;       // up to which the transfers are known
   bool is_stalled_ = false;       // the engine has had nothing to tell

@@ -86,6 +86,23 @@ std::optional<Nanoseconds> sleep_in_simulation(Nanoseconds duration) {
   return left > 0 ? std::optional(std::chrono::ceil<Nanoseconds>(std::chrono::duration<Seconds>(left))) : std::nullopt;
 }
 
+bool yield_in_simulation() {
+  constexpr Nanoseconds longest_round = std::chrono::microseconds(20);
+  constexpr int rounds_before_sleep = 2;
+  static constinit thread_local struct {
+    std::uint64_t burst;
+    Nanoseconds cpu_time;
+    int rounds;
+  } loop{};
+  if (!may_use_client() || threads::own_burst.number == 0 || !client::has_several_callers()) return false;
+  const bool goes_on =
+      loop.burst == threads::own_burst.number && real_time(CLOCK_THREAD_CPUTIME_ID) - loop.cpu_time < longest_round;
+  const int rounds = goes_on ? std::min(loop.rounds + 1, 1000) : 0;
+  if (rounds >= rounds_before_sleep) sleep_in_simulation(rounds * Nanoseconds(100));
+  loop = {threads::own_burst.number, real_time(CLOCK_THREAD_CPUTIME_ID), rounds};
+  return true;
+}
+
 void wait_in_spin(std::optional<Seconds> limit) {
   try_client("a spin on a window", [limit] { client::spin(limit); });
 }

@@ -45,6 +45,9 @@ constexpr timespec to_timespec(Nanoseconds time) {
 std::optional<Nanoseconds> shown_time(clockid_t clock);
 // Returns what is left to sleep in reality, if anything.
 std::optional<Nanoseconds> sleep_in_simulation(Nanoseconds duration);
+// Among threads that call MPI, a loop that only yields sleeps instead, so that it keeps pace with them. False if
+// the thread has to yield in reality.
+bool yield_in_simulation();
 // See client::spin().
 void wait_in_spin(std::optional<Seconds> limit);
 // See client::await_input(). Returns at once if this thread has to wait in reality.

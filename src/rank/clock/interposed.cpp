@@ -174,6 +174,8 @@ int usleep(useconds_t microseconds) {
   return sleep_for(std::chrono::microseconds(microseconds)) ? 0 : TUTTI_REAL(usleep)(microseconds);
 }
 
+int sched_yield() noexcept { return yield_in_simulation() ? 0 : TUTTI_REAL(sched_yield)(); }
+
 int nanosleep(const timespec* duration, timespec* left) {
   return is_valid(duration) && sleep_for(to_duration(*duration)) ? 0 : TUTTI_REAL(nanosleep)(duration, left);
 }

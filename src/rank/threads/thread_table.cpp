@@ -65,6 +65,9 @@ void adopt(Thread& thread) {
   thread.accounted = own_burst.first_cpu >= 0 ? own_burst.first_cpu : thread.cpu_time();
   this_thread = &thread;
   // The id is in use again, so nobody will join the thread that had it.
+  for (Thread& other : table.live()) {
+    if (other.wait.object == reinterpret_cast<void*>(thread.id)) other.wait.is_ended = false;
+  }
   if (const auto old = std::ranges::find(table.ended(), thread.id, &Thread::id); old != table.ended().end())
     forgotten.splice(forgotten.end(), table.ended(), old);
 }
