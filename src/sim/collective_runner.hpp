@@ -9,6 +9,8 @@
 
 namespace tutti::inline sim {
 
+class LoopSampler;
+
 // The contents of one rank's buffers in one call, for a simulation that carries real data.
 class Payloads {
  public:
@@ -44,6 +46,10 @@ struct Participation {
   Callback on_done;                // called from Simulation::advance()
   Seconds* cpu_seconds = nullptr;  // if given, grows by the CPU time of each step as the step is taken
   ReductionTime* reduction_time = nullptr;
+  LoopSampler* sampler = nullptr;  // for all ranks of the call, or for none
+  // A rank that waits gives up its coroutine if it can, and later runs it again up to that wait. That takes about half
+  // the memory, and more time. Not with payloads or a sampler.
+  bool saves_memory = false;
 };
 
 // The executor that runs steps on a simulated cluster. A rank may be in several calls at once.
@@ -54,7 +60,10 @@ class CollectiveRunner {
 
   // Starts the rank's steps now, without waiting for the other ranks.
   void join(const Participation& participation);
+  // The same for one of many ranks that differ in nothing else. `common` must last until `on_done`.
+  void join(const Participation& common, Rank rank);
 
+  std::int64_t messages_arrived() const;
   // Describes a send or a receive that still lacks its other half, or is empty.
   std::string unmatched_step() const;
 

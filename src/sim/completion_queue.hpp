@@ -5,46 +5,60 @@
 
 namespace tutti::inline sim {
 
-// Tells when pieces of work end, in lanes whose speeds keep changing. A lane counts its progress, and each piece ends
-// at a certain reading, so a change of speed costs the same however many pieces there are. A lane's speed is measured
-// against time, or against the progress of a carrier: a lane that holds only lanes.
+// Tells when pieces of work end, while their speeds keep changing. Pieces lie in lanes, and lanes ride on carriers: a
+// lane's speed is measured against the progress of its carrier, and a carrier's against time. Each piece ends at a
+// certain reading of its lane, so a change of speed costs the same however many lanes and pieces it concerns.
 class CompletionQueue {
  public:
   explicit CompletionQueue(const Seconds& now) : now_(now) {}
   CompletionQueue(const CompletionQueue&) = delete;
   CompletionQueue& operator=(const CompletionQueue&) = delete;
 
-  // Makes an empty lane, or resets one.
-  void open(Index lane, bool is_carrier) {
-    while (lanes_.extent() <= lane) lanes_.take();
-    lanes_[lane].ends.on_move = {is_carrier ? &lanes_ : nullptr};
-    lanes_[lane].is_carrier = is_carrier;
-    lanes_[lane].speed = 0;
+  // An empty lane has no carrier, and stands still until it gets one.
+  void add(Index index, double work, Index piece) {
+    if (index >= lanes_.size()) lanes_.resize(index + 1);
+    Lane& lane = lanes_[index];
+    if (lane.ends.empty()) lane.meter = {};
+    if (lane.carrier == no_index) return lane.ends.push(lane.meter.progress + work, piece);
+    Carrier& carrier = carriers_[lane.carrier];
+    lane.ends.push(lane.meter.at(carrier.meter.at(now_)) + work, piece);
+    carrier.ends.lower(lane.position, lane.next_end());
+    schedule(lane.carrier);
   }
 
-  // Unless the lane has a carrier, set_speed() must follow.
-  void add(Index lane, double work, Index piece) {
-    Lane& target = catch_up(lane);
-    if (target.ends.empty()) target.progress = 0;
-    target.ends.push(target.progress + work, piece);
-    if (target.carrier != no_index) schedule(lane);
+  // The lane must have pieces, and the carrier a speed.
+  void move(Index index, Index to, double speed) {
+    Lane& lane = lanes_[index];
+    if (lane.carrier == to) return;
+    double progress = lane.meter.progress;
+    if (lane.carrier != no_index) {
+      Carrier& old = carriers_[lane.carrier];
+      progress = lane.meter.at(old.meter.at(now_));
+      old.ends.erase(lane.position);
+      if (old.ends.empty()) {
+        ends_.erase(old.position);
+        old.position = no_index;
+      }
+    }
+    Carrier& carrier = carriers_[to];
+    if (carrier.ends.empty()) carrier.meter = {carrier.meter.speed, 0, now_};
+    lane.carrier = to;
+    lane.meter = {speed, progress, carrier.meter.at(now_)};
+    carrier.ends.push(lane.next_end(), index);
+    schedule(to);
   }
 
-  void set_speed(Index lane, double speed) {
-    catch_up(lane).speed = speed;
-    schedule(lane);
-  }
-
-  // `carrier` is no_index for time.
-  void move(Index lane, Index carrier, double speed) {
-    set_speed(lane, 0);
-    lanes_[lane].carrier = carrier;
-    set_speed(lane, speed);
+  void set_speed(Index index, double speed) {
+    while (index >= carriers_.size()) carriers_.push_back({.ends = Queue<Lane>({&lanes_})});
+    Carrier& carrier = carriers_[index];
+    const bool is_faster = speed > carrier.meter.speed;
+    carrier.meter = {speed, carrier.meter.at(now_), now_};
+    if (is_faster && !carrier.ends.empty()) schedule(index);
   }
 
   Seconds next_end() {
     while (!ends_.empty()) {
-      const Seconds end = lanes_[ends_.top().item].next_end();
+      const Seconds end = carriers_[ends_.top().item].next_end();
       if (end <= ends_.top().key) return ends_.top().key;
       ends_.raise_top(end);
     }
@@ -54,70 +68,71 @@ class CompletionQueue {
   // Removes a piece that ends by `horizon`, or returns no_index.
   Index take(Seconds horizon) {
     if (ends_.empty() || ends_.top().key > horizon || next_end() > horizon) return no_index;
-    return take_first(ends_);
-  }
-
- private:
-  struct Lane;
-  struct NotePosition {
-    Pool<Lane>* lanes = nullptr;  // null where the items are not lanes
-    void operator()(Index lane, std::size_t position) const {
-      if (lanes) (*lanes)[lane].position = static_cast<Index>(position);
-    }
-  };
-  using Queue = MinHeap<double, NotePosition>;
-  struct Lane {
-    double speed = 0;
-    double progress = 0;
-    double progress_at = 0;  // the time, or the carrier's progress
-    Index carrier = no_index;
-    Index position = no_index;  // among its carrier's ends
-    bool is_carrier = false;
-    Queue ends;
-
-    double progress_by(double reading) const { return progress + speed * (reading - progress_at); }
-    double next_end() const { return progress_at + (ends.top().key - progress) / speed; }
-  };
-
-  Lane& catch_up(Index index) {
-    Lane& lane = lanes_[index];
-    const double reading = lane.carrier == no_index ? now_ : lanes_[lane.carrier].progress_by(now_);
-    lane.progress = lane.progress_by(reading);
-    lane.progress_at = reading;
-    return lane;
-  }
-
-  void schedule(Index index) {
-    Lane& lane = lanes_[index];
-    Queue& ends = lane.carrier == no_index ? ends_ : lanes_[lane.carrier].ends;
-    if (lane.ends.empty() || lane.speed == 0) {
-      if (lane.position == no_index) return;
-      ends.erase(lane.position);
-      lane.position = no_index;
-    } else if (lane.position == no_index) {
-      ends.push(lane.next_end(), index);
-    } else {
-      ends.lower(lane.position, lane.next_end());
-    }
-    if (lane.carrier != no_index) schedule(lane.carrier);
-  }
-
-  Index take_first(Queue& ends) {
-    Lane& lane = lanes_[ends.top().item];
-    const Index piece = lane.is_carrier ? take_first(lane.ends) : lane.ends.top().item;
-    if (!lane.is_carrier) lane.ends.pop();
-    if (lane.ends.empty()) {
-      ends.pop();
-      lane.position = no_index;
-    } else {
-      ends.raise_top(lane.next_end());
-    }
+    Carrier& carrier = carriers_[ends_.top().item];
+    Lane& lane = lanes_[carrier.ends.top().item];
+    const Index piece = lane.ends.top().item;
+    lane.ends.pop();
+    if (lane.ends.empty()) lane.carrier = no_index;
+    refresh_top(carrier.ends, lane);
+    refresh_top(ends_, carrier);
     return piece;
   }
 
+ private:
+  // Progress that grows steadily with some other reading.
+  struct Meter {
+    double speed = 0;
+    double progress = 0;
+    double since = 0;
+
+    double at(double reading) const { return progress + speed * (reading - since); }
+    double when(double goal) const { return since + (goal - progress) / speed; }
+  };
+
+  template <typename Item>
+  struct NotePosition {
+    std::vector<Item>* items;
+    void operator()(Index item, std::size_t position) const { (*items)[item].position = static_cast<Index>(position); }
+  };
+  template <typename Item>
+  using Queue = MinHeap<double, NotePosition<Item>>;
+
+  struct Lane {
+    Meter meter;
+    Index carrier = no_index;
+    Index position = no_index;  // among its carrier's ends
+    MinHeap<> ends;
+
+    double next_end() const { return meter.when(ends.top().key); }
+  };
+  struct Carrier {
+    Meter meter;
+    Index position = no_index;
+    Queue<Lane> ends;
+
+    Seconds next_end() const { return meter.when(ends.top().key); }
+  };
+
+  void schedule(Index index) {
+    const Carrier& carrier = carriers_[index];
+    if (carrier.position == no_index) {
+      ends_.push(carrier.next_end(), index);
+    } else {
+      ends_.lower(carrier.position, carrier.next_end());
+    }
+  }
+
+  template <typename Item>
+  static void refresh_top(Queue<Item>& queue, Item& top) {
+    if (!top.ends.empty()) return queue.raise_top(top.next_end());
+    queue.pop();
+    top.position = no_index;
+  }
+
   const Seconds& now_;
-  Pool<Lane> lanes_;
-  Queue ends_{NotePosition{&lanes_}};  // of the lanes that have no carrier. A key may be too early, never too late
+  std::vector<Lane> lanes_;
+  std::vector<Carrier> carriers_;
+  Queue<Carrier> ends_{{&carriers_}};  // a key may be too early, never too late
 };
 
 }  // namespace tutti::inline sim

@@ -1,7 +1,5 @@
 #include "sim/lineup.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "support/parallel.hpp"
@@ -63,9 +61,8 @@ std::vector<TimedCall> time_calls(const Platform& platform, const Placement& pla
   const auto simulate = [&](std::size_t index) {
     TimedCall& call = calls[index];
     if (lineup.count_traffic) call.traffic = std::make_unique<Traffic>();
-    const auto show = [&](std::int64_t messages) {
-      progress.show(fmt::format("{}, {} million messages", call.algorithm, messages / 1'000'000));
-    };
+    double done = 0;
+    const auto show = [&](double part) { progress.advance_by(part - std::exchange(done, part), call.algorithm); };
     try {
       const PredictOptions options{.root = lineup.root, .observer = call.traffic.get(), .on_progress = show};
       if (call.plan) call.prediction = predict(platform, placement, *call.plan, call.bytes, options);
@@ -74,7 +71,7 @@ std::vector<TimedCall> time_calls(const Platform& platform, const Placement& pla
       call.prediction = {never};
       call.left_out = error.what();
     }
-    progress.advance();
+    progress.advance_by(1 - done);
   };
   parallel_for(calls.size(), simulate);
 

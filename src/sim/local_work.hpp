@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <forward_list>
 
 #include "collective/arguments.hpp"
 #include "platform/cost_model.hpp"
@@ -16,8 +16,10 @@ class LocalWork {
     Seconds memory = 0;  // for which it occupies the memory of the whole node
   };
 
+  // The costs and the shape must last until the call ends.
   void begin(const MemoryCosts& costs, const Shape& shape, const Arguments& arguments);
 
+  Bytes bytes_of(Slice slice) const { return slice.count * shape_->element_bytes; }
   Buffer allocate(Count count);
   Cost copy(Slice to) { return write(to, costs_->copy_seconds_per_byte, 2); }
   // MPI's operations overwrite an operand, so a result that goes elsewhere takes a copy first.
@@ -35,20 +37,18 @@ class LocalWork {
   };
 
   Cost write(Slice into, Seconds seconds_per_byte, int passes) {
-    const auto bytes = static_cast<double>(into.count * element_bytes_);
-    const double missed = missed_share_ * passes * bytes;
+    const auto bytes = static_cast<double>(bytes_of(into));
+    const double missed = costs_->missed_share(footprint_) * passes * bytes;
     return {seconds_per_byte * bytes + costs_->miss_seconds_per_byte * missed + first_touch(into),
             costs_->node_seconds_per_byte * missed};
   }
   void add_to_footprint(Count count);
   Seconds touch_fresh(Slice written);
 
-  std::vector<FreshBuffer> untouched_;
+  std::forward_list<FreshBuffer> untouched_;
   const MemoryCosts* costs_ = nullptr;
-  Bytes element_bytes_ = 1;
-  double missed_share_ = 0;
+  const Shape* shape_ = nullptr;
   double footprint_ = 0;  // the bytes that the node's ranks work on, if all do as this one
-  Rank ranks_on_node_ = 1;
   std::int32_t next_buffer_ = 0;
   bool pays_first_touch_ = false;
 };

@@ -14,7 +14,7 @@ Network::Network(const Platform& platform, EventQueue& events)
       events_(events),
       costs_(platform.model),
       completions_(events.now()),
-      aggregator_(platform.link_count(), completions_),
+      solver_(platform, completions_),
       most_routes_(remembered_routes),
       rank_queues_(platform.model),
       bursts_(platform.model) {}
@@ -94,7 +94,7 @@ Index Network::add_route(Ends key) {
   if (routes_.in_use() >= most_routes_) forget_idle_routes();
   path_.trace(platform_, key.from, key.to & ~loads_reverse,
               (key.to & loads_reverse) != 0 ? platform_.model.rendezvous_reverse_load : 0);
-  const Index bundle = path_.crossings.empty() ? no_index : aggregator_.add_bundle(path_);
+  const Index bundle = path_.crossings.empty() ? no_index : solver_.add_bundle(path_);
   const Index index =
       routes_.add({.key = key, .latency = path_.latency, .top_speed = path_.top_speed(), .bundle = bundle});
   route_of_.insert(index);
@@ -105,7 +105,7 @@ void Network::forget_idle_routes() {
   for (Index index = routes_.extent(); index-- > 0;) {
     Route& route = routes_[index];
     if (route.key == Ends{} || route.cohorts > 0) continue;
-    if (route.bundle != no_index) aggregator_.remove_bundle(route.bundle);
+    if (route.bundle != no_index) solver_.remove_bundle(route.bundle);
     route_of_.erase(route_of_.find(route.key));
     route.key = {};
     routes_.release(index);
@@ -142,12 +142,12 @@ void Network::share(Index index) {
   const Cohort& cohort = cohorts_[index];
   const Index bundle = routes_[cohort.route].bundle;
   ++sharing_cohorts_;
-  aggregator_.add_flows(bundle, cohort.flows);
+  solver_.add_flows(bundle, cohort.flows);
   completions_.add(bundle, cohort.work, index);
 }
 
 Seconds Network::next_arrival() {
-  aggregator_.update_speeds();
+  solver_.update_speeds();
   if (lone_cohort_ == no_index) return completions_.next_end();
   const Cohort& lone = cohorts_[lone_cohort_];
   return lone_start_ + lone.work / routes_[lone.route].top_speed;
@@ -157,7 +157,7 @@ void Network::take_arrivals(Seconds horizon, CallbackList& arrivals) {
   if (lone_cohort_ != no_index && next_arrival() <= horizon) end(std::exchange(lone_cohort_, no_index), arrivals);
   for (Index index = completions_.take(horizon); index != no_index; index = completions_.take(horizon)) {
     --sharing_cohorts_;
-    aggregator_.add_flows(routes_[cohorts_[index].route].bundle, -cohorts_[index].flows);
+    solver_.add_flows(routes_[cohorts_[index].route].bundle, -cohorts_[index].flows);
     end(index, arrivals);
   }
 }

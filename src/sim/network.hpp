@@ -1,9 +1,9 @@
 #pragma once
 
 #include "sim/event_queue.hpp"
-#include "sim/flow_aggregator.hpp"
 #include "sim/message_cost.hpp"
 #include "sim/rate_limits.hpp"
+#include "sim/share_solver.hpp"
 
 namespace tutti::inline sim {
 
@@ -69,7 +69,7 @@ class Network {
   EventQueue& events_;
   MessageCostCache costs_;
   CompletionQueue completions_;
-  FlowAggregator aggregator_;
+  ShareSolver solver_;
   Pool<Route> routes_;
   HashIndex<Route> route_of_{routes_};
   Index most_routes_;

@@ -106,6 +106,15 @@ TEST(Bench, RefusesBadUsage) {
   expect_refusal("bcst", "--json", "bcast");
 }
 
+TEST(Bench, ExactSwitchesTheShortCutsOff) {
+  std::vector<std::string> words = {"allgather", "-np", "400", "--ppn", "3", "--bytes", "700", "--algorithm", "ring"};
+  const double quick = bench_rows(words).at(0)["seconds"];
+  words.emplace_back("--exact");
+  const double exact = bench_rows(words).at(0)["seconds"];
+  EXPECT_NE(quick, exact);
+  EXPECT_NEAR(quick, exact, 0.01 * exact);
+}
+
 TEST(Predict, RefusesTooManyMessagesAtOnceBeforeSendingAny) {
   const Cluster cluster = load_cluster({.ranks = 6000});
   const Shape shape = regular_shape(Collective::alltoall, Layout::in_blocks(6000, 16), 8);

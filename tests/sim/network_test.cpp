@@ -74,6 +74,7 @@ class Draw {
     if (below(4) == 0) model.cross_traffic = among({0.0, 0.05, 0.5});
     if (below(2) == 0) model.tcp_window_bytes = 4000;
     model.precision = 1e-15;
+    model.tolerance = 0;
     return model;
   }
 
@@ -152,7 +153,6 @@ TEST(RandomTraffic, AgreesWithThePlainSolver) {
   }
 }
 
-// Enough routes meet on a link, for long enough, to be solved as one.
 TEST(RandomTraffic, AgreesInACrowd) {
   for (unsigned seed = 0; seed < 24; ++seed) {
     SCOPED_TRACE(seed);
@@ -160,6 +160,25 @@ TEST(RandomTraffic, AgreesInACrowd) {
     const ToyPlatform platform = draw.uneven_tree();
     expect_agreement(platform, draw.crowd(platform.hosts, 120), 1e-7);
   }
+}
+
+TEST(RandomTraffic, StaysWithinTheToleranceInALargeCrowd) {
+  int approximated = 0;
+  for (unsigned seed = 0; seed < 2; ++seed) {
+    SCOPED_TRACE(seed);
+    Draw draw(seed);
+    ToyPlatform platform = draw.uneven_tree();
+    platform.model.tolerance = 0.01;
+    const std::vector<Posting> traffic = draw.crowd(platform.hosts, 600);
+    const std::vector<Seconds> simulated = simulated_arrivals(platform, traffic);
+    const std::vector<Seconds> reference = reference_arrivals(platform, traffic);
+    double worst = 0;
+    for (std::size_t i = 0; i < traffic.size(); ++i) worst = std::max(worst, std::abs(simulated[i] / reference[i] - 1));
+    EXPECT_LT(worst, 0.04);
+    EXPECT_NEAR(std::ranges::max(simulated) / std::ranges::max(reference), 1, 0.002);
+    approximated += worst > 1e-7;
+  }
+  EXPECT_GT(approximated, 0);
 }
 
 TEST(RandomTraffic, AgreesWhenRoutesAreTooManyToRemember) {
