@@ -145,7 +145,7 @@ void Player::perform(const Record& record) {
     case Verb::pack:
       return client_.pay_for_packing(record.count, record.bytes);
     case Verb::finalize:
-      return client_.post({.kind = Kind::finalize});
+      return client_.post({.kind = Kind::finalize, .computation = {}});
     default:
       return;
   }
