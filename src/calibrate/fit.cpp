@@ -60,6 +60,7 @@ Calibration calibration_of(const FitCases& cases, std::span<const Seconds> held_
   }
   if (cases.held_out.empty()) return calibration;
   std::vector<double> errors;
+  errors.reserve(cases.held_out.size());
   for (const FitCase& one : cases.held_out) errors.push_back(std::abs(held_out_times[errors.size()] / one.seconds - 1));
   std::ranges::sort(errors, std::greater());
   const auto rounded = [](double error) { return std::round(1000 * error) / 1000; };
