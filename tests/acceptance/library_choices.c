@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-// Libraries set up their sub-communicators in the first call, and MPICH its shared memory in the fifth.
-enum { most_ranks = 64, warm_up_calls = 6 };
+enum { most_ranks = 64 };
 
 static struct { size_t messages, bytes; } sent[most_ranks];
 
@@ -22,8 +22,13 @@ void mca_common_monitoring_record_pml(int to, size_t bytes, int tag) {
   sent[to].bytes += bytes;
 }
 
+static int sleeps_in_polls;
+
 // The ranks far outnumber the cores, so one that waits must sleep.
 int sched_yield(void) { return usleep(1); }
+int epoll_wait(int set, struct epoll_event* events, int most, int milliseconds) {
+  return epoll_pwait(set, events, most, milliseconds == 0 && sleeps_in_polls ? 1 : milliseconds, NULL);
+}
 
 // A debugger notes what the library runs between these two.
 __attribute__((noinline)) void call_begins(void) { memset(sent, 0, sizeof sent); }
@@ -105,9 +110,7 @@ static void run_case(int number, char* line, int rank, FILE* log) {
   MPI_Op op = MPI_SUM;
   if (strcmp(operation, "sum")) MPI_Op_create(is_ordered ? compose : add, !is_ordered, &op);
 
-  const int has_shared_memory_form = strstr("allreduce barrier bcast", collective) != NULL;
-  for (int i = has_shared_memory_form ? warm_up_calls : 1; i > 1; --i) call(collective, 4, root, op, comm);
-  call(collective, bytes, root, op, comm);
+  call(collective, bytes, root, op, comm);  // in which the library sets the communicator up
   call_begins();
   const uint32_t result = call(collective, bytes, root, op, comm);
   call_ends();
@@ -133,6 +136,7 @@ int main(int argc, char** argv) {
   prctl(PR_SET_TIMERSLACK, 400000);  // nanoseconds that the shortest sleep may last
   int rank, size, everyone[most_ranks];
   MPI_Init(&argc, &argv);
+  sleeps_in_polls = getenv("SLEEP_IN_POLLS") != NULL;  // for a library that never yields
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   FILE* cases = argc == 3 ? fopen(argv[1], "r") : NULL;

@@ -64,8 +64,10 @@ def launch_of(library: str, prefix: Path, folder: Path) -> tuple[list[str], Vari
         return [f"{prefix}/bin/mpiexec", "-bootstrap", "fork", "-iface", "one", "-hosts", ",".join(hosts), "-ppn",
                 str(CORES)], variables  # fmt: skip
     settings = {"NUM_CLIQUES": str(NODES), "CLIQUES_BY_BLOCK": "1", "CH4_PROGRESS_THROTTLE": "1", "CH4_NETMOD": "ofi",
-                "CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "1"}  # fmt: skip
+                "CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "1", "POSIX_NUM_COLLS_THRESHOLD": "0"}  # fmt: skip
     variables = {f"MPIR_CVAR_{name}": value for name, value in settings.items()} | {"FI_PROVIDER": "tcp"}
+    if library == "mvapich":
+        variables["SLEEP_IN_POLLS"] = "1"
     return [f"{prefix}/bin/mpiexec", "-launcher", "fork", "-iface", "lo"], variables
 
 
