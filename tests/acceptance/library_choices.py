@@ -35,8 +35,9 @@ INTEL_NUMBERS = {"allgather": [1, 2, 3, 6], "allgatherv": [1, 2, 3, 5], "allredu
                  "alltoall": [1, 3, 5], "barrier": [1, 11], "bcast": [0, 1, 2, 3, 4, 6, 8, 16], "gather": [0, 1, 3],
                  "reduce": [0, 2, 4, 5, 7, 13], "reduce_scatter": [0, 1, 2, 3, 6], "scatter": [0, 1, 3, 4]}  # fmt: skip
 INTEL_NAMES = {"brucks": "bruck", "nb_ring": "ring", "redscat_gather": "rabenseifner", "tree": "knomial",
-               "scatter_recursive_doubling_allgather": "scatter_doubling_allgather", "noncommutative": "permuted_halving",
-               ("allreduce", "shumilin"): "segmented_ring", "shumilin": "direct"}  # fmt: skip
+               "scatter_recursive_doubling_allgather": "scatter_doubling_allgather",
+               "noncommutative": "permuted_halving", ("allreduce", "shumilin"): "segmented_ring",
+               "shumilin": "direct"}  # fmt: skip
 
 Step = tuple[str, str]  # a collective and its algorithm
 
@@ -78,9 +79,9 @@ def intel_variables(dice: random.Random) -> Variables:
 
 def exported(tutti: str, library: str, folder: Path) -> Variables:
     """The settings that `tutti tune` prints for rules that change many calls."""
-    usage = subprocess.check_output([tutti, "tune", "allreduce", "bcast", "reduce", "allgather", "alltoall", "-np", "8,16",
-                                     "--ppn", "4", "--platform", "ethernet", "--everywhere", "--commutative", "--target",
-                                     library, "-o", f"{folder}/tuned"], text=True).split("To use the rules:")[1]  # fmt: skip
+    job = "allreduce bcast reduce allgather alltoall -np 8,16 --ppn 4 --platform ethernet --everywhere --commutative"
+    command = [tutti, "tune", *job.split(), "--target", library, "-o", f"{folder}/tuned"]
+    usage = subprocess.check_output(command, text=True).split("To use the rules:")[1]
     for_open_mpi = {f"OMPI_MCA_{name}": value for name, value in re.findall(r"--mca (\w+) (\S+)", usage)}
     return for_open_mpi | dict(re.findall(r"(MPIR_CVAR_\w+)=(\S+)", usage))
 
@@ -99,8 +100,8 @@ def settings_of(tutti: str, library: str, dice: random.Random, folder: Path) -> 
                   "tuned_bcast_algorithm": "5", "tuned_allgather_algorithm": "4"}  # fmt: skip
     else:
         prefix = "MVP_" if library == "mvapich" else "MPIR_CVAR_"
-        chosen = {"ALLREDUCE_INTRA_ALGORITHM": "ring", "BCAST_INTRA_ALGORITHM": "pipelined_tree", "BCAST_COMPOSITION": "2",
-                  "REDUCE_POSIX_INTRA_ALGORITHM": "mpir", "ALLTOALL_INTRA_ALGORITHM": "k_brucks",
+        chosen = {"ALLREDUCE_INTRA_ALGORITHM": "ring", "BCAST_INTRA_ALGORITHM": "pipelined_tree",
+                  "BCAST_COMPOSITION": "2", "REDUCE_POSIX_INTRA_ALGORITHM": "mpir", "ALLTOALL_INTRA_ALGORITHM": "k_brucks",
                   "ALLGATHER_INTRA_ALGORITHM": "recursive_doubling", "REDUCE_COMPOSITION": "1"}  # fmt: skip
     yield "with settings", {prefix + name: value for name, value in chosen.items()}
     yield "with exported rules", exported(tutti, library, folder)
@@ -121,7 +122,8 @@ class Model:
                                          env=os.environ | self.settings, capture_output=True).stdout)  # fmt: skip
 
     def explain(self, case: Case) -> Any:
-        return self.ask("explain", case, *{"user": ["--user-operation"], "ordered": ["--non-commutative"]}.get(case.operation, []))
+        flags = {"sum": [], "user": ["--user-operation"], "ordered": ["--non-commutative"]}
+        return self.ask("explain", case, *flags[case.operation])
 
 
 def by_traffic(model: Model, case: Case, seen: Observation) -> tuple[object, object]:

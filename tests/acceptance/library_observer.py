@@ -14,7 +14,8 @@ NODES, CORES = 6, 4
 ALGORITHM = re.compile(
     r"(MPIR|MPIDI_POSIX)_(Allgatherv?|Allreduce|Alltoallv?|Barrier|Bcast|Gather|Reduce|Reduce_scatter|Scan|Scatter)"
     r"_intra_(?!auto|sched)\w+(?<!_check)(?<!_impl)(?<!_generic)"
-    r"|MPIC_(Send|Recv|Isend|Irecv|Sendrecv|Issend|Ssend)|MPIDI_POSIX_mpi_\w+_release_gather|MPIDI_\w+_intra_composition_\w+(?<!_check)"
+    r"|MPIC_(Send|Recv|Isend|Irecv|Sendrecv|Issend|Ssend)"
+    r"|MPIDI_POSIX_mpi_\w+_release_gather|MPIDI_\w+_intra_composition_\w+(?<!_check)"
 )
 
 Variables = dict[str, str]
@@ -53,7 +54,8 @@ def launch_of(library: str, prefix: Path, folder: Path) -> tuple[list[str], Vari
         settings = {"pml": "ob1,monitoring", "pml_monitoring_enable": "1", "coll": "^monitoring", "btl": "self,tcp",
                     "mpi_yield_when_idle": "1"}  # fmt: skip
         command = [f"{prefix}/bin/mpirun", "--allow-run-as-root", "--bind-to", "none", "--prtemca", "plm_ssh_agent",
-                   f"{folder}/agent", "--prtemca", "plm_ssh_no_tree_spawn", "1", "--prtemca", "prte_allowed_exit_without_sync", "1",
+                   f"{folder}/agent", "--prtemca", "plm_ssh_no_tree_spawn", "1",
+                   "--prtemca", "prte_allowed_exit_without_sync", "1",
                    "--host", ",".join(f"{host}:{CORES}" for host in hosts)]  # fmt: skip
         return command, {f"OMPI_MCA_{name}": value for name, value in settings.items()}
     if library == "intel":

@@ -29,7 +29,7 @@ std::vector<MpichLeaf> spelled_out(const std::string& collective, std::string_vi
 // A leaf has no defaults, so it must give all that its algorithm reads.
 std::string leaf_parameters(const Choice& choice) {
   if (choice.spec.is_auto()) return "";
-  const std::string radix = fmt::format(R"("k={}": {{}})", parameter_of(choice.spec, "radix"));
+  std::string radix = fmt::format(R"("k={}": {{}})", parameter_of(choice.spec, "radix"));
   if (choice.listed.starts_with("k_")) return radix;
   const std::string tree = fmt::format(R"("tree_type=kary": {{}}, {}, "is_non_blocking=1": {{}})", radix);
   if (choice.listed != "pipelined_tree") return choice.listed == "tree" ? tree : "";
