@@ -33,6 +33,8 @@ Machine with_dearer_messages(Machine machine) {
   messages.receive_overhead *= 4;
   messages.eager_limit /= 2;
   messages.half_duplex = true;
+  // A handshake may queue behind the data that is on its way.
+  messages.rendezvous_overhead += static_cast<double>(2 * messages.eager_limit) / machine.adapter.bandwidth;
   return machine;
 }
 
