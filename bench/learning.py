@@ -30,8 +30,9 @@ def testbed_meets_target(tutti: str, repeats: int, folder: Path) -> bool:
         # The workload leaves its first call out of its count and its time.
         learning = seconds([tutti, "exec", "--learn", str(rules)], workload, *case, LEARNING_CALLS - 1)
         with_rules = [tutti, "exec", "--quiet", "--selector", str(rules)]
-        pairs = [[seconds(words, workload, *case, TIMED_CALLS) for words in ([], with_rules)] for _ in range(repeats)]
-        stock, learned = map(median, zip(*pairs))
+        pairs = [(seconds([], workload, *case, TIMED_CALLS), seconds(with_rules, workload, *case, TIMED_CALLS))
+                 for _ in range(repeats)]
+        stock, learned = median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
         gains.append(stock / learned)
         print("{} of {} bytes:".format(*case), f"stock {stock:.4f} s, learned {learned:.4f} s, gain {gains[-1]:.2f};",
               f"{LEARNING_CALLS} calls take {LEARNING_CALLS * stock:.2f} s stock, {LEARNING_CALLS * learning:.2f} s",
