@@ -113,7 +113,7 @@ TEST_P(OnRealMpi, TuneAndSweepGiveTheSameResultOnSeveralProcesses) {
 
   // Each run names the rank of the job that started it.
   const std::string logs = folder_.path("logs");
-  const std::string script = "echo by $PMI_RANK$OMPI_COMM_WORLD_RANK; exec $0 32";
+  const std::string script = "echo by $MPI_LOCALRANKID$PMIX_RANK; exec $0 32";
   const Words sweep = {
       "sweep",  "-np", "2..8",   "--compute", "off", "-j",   "1",
       "--logs", logs,  "--json", "sh",        "-c",  script, build_path("examples/conjugate_gradient")};

@@ -130,12 +130,13 @@ TEST(Estimate, IsNearTheSimulatedTimeOfLargeCalls) {
     Rank ranks;
     Rank per_node;
     Bytes bytes;
+    double error = 0.15;
   };
-  for (const auto& [collective, spec, ranks, per_node, bytes] : std::vector<Case>{
+  for (const auto& [collective, spec, ranks, per_node, bytes, error] : std::vector<Case>{
            {allgather, "ring", 200, 8, 4 * KiB},
            {alltoall, "pairwise", 128, 1, 64 * KiB},
            {allreduce, "ring", 384, 64, MiB},
-           {allreduce, "recursive_doubling", 5000, 16, 1000},
+           {allreduce, "recursive_doubling", 5000, 16, 1000, 0.25},  // smaller jobs do not show its contention
            {bcast, "double_binary_tree", 300, 4, 3 * MiB},
            {bcast, "pipeline", 100, 1, 2 * MiB},
        }) {
@@ -143,7 +144,7 @@ TEST(Estimate, IsNearTheSimulatedTimeOfLargeCalls) {
     const Plan plan = bench.plan(collective, bytes, spec);
     EXPECT_NEAR(
         bench.search().estimator().estimate(plan, bytes, never, Care::careful).seconds / bench.simulated(plan, bytes),
-        1, 0.15)
+        1, error)
         << spec;
   }
 }
