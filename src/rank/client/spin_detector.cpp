@@ -1,6 +1,7 @@
 #include "rank/client/spin_detector.hpp"
 
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include <string_view>
 
 #include "rank/client/loaded_libraries.hpp"
+#include "rank/threads/thread_table.hpp"
 
 namespace tutti::client {
 namespace {
@@ -78,6 +80,23 @@ void for_each_mapping(const auto& visit) {
   close(file);
 }
 
+// The caller's copies of this library's thread-local variables.
+Range own_thread_variables() {
+  const auto visit = [](dl_phdr_info* module, std::size_t /*size*/, void* result) {
+    const auto known = reinterpret_cast<Address>(&threads::own_burst);
+    const auto start = reinterpret_cast<Address>(module->dlpi_tls_data);
+    for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      if (segment.p_type != PT_TLS || known - start >= segment.p_memsz) continue;
+      *static_cast<Range*>(result) = {start, start + segment.p_memsz};
+      return 1;
+    }
+    return 0;
+  };
+  Range range;
+  dl_iterate_phdr(visit, &range);
+  return range;
+}
+
 // Of all that the program can have written, or nothing if that could be more than `most_bytes`.
 std::optional<std::size_t> hash_of_memory(Address stack, Bytes most_bytes) {
   Bytes mapped = 0;
@@ -86,7 +105,7 @@ std::optional<std::size_t> hash_of_memory(Address stack, Bytes most_bytes) {
 
   // Tutti's own frames and data change, and so does the thread's control block, where the kernel notes its core.
   const auto thread = static_cast<Address>(pthread_self());
-  const std::array<Range, 2> left_out = {{{stack - 64 * KiB, stack}, {thread, thread + 2560}}};
+  const std::array<Range, 3> left_out = {{{stack - 64 * KiB, stack}, own_thread_variables(), {thread, thread + 2560}}};
   const auto page_bytes = static_cast<Address>(getpagesize());
   std::size_t hash = 0;
   for_each_mapping([&](Range range) {
