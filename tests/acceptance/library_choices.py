@@ -122,8 +122,8 @@ class Model:
                                          env=os.environ | self.settings, capture_output=True).stdout)  # fmt: skip
 
     def explain(self, case: Case) -> Any:
-        flags = {"sum": [], "user": ["--user-operation"], "ordered": ["--non-commutative"]}
-        return self.ask("explain", case, *flags[case.operation])
+        flag = {"sum": "", "user": "--user-operation", "ordered": "--non-commutative"}[case.operation]
+        return self.ask("explain", case, *flag.split())
 
 
 def by_traffic(model: Model, case: Case, seen: Observation) -> tuple[object, object]:

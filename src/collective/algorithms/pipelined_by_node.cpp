@@ -44,13 +44,14 @@ class NodePipeline {
   template <typename Across, typename Within>
   Steps run(Call c, Count stages, Across across, Within within) const {
     for (Count beat = 0; beat < segments_.count() + stages - 1; ++beat) {
-      const auto first = [&](const Call& call) { return across(call, beat); };
+      const auto first = [&](const Call& call) { return acts_ ? across(call, beat) : Steps(); };
       const auto second = [&](const Call& call) { return within(call, beat); };
-      if (acts_ && segments_.count() > 1) {
+      // Also where there is only `second`: strands run every round of a loop, so all ranks of a phase must.
+      if (segments_.count() > 1) {
         co_await side_by_side(c, first, second);
         continue;
       }
-      if (acts_) co_await first(c);
+      co_await first(c);
       co_await second(c);
     }
   }
