@@ -176,6 +176,8 @@ class CostEstimator::Workspace {
     Sketched sketched = sketch_call(routes_, links_, call.plan, call.bytes, options);
     if (!sketched.is_cut_short) return sketched;
     const auto all = static_cast<double>(mirror ? call.survey.node_messages : call.survey.messages);
+    // The survey has missed most of it, and a time that is far too low would rule out all rivals.
+    if (care_ == Care::quick && all < static_cast<double>(most_played)) return {never};
     const double factor = std::max(1.0, all / static_cast<double>(sketched.messages));
     sketched.seconds = std::max(call.survey.least, sketched.seconds * factor);
     return sketched;

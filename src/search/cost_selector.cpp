@@ -20,6 +20,8 @@ constexpr std::size_t contenders_for_a_phase = 3;
 // Estimates as close as this may be in the wrong order.
 constexpr double worth_simulating = 1.04;
 constexpr std::size_t most_checked = 3;
+// Quick estimates of so large a call are rough, and closer ones cost little beside the call itself.
+constexpr std::int64_t messages_worth_checking_all = 500'000;
 std::int64_t simulation_budget(Rank ranks) { return 8000 + 4 * std::int64_t{ranks}; }
 // A larger job gets the choice of one with fewer nodes.
 constexpr Rank most_searched_ranks = 1 << 15;
@@ -218,8 +220,10 @@ void CostSelector::check_leaders(std::vector<Finalist>& finalists, const Stage& 
   if (finalists[0].quick.is_whole && finalists[1].score() > worth_simulating * finalists[0].score()) return;
   std::int64_t budget = simulation_budget(stage.shape.size());
   double best = never;
-  for (Finalist& finalist : std::span(finalists).first(std::min(finalists.size(), most_checked))) {
-    if (finalist.score() > worth_simulating * best) break;
+  const bool checks_all = finalists[0].quick.messages > messages_worth_checking_all;
+  const std::size_t checked = checks_all ? finalists.size() : std::min(finalists.size(), most_checked);
+  for (Finalist& finalist : std::span(finalists).first(checked)) {
+    if (!checks_all && finalist.score() > worth_simulating * best) break;
     const Plan plan(*this, stage.shape, finalist.spec);
     Seconds seconds = never;
     if (finalist.quick.messages <= budget) {

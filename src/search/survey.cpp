@@ -15,14 +15,19 @@ struct Tally {
   std::int64_t waits = 0;
   std::int64_t remote = 0;  // sends and receives
   std::int64_t exchanges = 0;
+  bool has_all_as_peers = false;
   std::optional<Rank> first_source;
   // Fingerprints of the steps
   std::uint64_t order = 0;
   std::uint64_t distances = 0;
   std::uint64_t flipped_bits = 0;
 
-  // In a tree, each rank has one edge to its parent, whichever way the data go.
-  std::int64_t own_messages() const { return sends > 0 && receives > 0 ? std::min(sends, receives) : sends + receives; }
+  // In a tree, each rank has one edge to its parent, whichever way the data go. A rank with a message for every other
+  // may send or receive any part of them, as in a scan.
+  std::int64_t own_messages() const {
+    if (sends == 0 || receives == 0) return sends + receives;
+    return has_all_as_peers ? (sends + receives) / 2 : std::min(sends, receives);
+  }
   bool has_peers_like(const Tally& other) const {
     return distances == other.distances || flipped_bits == other.flipped_bits;
   }
@@ -59,6 +64,7 @@ class Surveyor final : public Executor {
     work_.begin(model_.memory, plan_.shape(), arguments);
     plan_.start(*this, arguments).begin();
     least = std::max(least, clock_);
+    tally_.has_all_as_peers = tally_.sends + tally_.receives + 1 == plan_.shape().size();
     return tally_;
   }
 

@@ -70,6 +70,10 @@ TEST(DefaultSelector, FollowsThePlatform) {
   EXPECT_LE(Bench("", 12, 3).loss(reduce_scatter_block, 8), 1.03);
 }
 
+TEST(DefaultSelector, CountsTheMessagesOfADirectScan) {
+  EXPECT_NE(Bench(simgrid_platform(), 565, 16).plan(exscan, 24).decision().spec.text(), "direct");
+}
+
 TEST(DefaultSelector, ChoosesAlikeWhateverWasAskedBefore) {
   const std::vector<Bytes> sizes = {8, 100, 120, 3000, 4096, 70'000, 90'000};
   const Bench upwards("ethernet", 20, 4);
