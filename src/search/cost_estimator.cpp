@@ -172,10 +172,11 @@ class CostEstimator::Workspace {
   Sketched play(const Call& call, std::optional<Mirror> mirror) {
     SketchOptions options = call.options;
     options.mirror = mirror;
-    options.most_messages = most_played;
+    const auto all = static_cast<double>(mirror ? call.survey.node_messages : call.survey.messages);
+    // A survey can miss a phase, and then there is nothing to extrapolate from.
+    options.most_messages = all < static_cast<double>(most_played) ? 4 * most_played : most_played;
     Sketched sketched = sketch_call(routes_, links_, call.plan, call.bytes, options);
     if (!sketched.is_cut_short) return sketched;
-    const auto all = static_cast<double>(mirror ? call.survey.node_messages : call.survey.messages);
     // The survey has missed most of it, and a time that is far too low would rule out all rivals.
     if (care_ == Care::quick && all < static_cast<double>(most_played)) return {never};
     const double factor = std::max(1.0, all / static_cast<double>(sketched.messages));
