@@ -6,6 +6,7 @@ applications/ of TUTTI_REFERENCE_DATA. The part `testbed` needs root. Nothing el
 """
 
 import argparse
+import json
 import os
 import re
 import statistics
@@ -126,7 +127,17 @@ class Suite:
 
     def compare(self, label: str, real: Command, simulated: Command) -> None:
         # In turns, because the speed of a shared machine drifts.
-        runs = [(seconds_of(real), seconds_of(simulated)) for _ in range(5)]
+        self.add_row(label, [(seconds_of(real), seconds_of(simulated)) for _ in range(5)])
+
+    def compare_replay(self, label: str, launcher: Command, program: Path, platform: Path) -> None:
+        recording = self.scratch / "job.rec"
+        job = [*launcher, self.tutti, "exec", "--record", recording, program]
+        result = subprocess.run(list(map(str, job)), capture_output=True, text=True, check=True)
+        [(number, unit)] = re.findall(r"recorded (\S+) (m?s) of real time", result.stderr)
+        replay = json.loads(output_of([self.tutti, "replay", recording, "--platform", platform, "--json"]))
+        self.add_row(label, [(float(number) * (1e-3 if unit == "ms" else 1), replay["simulated_seconds"])])
+
+    def add_row(self, label: str, runs: list[tuple[float, float]]) -> None:
         row = Comparison(label, [run[0] for run in runs], [run[1] for run in runs])
         self.comparisons.append(row)
         print(f"| {label} | {statistics.median(row.real) * 1e3:.0f} | {min(row.real) * 1e3:.0f} to {max(row.real) * 1e3:.0f} | "
@@ -150,11 +161,11 @@ class Suite:
         try:
             platform = self.calibrated([testbed, "mpirun"], "testbed")
             for name, source in (("stencil", "stencil"), ("conjugate gradients", "conjugate_gradient"), ("FFT", "fft")):
-                for library in ("openmpi", "mpich"):
-                    output_of([f"mpicc.{library}", "-O2", ROOT / f"examples/{source}.c", "-lm", "-o", self.scratch / library])
+                output_of(["mpicc.openmpi", "-O2", ROOT / f"examples/{source}.c", "-lm", "-o", self.scratch / "openmpi"])
                 cluster = ["--ppn", 1, "--platform", platform, "--selector", "openmpi"]
                 self.compare(f"{name}, 8 hosts of the testbed", [testbed, "mpirun", self.scratch / "openmpi"],
-                             self.simulated(8, *cluster, self.scratch / "mpich"))
+                             self.simulated(8, *cluster, self.scratch / "openmpi"))
+                self.compare_replay(f"{name}, recorded there and replayed", [testbed, "mpirun"], self.scratch / "openmpi", platform)
         finally:
             output_of([testbed, "down"])
 

@@ -43,7 +43,7 @@ class ExcerptPlayer final : protocol::Transport {
     }
     if (blocks_for_due()) return;
     finished_at_ = client_.clock();
-    client_.post({.kind = world::Kind::finalize});
+    client_.post({.kind = world::Kind::finalize, .computation = {}});
   }
 
   void resume() {

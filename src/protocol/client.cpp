@@ -8,17 +8,28 @@ namespace tutti::protocol {
 Client::Client(Transport& transport, const CallCosts& costs, bool reports_collects)
     : transport_(transport), costs_(costs), reports_collects_(reports_collects), clock_(costs.init_seconds) {}
 
+// Programs loop, so the call is usually the one that followed the previous call last time.
 CallId Client::current_call() {
   if (call_id_) return *call_id_;
+  const KnownCall* const guess =
+      calls_.empty() ? nullptr : &calls_[static_cast<std::size_t>(calls_[previous_call_].next)];
+  const bool is_right = guess != nullptr && guess->name == call_name_ && guess->site == site_;
+  const CallId id = is_right ? calls_[previous_call_].next : look_up_call();
+  calls_[std::exchange(previous_call_, static_cast<std::size_t>(id))].next = id;
+  return call_id_.emplace(id);
+}
+
+CallId Client::look_up_call() {
   const auto [known, is_new] =
       call_ids_.try_emplace({site_.offset, site_.text, call_name_}, static_cast<CallId>(call_ids_.size()));
   if (is_new) {
+    calls_.push_back({call_name_, site_});
     const std::string names = std::string(call_name_) + '\0' + site_.text;
     transport_.post(
         {.kind = Kind::name_call, .time = clock_, .payload_bytes = std::ssize(names), .site_offset = site_.offset},
         std::as_bytes(std::span(names)));
   }
-  return call_id_.emplace(known->second);
+  return known->second;
 }
 
 void Client::post(Command command, const Payload& payload) {

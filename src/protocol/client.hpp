@@ -134,8 +134,15 @@ class Client {
     std::span<std::byte> unfilled;
   };
 
+  struct KnownCall {
+    const char* name;
+    Site site;
+    CallId next{};  // that followed it last time
+  };
+
   CallId current_call();
   std::span<const std::byte> list_pending(Transfers transfers, bool is_whole);
+  CallId look_up_call();
 
   Transport& transport_;
   const CallCosts& costs_;
@@ -146,6 +153,8 @@ class Client {
   Site site_;
   std::optional<CallId> call_id_;  // of those two, once it has been looked up
   std::map<std::tuple<std::uint64_t, const char*, const char*>, CallId> call_ids_;
+  std::vector<KnownCall> calls_;
+  std::size_t previous_call_ = 0;
   std::uint32_t calls_entered_ = 0;
   SlotTable<Request, RequestId> requests_;
   std::vector<RequestId> awaited_;

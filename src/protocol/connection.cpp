@@ -14,8 +14,9 @@ Connection::Connection(Header& header, Mailbox& mailbox, ConnectionHost& host)
 
 // Mapping the arena instead would cost each process a page fault for every piece, and more to undo.
 void Connection::copy_whole(auto read_or_write, auto data, Bytes offset) {
+  const int file = config_.arena_files.at(arena_file_of(offset));
   while (!data.empty()) {
-    const ssize_t moved = read_or_write(config_.arena_file, data.data(), data.size(), offset);
+    const ssize_t moved = read_or_write(file, data.data(), data.size(), within_arena_file(offset));
     if (moved < 0 && errno == EINTR) continue;
     if (moved <= 0) host_.on_arena_error(moved < 0 ? errno : 0);
     offset += moved;

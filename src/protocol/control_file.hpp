@@ -5,12 +5,13 @@
 #include <string_view>
 
 #include "denoise/denoiser.hpp"
+#include "protocol/arena_address.hpp"
 #include "protocol/messages.hpp"
 #include "protocol/queue.hpp"
 #include "protocol/run_state.hpp"
 
 // The memory that the engine shares with its ranks: a Header, a ProcessRecord for each process, what the ranks learn
-// about noise, and a Mailbox for each thread. Long payloads lie in a second file, the arena, which ranks do not map.
+// about noise, and a Mailbox for each thread. Long payloads lie in the arena, which ranks do not map.
 namespace tutti::protocol {
 
 // Every descendant of the engine inherits these. The first holds the control file's descriptor. The second holds a
@@ -26,7 +27,7 @@ struct LaunchConfig {
   Rank universe_size;
   ProcessId wrapped_process;  // started by the engine itself, or -1
   pid_t engine;
-  int arena_file;
+  ArenaFiles arena_files;
   int lifeline;  // a pipe that the engine holds open as long as it lives
   bool threads_spin;
   bool ranks_share_cores;  // of this machine

@@ -15,7 +15,7 @@ Mailboxes::Mailboxes(World& world, bool measures_computation, int cores)
   header().config = {.processes = processes(),
                      .universe_size = world.jobs().universe_size(),
                      .engine = getpid(),
-                     .arena_file = world.arena().descriptor(),
+                     .arena_files = world.arena().descriptors(),
                      .measures_computation = measures_computation,
                      .reports_collects = world.needs_collects(),
                      .shortest_burst = model.shortest_burst,

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 
+#include "support/parallel.hpp"
 #include "support/quantity.hpp"
 #include "world/failure.hpp"
 #include "world/payloads/deferred_reduction.hpp"
@@ -34,16 +35,10 @@ constexpr std::uint32_t first_class_of_whole_pages = class_for(4 * page_bytes);
 constexpr Bytes start_within_page = 2 * KiB + 16;
 constexpr Bytes most_idle_bytes = 1 * GiB;
 
-// Chunks keep their addresses for good, so there is room for many times the machine's memory.
-Bytes arena_address_space() {
-  struct sysinfo machine {};
-  sysinfo(&machine);
-  rlimit addresses{};
-  getrlimit(RLIMIT_AS, &addresses);
-  rlimit file_size{};
-  getrlimit(RLIMIT_FSIZE, &file_size);
-  const rlim_t wanted = 16 * (machine.totalram + machine.totalswap) * machine.mem_unit;
-  return static_cast<Bytes>(std::min({wanted, addresses.rlim_cur / 2, file_size.rlim_cur}));
+rlim_t limit_on(int resource) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  return limit.rlim_cur;
 }
 
 }  // namespace
@@ -65,12 +60,28 @@ void copy_out(const Rope& rope, std::byte* to) {
   }
 }
 
-PayloadArena::PayloadArena() : file_("tutti-payloads", arena_address_space()) {}
+// Chunks keep their addresses for good, so there is room for many times the machine's memory.
+PayloadArena::PayloadArena() {
+  struct sysinfo machine {};
+  sysinfo(&machine);
+  const rlim_t memory = (machine.totalram + machine.totalswap) * machine.mem_unit;
+  const rlim_t room = std::min(protocol::ArenaFiles().size() * memory, limit_on(RLIMIT_AS) / 2);
+  const rlim_t files = std::clamp<rlim_t>(room / memory, 1, to_size(usable_cores()));
+  while (files_.size() < files)
+    files_.emplace_back("tutti-payloads", static_cast<Bytes>(std::min(room / files, limit_on(RLIMIT_FSIZE))));
+}
+
 PayloadArena::~PayloadArena() = default;
+
+protocol::ArenaFiles PayloadArena::descriptors() const {
+  protocol::ArenaFiles descriptors{};
+  std::ranges::transform(files_, descriptors.begin(), &File::descriptor);
+  return descriptors;
+}
 
 Piece PayloadArena::allocate(Bytes size) {
   if (size == 0) return {};
-  if (size > file_.size())
+  if (size > files_.front().size())
     throw RunFailure(fmt::format("a payload of {} does not fit in memory", readable_bytes(size)));
   const std::uint32_t size_class = class_for(size);
   Piece::Chunk*& head = free_[size_class];
@@ -110,10 +121,17 @@ Piece::Chunk* PayloadArena::carve(std::uint32_t size_class) {
   if (idle_ > most_idle_bytes && size_class >= first_class_of_whole_pages) discard_idle_chunks();
   const Bytes alignment = size_class >= first_class_of_whole_pages ? page_bytes : 16;
   const Bytes skew = alignment == page_bytes ? start_within_page : 0;
-  const Bytes offset = (carved_ - skew + alignment - 1) / alignment * alignment + skew;
-  carved_ = offset + size_in_class(size_class);
-  if (carved_ > file_.size()) throw RunFailure("the messages in flight do not fit in memory");
-  return &chunks_.emplace_back(Piece::Chunk{this, file_.data() + offset, size_class});
+  // Ranks that are resumed together get their room in different files.
+  if (size_class >= first_class_of_whole_pages) ++next_file_;
+  for (std::size_t tried = 0; tried < files_.size(); ++tried, ++next_file_) {
+    File& file = files_[next_file_ %= files_.size()];
+    const Bytes start = (file.carved - skew + alignment - 1) / alignment * alignment + skew;
+    if (start + size_in_class(size_class) > file.size()) continue;
+    file.carved = start + size_in_class(size_class);
+    return &chunks_.emplace_back(
+        Piece::Chunk{this, file.data() + start, protocol::arena_offset(next_file_, start), size_class});
+  }
+  throw RunFailure("the messages in flight do not fit in memory");
 }
 
 void PayloadArena::recycle(Piece::Chunk* chunk) {
@@ -130,7 +148,8 @@ void PayloadArena::recycle(Piece::Chunk* chunk) {
 void PayloadArena::discard_idle_chunks() {
   for (std::uint32_t size_class = first_class_of_whole_pages; size_class < free_.size(); ++size_class) {
     for (Piece::Chunk* chunk = free_[size_class]; chunk && chunk->resident; chunk = chunk->next_free) {
-      file_.discard(chunk->data - file_.data(), size_in_class(size_class));
+      files_[protocol::arena_file_of(chunk->offset)].discard(protocol::within_arena_file(chunk->offset),
+                                                             size_in_class(size_class));
       chunk->resident = false;
       idle_ -= size_in_class(size_class);
     }

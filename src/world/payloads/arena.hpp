@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 
+#include "protocol/arena_address.hpp"
 #include "world/payloads/shared_file.hpp"
 
 namespace tutti::world {
@@ -64,6 +65,7 @@ class Piece {
   struct Chunk {
     PayloadArena* arena;
     std::byte* data;
+    Bytes offset;
     std::uint32_t size_class;
     std::uint32_t views = 0;
     bool resident = true;
@@ -104,8 +106,8 @@ class PayloadArena {
   // The same bytes, even if they are blank.
   Piece with_data(const Piece& piece);
 
-  int descriptor() const { return file_.descriptor(); }
-  Bytes offset_of(const Piece& piece) const { return piece.data() - file_.data(); }
+  protocol::ArenaFiles descriptors() const;
+  Bytes offset_of(const Piece& piece) const { return piece.chunk_ ? piece.chunk_->offset + piece.start_ : 0; }
 
  private:
   friend class Piece;
@@ -115,8 +117,12 @@ class PayloadArena {
   void recycle(Piece::Chunk* chunk);
   void discard_idle_chunks();
 
-  SharedFile file_;
-  Bytes carved_ = 0;
+  struct File : SharedFile {
+    using SharedFile::SharedFile;
+    Bytes carved = 0;
+  };
+  std::deque<File> files_;
+  std::size_t next_file_ = 0;
   Bytes idle_ = 0;  // in free chunks that still take memory
   std::deque<Piece::Chunk> chunks_;
   std::array<Piece::Chunk*, 256> free_{};  // by size class
