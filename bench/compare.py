@@ -18,7 +18,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PLATFORM = ROOT / "platforms/fat-tree-1024.xml"
 SMPI_SELECTOR = {"openmpi": "ompi", "mvapich2": "mvapich2"}
-PAUSE_SECONDS = 2
 
 # Ranks, ranks per node, selector, and the arguments of workload.c.
 RUN_CASES = [
@@ -80,21 +79,20 @@ def time_once(command: Sequence[object]) -> Timing:
     return Timing(seconds, max(samples) - samples[0], result.stdout)
 
 
-def timed(command: Sequence[object]) -> Timing:
-    """A first run, for either tool: after a pause, in which a virtual machine hands its free memory back."""
-    time.sleep(PAUSE_SECONDS)
-    return time_once(command)
-
-
 def row(label: str, *cells: str) -> None:
     print(f"{label:<46}" + "".join(f"{cell:>13}" for cell in cells), flush=True)
 
 
 class Suite:
-    def __init__(self, build: Path, scratch: Path) -> None:
-        self.build, self.scratch = build, scratch
+    def __init__(self, build: Path, scratch: Path, pause: float) -> None:
+        self.build, self.scratch, self.pause = build, scratch, pause
         self.tutti = build / "bin/tutti"
         self.curves: dict[str, dict[int, float]] = defaultdict(dict)  # wall seconds by ranks, for the plot
+
+    def timed(self, command: Sequence[object]) -> Timing:
+        """A first run, for either tool: after a pause, in which a virtual machine hands its free memory back."""
+        time.sleep(self.pause)
+        return time_once(command)
 
     def placement(self, ranks: int, per_node: int) -> list[object]:
         return ["-np", ranks, "--ppn", per_node, "--platform", PLATFORM]
@@ -132,39 +130,37 @@ class Suite:
     def heading(self, title: str) -> None:
         row(f"\n{title:<46}", "Tutti s", "SMPI s", "ratio", "Tutti MiB", "SMPI MiB", "Tutti sim us", "SMPI sim us")
 
-    def summarise(self, ratios: list[float], label: str = "") -> None:
-        print(f"{label}geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
+    def summarise(self, ratios: list[float]) -> None:
+        print(f"geometric mean {statistics.geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
 
     def run(self) -> None:
         self.heading("tutti run and smpirun")
         program = self.smpicc("bench/workload.c")
-        ratios, ratios_off = [], []
+        ratios = []
         for ranks, per_node, selector, arguments in RUN_CASES:
-            ours = timed(self.workload(ranks, per_node, arguments, selector))
-            ours_off = timed(self.workload(ranks, per_node, arguments, selector, "--compute", "off"))
+            ours = self.timed(self.workload(ranks, per_node, arguments, selector))
+            ours_off = time_once(self.workload(ranks, per_node, arguments, selector, "--compute", "off"))
             # By default SMPI times computation too, but charges next to nothing for it.
-            theirs = timed([*self.smpirun(ranks, per_node, selector), program, *arguments.split()])
+            theirs = self.timed([*self.smpirun(ranks, per_node, selector), program, *arguments.split()])
             simulated = [timing.number(r"seconds (\S+) wrong 0") for timing in (ours_off, theirs)]
-            ratios.append(self.compare(f"{ranks} ranks, {selector}, {arguments}", ours, theirs))
-            ratios_off.append(self.compare("  with --compute off", ours_off, theirs, simulated))
+            ratios.append(self.compare(f"{ranks} ranks, {selector}, {arguments}", ours, theirs, simulated))
         self.summarise(ratios)
-        self.summarise(ratios_off, "with --compute off: ")
 
     def bench(self) -> None:
         self.heading("tutti bench and smpirun -replay")
         ratios = []
         for ranks, collective, size, line in BENCH_CASES:
             call = [collective, "--bytes", size, "--selector", "openmpi", "--json"]
-            ours = timed([self.tutti, "bench", *call, *self.placement(ranks, 16)])
-            theirs = timed(self.replay(ranks, line))
+            ours = self.timed([self.tutti, "bench", *call, *self.placement(ranks, 16)])
+            theirs = self.timed(self.replay(ranks, line))
             simulated = [json.loads(ours.output)[0]["seconds"], theirs.number(r"Simulation time (\S+)")]
             ratios.append(self.compare(f"{ranks} ranks, {collective} of {size} bytes", ours, theirs, simulated))
         self.summarise(ratios)
 
     def compute(self) -> None:
         self.heading("bound by computation")
-        ours = timed([self.tutti, "run", *self.placement(16, 16), self.build / "examples/n_body"])
-        theirs = timed([*self.smpirun(16, 16), "--cfg=smpi/host-speed:20Gf", self.smpicc("examples/n_body.c")])
+        ours = self.timed([self.tutti, "run", *self.placement(16, 16), self.build / "examples/n_body"])
+        theirs = self.timed([*self.smpirun(16, 16), "--cfg=smpi/host-speed:20Gf", self.smpicc("examples/n_body.c")])
         self.compare("16 ranks, n_body", ours, theirs)
 
     def scale(self) -> None:
@@ -173,7 +169,7 @@ class Suite:
         calls += [(*call, ranks) for call in (("allgather", "ring"), ("alltoall", "pairwise")) for ranks in (1024, 4096)]
         for collective, algorithm, ranks in calls:
             options = ["--algorithm", algorithm, "-np", ranks, "--ppn", 16, "--bytes", 8, "--json"]
-            timing = timed(["/usr/bin/time", "-f", "peak %M", self.tutti, "bench", collective, *options])
+            timing = time_once(["/usr/bin/time", "-f", "peak %M", self.tutti, "bench", collective, *options])
             self.curves[f"tutti bench, {collective} by {algorithm.replace('_', ' ')}"][ranks] = timing.seconds
             messages = timing.number(r'"messages": ?(\d+)')
             peak = timing.number(r"peak (\d+)") / 1024
@@ -183,7 +179,7 @@ class Suite:
     def processes(self) -> None:
         row(f"\n{'tutti run with many processes or calls':<46}", "seconds", "MiB", "us/rank", "KiB/rank")
         for ranks in (1024, 4096, 16384):
-            timing = timed([self.tutti, "run", *self.placement(ranks, 16), self.build / "bench/start_up"])
+            timing = time_once([self.tutti, "run", *self.placement(ranks, 16), self.build / "bench/start_up"])
             self.curves["tutti run, start and one barrier"][ranks] = timing.seconds
             row(f"{ranks} ranks start, meet and end", f"{timing.seconds:.2f}", f"{timing.mebibytes:.0f}",
                 f"{timing.seconds / ranks * 1e6:.0f}", f"{timing.mebibytes * 1024 / ranks:.0f}")
@@ -201,7 +197,7 @@ class Suite:
             ("1 MiB message, over one memcpy", 2, "pingpong 1048576", 1000, 2, "copy_mebibyte"),
         ]
         for label, ranks, pattern, repeats, per_repeat, floor in costs:
-            few, many = (timed(self.workload(ranks, 16, f"{pattern} {count}")).seconds for count in (1, 1 + repeats))
+            few, many = (time_once(self.workload(ranks, 16, f"{pattern} {count}")).seconds for count in (1, 1 + repeats))
             each = (many - few) / repeats / per_repeat
             row(label, f"{each * 1e6:.2f}", f"{floors[floor] * 1e6:.2f}", f"{each / floors[floor]:.1f}")
 
@@ -233,10 +229,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument("--pause", type=float, default=15, help="idle seconds before each timed run")
     parser.add_argument("--plot", metavar="FILE.svg", help="time against ranks; needs matplotlib")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        suite = Suite(options.build, Path(scratch))
+        suite = Suite(options.build, Path(scratch), options.pause)
         for part in options.only:
             PARTS[part](suite)
         if options.plot:
