@@ -29,6 +29,8 @@ void RunDiagnosis::add_to(report::Profile& profile, const Cluster& cluster, cons
       return search::load_selector_for(*cluster.platform, cluster.placement, {}).selector;
     };
   setting.is_automatic = search::names_automatic(options_.selector.settings(cluster));
+  if (options_.what_if == "full" && !setting.is_automatic)
+    setting.load_selector_for = [&](const Cluster& changed) { return options_.selector.load(changed).selector; };
   const diagnosis::Effort effort = options_.what_if == "full" ? unlimited
                                    : options_.replay.empty()  ? beside_run
                                                               : beside_replay;

@@ -19,6 +19,8 @@ struct Setting {
   std::function<std::unique_ptr<Selector>()> load_own_selector;
   // That selector has tried the algorithms already, and would try them all again for another placement.
   bool is_automatic = false;
+  // Loads the run's selector for a changed cluster. If it is empty, the choices stay those for the run's own.
+  std::function<std::unique_ptr<Selector>(const Cluster&)> load_selector_for;
 };
 
 // One thing done differently. What is left empty stays as it was.

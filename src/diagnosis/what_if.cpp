@@ -50,6 +50,9 @@ report::WhatIf try_changes(const Setting& setting, const report::Profile& profil
   for (; changes.size() > 1 && cost() > limit; changes.pop_back()) what_if.is_cut_short = true;
   if (changes.size() == 1) return what_if;
 
+  for (Change& change : changes) {
+    if (change.cluster && setting.load_selector_for) change.selector = setting.load_selector_for(*change.cluster);
+  }
   std::vector<Seconds> times(changes.size() * samples.size());
   Progress progress("trying changes", times.size());
   parallel_for(times.size(), [&](std::size_t index) {
