@@ -186,8 +186,8 @@ tutti_rank_header(openmpi)
 set(output ${CMAKE_CURRENT_BINARY_DIR}/openmpi)
 tutti_rank_library(openmpi tutti_openmpi_header ${output}/handles.c abi/openmpi/predefined.c abi/openmpi/sentinels.c)
 
-add_custom_command(OUTPUT ${output}/fortran.c DEPENDS abi/openmpi/fortran/generate.py ${output}/include/mpi.h VERBATIM
-  COMMAND ${python} ${here}/abi/openmpi/fortran/generate.py ${output}/include/mpi.h ${output}/fortran.c)
+add_custom_command(OUTPUT ${output}/fortran.c DEPENDS abi/openmpi/fortran/bindings.py ${output}/include/mpi.h VERBATIM
+  COMMAND ${python} ${here}/abi/openmpi/fortran/bindings.py ${output}/include/mpi.h ${output}/fortran.c)
 tutti_rank_substitute(tutti_openmpi_fortran libmpi_mpifh.so.40 openmpi ${output}/fortran.c)
 target_include_directories(tutti_openmpi_fortran PRIVATE abi/openmpi)
 target_link_libraries(tutti_openmpi_fortran PRIVATE tutti_openmpi_header)

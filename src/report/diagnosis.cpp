@@ -19,7 +19,8 @@ std::vector<FunctionTime> by_function(const Diagnosis& diagnosis) {
   std::vector<FunctionTime> functions;
   for (const SiteTime& row : sorted_sites(diagnosis)) {
     auto function = std::ranges::find(functions, row.place.call, [](const auto& f) { return f.total.place.call; });
-    if (function == functions.end()) function = functions.insert(function, {{{row.place.call}}});
+    if (function == functions.end())
+      function = functions.insert(function, {.total = {.place = {.call = row.place.call}}});
     function->total.calls += row.calls;
     function->total.time += row.time;
     function->sites.push_back(row);

@@ -54,7 +54,7 @@ std::string long_table(const TextTable& table) {
   constexpr std::ptrdiff_t most = 200;
   const auto rows = table.rows.begin();
   const std::ptrdiff_t count = std::ssize(table.rows);
-  const std::string first = html_table(table.headings, {rows, rows + std::min(count, shown)});
+  std::string first = html_table(table.headings, {rows, rows + std::min(count, shown)});
   if (count <= shown) return first;
   return fmt::format("{}<details><summary>The next {}</summary>\n{}</details>\n", first, std::min(count, most) - shown,
                      html_table(table.headings, {rows + shown, rows + std::min(count, most)}));

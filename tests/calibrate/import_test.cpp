@@ -28,6 +28,7 @@ class ImportTest : public ::testing::Test {
     calibrate::ImportedTimings timings = calibrate::import_timings({&path, 1}, given);
     notes = std::move(timings.notes);
     std::vector<std::string> lines;
+    lines.reserve(timings.rows.size());
     for (const calibrate::Measurement& row : timings.rows) {
       lines.push_back(fmt::format("{} {} {}/{} {} {:g}{}", name_of(row.collective), row.algorithm, row.ranks,
                                   row.ranks_per_node, row.bytes, row.seconds * 1e6, row.is_mean ? " mean" : ""));

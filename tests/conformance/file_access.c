@@ -5,24 +5,24 @@ enum { items = 6, header_bytes = 12 };
 enum Form { at, at_all, i_at, i_at_all, at_all_split, own, own_all, i_own, i_own_all, own_all_split, at_large, forms };
 
 // One body for reading and writing, whose calls differ only by that word.
-#define ACCESS(verb, form, file, position, data, count, type, status)                             \
-  do {                                                                                            \
-    MPI_Request request = MPI_REQUEST_NULL;                                                       \
-    if (form >= own && form <= own_all_split) MPI_File_seek(file, position, MPI_SEEK_SET);        \
-    if (form == at) MPI_File_##verb##_at(file, position, data, count, type, status);              \
-    if (form == at_all) MPI_File_##verb##_at_all(file, position, data, count, type, status);      \
-    if (form == i_at) MPI_File_i##verb##_at(file, position, data, count, type, &request);         \
-    if (form == i_at_all) MPI_File_i##verb##_at_all(file, position, data, count, type, &request); \
-    if (form == at_all_split) MPI_File_##verb##_at_all_begin(file, position, data, count, type);  \
-    if (form == at_all_split) MPI_File_##verb##_at_all_end(file, data, status);                   \
-    if (form == own) MPI_File_##verb(file, data, count, type, status);                            \
-    if (form == own_all) MPI_File_##verb##_all(file, data, count, type, status);                  \
-    if (form == i_own) MPI_File_i##verb(file, data, count, type, &request);                       \
-    if (form == i_own_all) MPI_File_i##verb##_all(file, data, count, type, &request);             \
-    if (form == own_all_split) MPI_File_##verb##_all_begin(file, data, count, type);              \
-    if (form == own_all_split) MPI_File_##verb##_all_end(file, data, status);                     \
-    if (form == at_large) LARGE(MPI_File_##verb##_at)(file, position, data, count, type, status); \
-    if (request != MPI_REQUEST_NULL) MPI_Wait(&request, status);                                  \
+#define ACCESS(verb, form, file, position, data, count, type, status)                               \
+  do {                                                                                              \
+    MPI_Request request = MPI_REQUEST_NULL;                                                         \
+    if ((form) >= own && (form) <= own_all_split) MPI_File_seek(file, position, MPI_SEEK_SET);      \
+    if ((form) == at) MPI_File_##verb##_at(file, position, data, count, type, status);              \
+    if ((form) == at_all) MPI_File_##verb##_at_all(file, position, data, count, type, status);      \
+    if ((form) == i_at) MPI_File_i##verb##_at(file, position, data, count, type, &request);         \
+    if ((form) == i_at_all) MPI_File_i##verb##_at_all(file, position, data, count, type, &request); \
+    if ((form) == at_all_split) MPI_File_##verb##_at_all_begin(file, position, data, count, type);  \
+    if ((form) == at_all_split) MPI_File_##verb##_at_all_end(file, data, status);                   \
+    if ((form) == own) MPI_File_##verb(file, data, count, type, status);                            \
+    if ((form) == own_all) MPI_File_##verb##_all(file, data, count, type, status);                  \
+    if ((form) == i_own) MPI_File_i##verb(file, data, count, type, &request);                       \
+    if ((form) == i_own_all) MPI_File_i##verb##_all(file, data, count, type, &request);             \
+    if ((form) == own_all_split) MPI_File_##verb##_all_begin(file, data, count, type);              \
+    if ((form) == own_all_split) MPI_File_##verb##_all_end(file, data, status);                     \
+    if ((form) == at_large) LARGE(MPI_File_##verb##_at)(file, position, data, count, type, status); \
+    if (request != MPI_REQUEST_NULL) MPI_Wait(&request, status);                                    \
   } while (0)
 
 #if MPI_VERSION >= 4

@@ -5,6 +5,7 @@
 
 #include "conformance.h"
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the parameters are part of a type
 #define CALL(name, parameters) (__extension__(int(*) parameters) dlsym(RTLD_DEFAULT, "MPI_" #name))
 
 static void test_statuses_of_many(void) {

@@ -33,7 +33,7 @@ inline json report_of(int ranks, const Words& command, const Words& options = {}
   const Words compute = std::ranges::count(options, "--compute") > 0 ? Words() : Words{"--compute", "off"};
   const Outcome outcome = run_tutti(run + compute + options + command);
   EXPECT_EQ(outcome.status, 0) << outcome.err;
-  const json report = json_file(folder.path("run.json"));
+  json report = json_file(folder.path("run.json"));
   const double total = report["simulated_seconds"];
   const double computing = report["time"]["computing"];
   const double transferring = report["time"]["transferring"];

@@ -3,7 +3,6 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <mpi.h>
-#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -13,6 +12,8 @@
 #include <sys/select.h>
 #include <time.h>
 #include <unistd.h>
+
+int omp_get_thread_num(void);  // each compiler has its own omp.h, and the linter's is a further package
 
 static int rank, size, computes;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

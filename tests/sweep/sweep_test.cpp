@@ -137,7 +137,7 @@ TEST(BenchLists, GiveTheRowsOfSingleCallsAsMeasurements) {
     const json single = printed_json({"bench", "allreduce", "-np", std::to_string(rows[i].ranks), "--ppn",
                                       std::to_string(rows[i].ranks_per_node), "--selector",
                                       i % 2 == 0 ? "mpich" : "openmpi", "--bytes", "64KiB", "--json"})[0];
-    EXPECT_EQ(rows[i].algorithm, single["algorithm"]);
+    EXPECT_EQ(rows[i].algorithm, single["algorithm"].get<std::string>());
     EXPECT_NEAR(rows[i].seconds / single["seconds"].get<double>(), 1, 1e-5);
   }
 }

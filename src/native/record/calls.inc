@@ -2,6 +2,7 @@
 // reads the names. SERVED calls are those that it takes without a recorder too. Any other call that makes a
 // communicator or a request is refused when that is used.
 // clang-format off
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the handler is the name of a member
 #define BOTH_WIDTHS(name, handler) CALL(name, Handlers<int>::handler) CALL(name##_c, Handlers<Wide>::handler)
 #define REFUSED(name) CALL(name, refuse)
 

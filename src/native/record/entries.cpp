@@ -80,6 +80,7 @@ int finalize(Next<> next) {
 
 // Wildcards need the status, whether or not the program wants it.
 MPI_Status* or_own(MPI_Status* statuses, int count = 1) {
+  // NOLINTNEXTLINE(misc-redundant-expression): only some ABIs give the two one value
   if (statuses != MPI_STATUS_IGNORE && statuses != MPI_STATUSES_IGNORE) return statuses;
   process->statuses.resize(to_size(std::max(1, count)));
   return process->statuses.data();

@@ -3,6 +3,7 @@
 #include <smpi/annotations.h>
 #include <stdlib.h>
 
+// NOLINTBEGIN(misc-unused-parameters): C before 2023 cannot leave a parameter unnamed
 void smpi_execute_flops(double flops) {}
 void smpi_execute_flops_benched(double flops) {}
 void smpi_execute(double seconds) {}
@@ -20,3 +21,4 @@ int tutti_skips_blocks(void) { return 0; }
 void* tutti_shared_malloc(size_t size) { return malloc(size); }
 void* tutti_partial_shared_malloc(size_t size, const size_t* offsets, int ranges) { return malloc(size); }
 void tutti_shared_free(void* memory) { free(memory); }
+// NOLINTEND(misc-unused-parameters)

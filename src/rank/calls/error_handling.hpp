@@ -49,7 +49,7 @@ struct ErrorHandlerCalls {
 
   // The function gets the null handle for an error that has no such object yet.
   static Ref<ErrorHandler> calling(std::function<void(Handle<Owner>, int code)> function) {
-    const auto handler = make<ErrorHandler>(false, [function = std::move(function)](ErrorContext& context, int code) {
+    auto handler = make<ErrorHandler>(false, [function = std::move(function)](ErrorContext& context, int code) {
       auto* const owner = dynamic_cast<Owner*>(&context);
       const Handle<Owner> handle = owner ? handle_of(*owner) : null_handle<Owner>();
       const threads::Unlocked unlocked;

@@ -24,7 +24,7 @@ inline bool is_ordering(std::string_view list) {
 
 // The hints of a window after `changes`. Only the standard's are kept, and only with a valid value.
 inline Ref<Info> window_hints(const Info* before, const Info* changes) {
-  const auto hints = make<Info>();
+  auto hints = make<Info>();
   const auto keep = [&](const char* key, const char* initial, bool (*is_valid)(std::string_view)) {
     hints->set(key, initial);
     for (const Info* source : {before, changes}) {

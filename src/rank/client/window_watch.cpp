@@ -19,7 +19,9 @@ void WindowWatch::remove(std::span<const std::byte> shared) {
 
 bool WindowWatch::has_changed() {
   constexpr Bytes compared_per_call = 64 * KiB;  // costs about as much as a visit to the engine
-  if (shared_.empty() || (affordable_ += compared_per_call) < shared_bytes_) return false;
+  if (shared_.empty()) return false;
+  affordable_ += compared_per_call;
+  if (affordable_ < shared_bytes_) return false;
   affordable_ = 0;
   std::size_t hash = 0;
   for (const std::span<const std::byte> memory : shared_)

@@ -74,7 +74,8 @@ void unpack_external32(const std::byte* from, const Buffer& into, Count elements
   Bytes left =
       all > 0 && elements < *into.type->basic_elements_in(all) ? into.type->bytes_of_basic_elements(elements) : all;
   auto read = [&from, &left](const Number& number, std::byte* at) {
-    if ((left -= number.bytes) < 0) return;
+    left -= number.bytes;
+    if (left < 0) return;
     NumberBytes bytes{};
     if (number.is_signed && *from >= std::byte{0x80}) bytes.fill(std::byte{0xff});
     std::reverse_copy(from, from + number.external_bytes, bytes.begin());

@@ -128,7 +128,7 @@ void File::add_hints(const Info* hints) {
 }
 
 Ref<Info> File::hints() const {
-  const auto copy = make<Info>();
+  auto copy = make<Info>();
   copy->hints = hints_.hints;
   return copy;
 }

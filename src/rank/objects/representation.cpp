@@ -10,7 +10,7 @@ Ref<Datatype> rebuilt(const Datatype& type, const auto& replace, const auto& sca
   std::vector<Datatype::Piece> pieces;
   for (const Datatype::Piece& piece : type.pieces())
     pieces.push_back({scale(piece.offset), piece.length, replace(*piece.type), piece.blocks, scale(piece.stride)});
-  const auto copy = make<Datatype>(std::move(pieces));
+  auto copy = make<Datatype>(std::move(pieces));
   if (type.sets_lower_bound()) copy->set_lower_bound(scale(type.lower_bound()));
   if (type.sets_upper_bound()) copy->set_upper_bound(scale(type.lower_bound() + type.extent()));
   return copy;

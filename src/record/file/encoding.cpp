@@ -155,7 +155,7 @@ class FieldWriter {
     } else if constexpr (std::same_as<T, std::string>) {
       if (!value.empty()) writer_.add_string(number, value);
     } else if constexpr (std::same_as<T, Texts>) {
-      for (const std::pair<std::string, std::string> entry : value) (*this)(number, entry);
+      for (const auto& entry : value) (*this)(number, std::pair<std::string, std::string>(entry));
     } else {
       writer_.add_message(number, encode(value));
     }

@@ -10,7 +10,8 @@ namespace tutti::record {
 inline void describe_selector(const SelectorSettings& selector, Setting& setting) {
   if (!selector.selector.empty()) setting.options.emplace("selector", selector.selector);
   for (const std::string& value : selector.forced) setting.options.emplace("algorithm", value);
-  for (const auto& [name, value] : selector.mca) setting.options.emplace("mca", name + "=" + value);
+  for (const auto& [name, value] : selector.mca)
+    setting.options.emplace("mca", std::string(name).append("=").append(value));
   // Not all of a vendor's variables: a launcher passes addresses and keys in them.
   for (const Vendor& vendor : vendors()) {
     for (const std::string& name : settings_of(vendor, selector.environment, SettingKinds::of_collectives))

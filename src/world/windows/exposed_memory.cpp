@@ -47,7 +47,8 @@ bool ExposedMemory::copy(auto read_or_write, Bytes offset, Runs runs, std::span<
       const Bytes length = std::min(run.length - done_of_run, room - bytes);
       theirs[count++] = {reinterpret_cast<void*>(offset + run.offset + base_ + done_of_run), to_size(length)};
       bytes += length;
-      if ((done_of_run += length) < run.length) continue;
+      done_of_run += length;
+      if (done_of_run < run.length) continue;
       done_of_run = 0;
       runs = runs.subspan(1);
     }

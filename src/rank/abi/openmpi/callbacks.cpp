@@ -1,5 +1,5 @@
 // The Fortran subroutines that take a callback or an attribute, which no C function could stand in for, and the one
-// hook of the C++ bindings. The other subroutines are written by fortran/generate.py.
+// hook of the C++ bindings. The other subroutines are written by fortran/bindings.py.
 
 #include <list>
 

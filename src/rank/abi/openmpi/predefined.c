@@ -15,6 +15,7 @@ int ompi_errcode_intern_lastused;
 char ompi_errcodes_intern[120], ompi_registered_datareps[64];
 
 // The predefined callbacks of attributes, in C and in Fortran. `Word` is what Fortran keeps an attribute in.
+// NOLINTBEGIN(bugprone-macro-parentheses, misc-unused-parameters): MPI fixes the signatures
 #define ATTRIBUTE_CALLBACKS(NAME, name, Owner, Word)                                                                 \
   __attribute__((visibility("default"))) int OMPI_C_##NAME##_DUP_FN(Owner owner, int key, void* state, void* value,  \
                                                                     void* copy, int* inherited) {                    \
@@ -38,6 +39,7 @@ ATTRIBUTE_CALLBACKS(MPI, mpi, MPI_Comm, int)
 ATTRIBUTE_CALLBACKS(MPI_COMM, mpi_comm, MPI_Comm, MPI_Aint)
 ATTRIBUTE_CALLBACKS(MPI_TYPE, mpi_type, MPI_Datatype, MPI_Aint)
 ATTRIBUTE_CALLBACKS(MPI_WIN, mpi_win, MPI_Win, MPI_Aint)
+// NOLINTEND(bugprone-macro-parentheses, misc-unused-parameters)
 
 // Only its address matters.
 void mpi_conversion_fn_null_(void) {}

@@ -9,6 +9,7 @@
 #include "sentinels.h"
 
 #define EXPORTED __attribute__((visibility("default")))
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is being declared
 #define ALIAS(name, of) EXPORTED __attribute__((alias(#of))) __typeof__(of) name;
 
 static inline void release(void* pointer) { free(*(void**)pointer); }

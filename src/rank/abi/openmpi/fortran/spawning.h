@@ -8,7 +8,9 @@
 static char** arguments_in_c(const char* first, int length, size_t stride) {
   char** list = NULL;
   for (size_t count = 0;; ++count) {
-    if (!(list = realloc(list, (count + 1) * sizeof *list))) abort();
+    char** const longer = realloc(list, (count + 1) * sizeof *list);
+    if (!longer) abort();
+    list = longer;
     list[count] = text_in_c(first + count * stride, length);
     if (list[count][0] != '\0') continue;
     free(list[count]);

@@ -149,15 +149,15 @@ def size_of(type_name: str, size: int) -> str:
 
 
 def main(header: Path, output: Path) -> None:
-    lines = ["// Written by src/rank/abi/openmpi/fortran/generate.py.", '#include "fortran/arguments.h"']
-    lines += ['#include "fortran/spawning.h"']
+    lines = ["// Written by src/rank/abi/openmpi/fortran/bindings.py.", '#include "fortran/arguments.h"']
+    lines += ['#include "fortran/spawning.h"', "// NOLINTBEGIN"]
     for result, name, declared in re.findall(r"(?m)^(\w+) P(MPIX?_\w+)\((.*)\);$", header.read_text()):
         if not re.search(ONLY_IN_C, name):
             lines.append(binding(result, name, declared))
     for name in "MPI_Pcontrol", "MPI_F_sync_reg":
         lines += [f"EXPORTED void o{name.lower()}_f(void* unused) {{}}", aliases(name, f"o{name.lower()}_f")]
     lines += [size_of(*entry) for entry in SIZES.items()]
-    output.write_text("\n".join(lines + [""]))
+    output.write_text("\n".join(lines + ["// NOLINTEND", ""]))
 
 
 if __name__ == "__main__":
