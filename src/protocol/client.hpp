@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <optional>
 #include <span>
@@ -80,6 +81,9 @@ class Client {
 
   Seconds clock() const { return clock_; }
   void spend(Seconds Interval::*activity, Seconds duration) {
+    // Whole ticks add up alike in any grouping, so a replay, which has only their sums, gets the very same clock.
+    constexpr Seconds tick = 0x1p-44;
+    duration = std::ceil(duration / tick) * tick;
     clock_ += duration;
     interval_.*activity += duration;
   }

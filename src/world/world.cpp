@@ -173,6 +173,8 @@ void World::note_activity(Posted& command) {
 }
 
 bool World::advance(Seconds horizon) {
+  // An instant takes in all that is due within the model's precision, so that must have been posted too.
+  horizon = std::max(horizon - simulation_.platform().model.precision, std::min(horizon, simulation_.now()));
   const Seconds deadline = requests_.next_deadline();
   if (simulation_.advance(ready().empty() ? std::min(horizon, deadline) : simulation_.now())) return true;
   if (deadline < never && deadline <= horizon && ready().empty()) {
