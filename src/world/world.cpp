@@ -43,8 +43,10 @@ void World::submit(ThreadId thread, const protocol::Command& command, Piece payl
   if (starts_operation(command.kind)) posted.operation = operation_id(posted.process, ++numbering.operations);
   if (command.kind == Kind::collect) posted.operation = operation_id(posted.process, command.serial);
 
+  // A collect only informs observers, and goes with the next command. An instant of its own would move others' by up to
+  // the model's precision, and contention amplifies that.
   CommandQueue& queue = queues_[thread];
-  if (queue.entries.empty()) {
+  if (command.kind != Kind::collect && !std::exchange(queue.is_scheduled, true)) {
     simulation_.at(command.time + queue.delay,
                    Callback::to<&World::run_due_commands>(this, static_cast<std::uint64_t>(thread)));
   }
@@ -54,21 +56,27 @@ void World::submit(ThreadId thread, const protocol::Command& command, Piece payl
 void World::run_due_commands(std::uint64_t thread) {
   CommandQueue& queue = queues_[static_cast<ThreadId>(thread)];
   const Callback again = Callback::to<&World::run_due_commands>(this, thread);
-  for (bool is_first = true; queue.next < queue.entries.size(); is_first = false) {
-    const Posted& next = queue.entries[queue.next].command;
+  for (bool is_first = true;; is_first = false) {
+    std::size_t due = queue.next;
+    while (due < queue.entries.size() && queue.entries[due].command.kind == Kind::collect) ++due;
+    if (due == queue.entries.size()) break;
+    const Posted& next = queue.entries[due].command;
     if (!is_first && next.time + queue.delay > simulation_.now()) return simulation_.at(next.time + queue.delay, again);
     if (std::exchange(queue.is_held, false)) queue.delay = std::max(queue.delay, simulation_.now() - next.time);
     const bool sends = next.kind == Kind::send || next.kind == Kind::collective;
     queue.is_held = sends && flow_control_.holds(next.process, again);
     if (queue.is_held) return;
 
-    // Moved out, because an upcall lets the thread submit more.
-    CommandQueue::Entry entry = std::move(queue.entries[queue.next++]);
-    entry.command.time += blocks(entry.command.kind) ? std::exchange(queue.delay, 0) : queue.delay;
-    execute(entry.command, std::move(entry.payload));
+    while (queue.next <= due) {
+      // Moved out, because an upcall lets the thread submit more.
+      CommandQueue::Entry entry = std::move(queue.entries[queue.next++]);
+      entry.command.time += blocks(entry.command.kind) ? std::exchange(queue.delay, 0) : queue.delay;
+      execute(entry.command, std::move(entry.payload));
+    }
   }
-  queue.entries.clear();
-  queue.next = 0;
+  const auto executed = static_cast<std::ptrdiff_t>(std::exchange(queue.next, 0));
+  queue.entries.erase(queue.entries.begin(), queue.entries.begin() + executed);
+  queue.is_scheduled = false;
 }
 
 void World::execute(Posted& command, Piece payload) {

@@ -71,7 +71,8 @@ class World final : MessageObserver {
     std::vector<Entry> entries;
     std::size_t next = 0;
     bool is_held = false;  // by flow control
-    Seconds delay = 0;     // by which that, or its late start, has put the thread behind its own clock
+    bool is_scheduled = false;
+    Seconds delay = 0;  // by which that, or its late start, has put the thread behind its own clock
   };
   struct Numbering {
     IdVector<protocol::CallId, const CallSite*> calls;
