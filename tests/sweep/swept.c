@@ -1,6 +1,7 @@
 // swept [fail N | hang N FILE | scratch]: shares a vector among the ranks, and misbehaves as told on N of them.
 
 #include <mpi.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ int main(int argc, char** argv) {
     FILE* file = fopen(argv[3], "w");
     fprintf(file, "%d %d\n", getpid(), getppid());
     fclose(file);
-    sleep(200);
+    poll(NULL, 0, 200000); /* a sleep would be simulated */
   }
   if (strcmp(mode, "scratch") == 0) {
     FILE* file = fopen("scratch", "wx");
