@@ -31,7 +31,7 @@ int main(int argc, char** argv) {
   if (strcmp(mode, "scratch") == 0) {
     FILE* file = fopen("scratch", "wx");
     if (file == NULL) MPI_Abort(MPI_COMM_WORLD, 4);
-    usleep(100000);
+    poll(NULL, 0, 100);
     fclose(file);
     remove("scratch");
   }
