@@ -117,7 +117,8 @@ TEST_P(OnRealMpi, TuneAndSweepGiveTheSameResultOnSeveralProcesses) {
   const Words sweep = {
       "sweep",  "-np", "2..8",   "--compute", "off", "-j",   "1",
       "--logs", logs,  "--json", "sh",        "-c",  script, build_path("examples/conjugate_gradient")};
-  const Outcome swept = run_tutti(sweep);
+  // Launched too, so that both get the same sanitizer, whose own readings of the clock take simulated time.
+  const Outcome swept = launch(ranks(1) + sweep);
   const Outcome swept_together = launch(ranks(2) + sweep);
   EXPECT_EQ(swept_together.status, 0) << swept_together.err;
   EXPECT_THAT(swept_together.out, AllOf(HasSubstr("simulated_seconds"), swept.out));
