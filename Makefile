@@ -4,7 +4,7 @@ PREFIX ?= /usr/local
 NEEDS := scripts/install-packages.sh
 TUNED_JOBS := 4,13,64,200,1024,4/1,13/1,128/1
 
-.PHONY: all demo test bench rules lint install package clean packages
+.PHONY: all demo test bench rules lint install package deb archive clean packages
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -32,9 +32,17 @@ lint: all
 install: all
 	cmake --install build --prefix "$(PREFIX)"
 
-package: all
+deb: all
 	@$(NEEDS) dpkg-dev file
 	cpack --config build/CPackConfig.cmake
+
+package: deb
+	@if command -v micromamba >/dev/null; then $(MAKE) archive; \
+	else echo "The Debian package is made. The relocatable archive needs micromamba: install it, then run 'make archive'."; fi
+
+archive:
+	@$(NEEDS) binutils libprotozero-dev python3
+	packaging/archive.py build
 
 clean:
 	rm -rf build

@@ -19,7 +19,7 @@ if (($# > 0)); then
   cpack --config "$1/CPackConfig.cmake" -B "$work"
 else
   git clone --quiet "file://$checkout" "$work/clone"
-  make -C "$work/clone" demo install package PREFIX="$work/prefix"
+  make -C "$work/clone" demo install deb PREFIX="$work/prefix"
   mv "$work"/clone/build/tutti_*.deb "$work"
   rm -rf "$work/clone"
 fi
