@@ -41,7 +41,8 @@ std::vector<std::string> bracket_numbers(std::string_view bracket) {
 std::vector<std::string> take_names(std::string_view& list) {
   const std::string_view whole = list;
   const auto is_of_a_name = [](char letter) {
-    return absl::ascii_isalnum(static_cast<unsigned char>(letter)) || letter == '-' || letter == '_' || letter == '.';
+    return absl::ascii_isalnum(static_cast<unsigned char>(letter)) ||
+           std::string_view("-_.:/+").find(letter) != std::string_view::npos;
   };
   std::vector<std::string> names(1);
   while (!list.empty() && name_separators.find(list.front()) == std::string_view::npos) {

@@ -44,7 +44,8 @@ class HostfileReader {
     line_ = number;
     const Words words = hostfile_words(absl::StrReplaceAll(line.substr(0, line.find('#')), {{"\"", ""}, {"'", ""}}));
     if (words.empty()) return;
-    if (!read_slurm_variable(words[0]) && !read_rank(words) && !read_numbers(words) && !read_keys(words)) {
+    if (!read_slurm_variable(words[0]) && !read_rank(words) && !read_numbers(words) && !read_counted_list(words) &&
+        !read_keys(words)) {
       throw InputError(
           fmt::format("cannot read '{:.80}'; write one host a line: NAME, NAME:COUNT or NAME slots=COUNT", line));
     }
@@ -131,6 +132,19 @@ class HostfileReader {
     const std::size_t end = has_queue ? 2 : words.size();
     if (end % 2 == 1) return false;
     for (std::size_t i = 0; i < end; i += 2) add(words[i], slot_count(words[i + 1]));
+    return true;
+  }
+
+  // mpirun's --host NAME:N,NAME:N, and NAME*N,NAME in Slurm's SLURM_HOSTFILE.
+  bool read_counted_list(const Words& words) {
+    const std::string& list = words[0];
+    const bool has_counts = list.find('*') != std::string::npos ||
+                            (list.find(',') != std::string::npos && list.find(':') != std::string::npos);
+    if (words.size() > 1 || !has_counts || list.find('[') != std::string::npos) return false;
+    for (const std::string& item : split_fields(list, ",")) {
+      const std::size_t mark = item.find_first_of(":*");
+      add(item.substr(0, mark), mark == std::string::npos ? 1 : slot_count(item.substr(mark + 1)));
+    }
     return true;
   }
 

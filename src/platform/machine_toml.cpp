@@ -197,8 +197,10 @@ class MachineReader {
     } catch (const toml::parse_error& error) {
       const std::string cause(error.description());
       const bool may_be_unit = absl::StrContains(cause, "digit, saw") || absl::StrContains(cause, "whitespace, saw");
-      throw InputError(file, error.source().begin.line,
-                       cause + (may_be_unit ? " (a value with a unit goes in quotes)" : ""));
+      const char* const formats =
+          " (read as TOML, as it is not SimGrid XML, topology.conf, topology.yaml or the output of ibnetdiscover)";
+      const char* const hint = may_be_unit ? " (a value with a unit goes in quotes)" : "";
+      throw InputError(file, error.source().begin.line, cause + hint + (file.ends_with(".toml") ? "" : formats));
     }
   }
 

@@ -90,8 +90,9 @@ class CandidateFilter {
     }
     assignment.searches = assignment.field.empty() || !request_.cluster.platform.empty();
     const auto is_native = [](const Series& series) { return series.candidate.is_default(); };
-    if (!is_for_tutti || std::ranges::any_of(measured, is_native))
-      admit(assignment, default_of(evidence_.library, "native"));
+    const bool times_default = std::ranges::any_of(measured, is_native);
+    assignment.guesses_default = !times_default && !assignment.searches;
+    if (!is_for_tutti || times_default) admit(assignment, default_of(evidence_.library, "native"));
   }
 
   // Timings of the default say nothing of how another algorithm would fare on that machine, and the model alone picks

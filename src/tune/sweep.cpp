@@ -21,6 +21,8 @@ constexpr std::size_t most_finalists = 4;
 constexpr Bytes widest_gap = 4;
 constexpr Bytes smallest_distinct_size = 8;
 constexpr double greatest_loss_to_default = 0.1;
+// To beat measurements, a default that was only simulated must lead by more than the model's usual error.
+constexpr double handicap_of_a_guess = 1.3;
 
 // The work on one assignment. Its steps for different sizes may run at the same time.
 class Curve {
@@ -60,7 +62,9 @@ class Curve {
     const auto has_row = [&](const Series& series) { return series.candidate == candidate && has_size(series); };
     const bool is_unconfirmed = assignment.needs_measurement && !candidate.is_default() &&
                                 std::ranges::any_of(measured_, has_size) && std::ranges::none_of(measured_, has_row);
-    return is_unconfirmed ? never : estimator_.seconds(assignment.tuning_case, candidate, bytes, limit);
+    const double handicap = handicap_of(candidate);
+    return is_unconfirmed ? never
+                          : handicap * estimator_.seconds(assignment.tuning_case, candidate, bytes, limit / handicap);
   }
 
   void search_at(std::size_t at, const Target& target, const Timer& timer) {
@@ -110,6 +114,7 @@ class Curve {
     }
     const auto was_asked = [&](const Finding& finding) { return assignment.sizes.contains(finding.bytes); };
     std::ranges::copy_if(findings, std::back_inserter(outcome.findings), was_asked);
+    for (Finding& finding : outcome.findings) finding.pick.seconds /= handicap_of(finding.pick.candidate);
     return outcome;
   }
 
@@ -118,6 +123,10 @@ class Curve {
   std::vector<std::size_t> anchors;  // the findings at which the whole search runs
 
  private:
+  double handicap_of(const Candidate& candidate) const {
+    return assignment.guesses_default && candidate.is_default() ? handicap_of_a_guess : 1;
+  }
+
   // A default that cannot have a band of its own is entered only where nothing else runs.
   void enter_field(Race& race) const {
     for (const Candidate& candidate : assignment.field) {

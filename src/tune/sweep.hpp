@@ -15,6 +15,7 @@ struct Assignment {
   bool searches = false;           // whether the target's other algorithms compete too
   bool lacks_rivals = false;       // only the default was measured, and so nothing else competes
   bool needs_measurement = false;  // at a size with measurements, only measured candidates compete
+  bool guesses_default = false;    // all its rivals were measured, but it was not
 };
 
 struct SweepSettings {

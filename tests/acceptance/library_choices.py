@@ -140,6 +140,8 @@ def steps_seen(seen: Observation) -> list[Step]:
         if match := re.fullmatch(r"MPIDI_POSIX_mpi_(\w+)_(release_gather)|MPIR_(\w+)_intra_(\w+)", function):
             if match[1] or following.startswith("MPIC_"):
                 steps.append(((match[1] or match[3]).lower(), match[2] or match[4]))
+        if function == "MPIR_Ibarrier_intra_sched_recursive_doubling":  # which sends the messages of this one
+            steps.append(("barrier", "dissemination"))
     return steps
 
 

@@ -14,7 +14,7 @@ NODES, CORES = 6, 4
 ALGORITHM = re.compile(
     r"(MPIR|MPIDI_POSIX)_(Allgatherv?|Allreduce|Alltoallv?|Barrier|Bcast|Gather|Reduce|Reduce_scatter|Scan|Scatter)"
     r"_intra_(?!auto|sched)\w+(?<!_check)(?<!_impl)(?<!_generic)"
-    r"|MPIC_(Send|Recv|Isend|Irecv|Sendrecv|Issend|Ssend)"
+    r"|MPIR_Ibarrier_intra_sched_(?!auto)\w+|MPIC_(Send|Recv|Isend|Irecv|Sendrecv|Issend|Ssend)"
     r"|MPIDI_POSIX_mpi_\w+_release_gather|MPIDI_\w+_intra_composition_\w+(?<!_check)"
 )
 

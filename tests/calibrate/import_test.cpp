@@ -55,6 +55,29 @@ TEST_F(ImportTest, ReadsOsuAmongOtherOutput) {
   }
 }
 
+TEST_F(ImportTest, LearnsThePrefixOfATableFromItsTitle) {
+  for (const char* prefix : {"cn{}: ", "Mar  4 10:00:{} ", "2025-03-04 10:00:01,{} - INFO - ", "job.out:{}:", "{}\t"}) {
+    std::string log;
+    int number = 8;
+    for (const char* line :
+         {"# OSU MPI Broadcast Latency Test v7.5", "# Size Avg Latency(us)", "4 1.50", "# Benchmarking Allreduce",
+          "# #processes = 2", "#bytes #repetitions t_min[usec] t_max[usec] t_avg[usec]", "8 1000 1.00 3.00 2.00"}) {
+      log += fmt::format(fmt::runtime(prefix), ++number) + line + '\n';
+    }
+    EXPECT_THAT(rows_of(log, {.ranks = 4}), ElementsAre("bcast native 4/1 4 1.5 mean", "allreduce native 2/1 8 3"))
+        << prefix;
+  }
+  EXPECT_THAT(rows_of("3" + osu_table("Broadcast").substr(1), {.ranks = 4}), ElementsAre("bcast native 4/1 64 2 mean"));
+}
+
+TEST_F(ImportTest, LeavesOutTheRowsOfOtherBenchmarks) {
+  const std::string others =
+      "# OMB Python MPI Allreduce Latency Test\n# Size (B) Latency (us)\n64 9.00\n"
+      "# Intel(R) MPI Benchmarks 2021.7, MPI-1 part (GPU)\n# Benchmarking Bcast\n# #processes = 2\n"
+      "#bytes #repetitions t_min[usec] t_max[usec] t_avg[usec]\n8 1000 1.00 3.00 2.00\n";
+  EXPECT_THAT(rows_of(osu_table("Broadcast") + others, {.ranks = 4}), ElementsAre("bcast native 4/1 64 2 mean"));
+}
+
 TEST_F(ImportTest, KnowsWhatEachReleaseOfImbMeansByBytes) {
   const std::string log = read_text_file(source_path("tests/fuzz/seeds/benchmark-log/imb.txt"), "");
   const std::string release = "2019 Update 6";
@@ -79,6 +102,17 @@ TEST_F(ImportTest, ReadsTheJobAndAlgorithmFromEchoes) {
       {"+ I_MPI_ADJUST_BCAST=3\n+ srun -n 2 hostname", "native 10/2"},
       {"export I_MPI_ADJUST_BCAST=1\nunset I_MPI_ADJUST_BCAST", "native 10/2"},
       {"SLURM_NNODES=3\nSLURM_NTASKS=24", "native 24/8"},
+      {"mpirun -np 8 taskset -c 3 numactl -N 1 osu_bcast", "native 8/2"},
+      {"srun -n 16 -w cn[01-04] osu_bcast", "native 16/4"},
+      {"srun -n 16 --nodes=2-2 osu_bcast", "native 16/8"},
+      {"  NumNodes=3 NumCPUs=96 NumTasks=12 CPUs/Task=8", "native 12/4"},
+      {"flux run -N2 -n16 osu_bcast", "native 16/8"},
+      {"#PBS -l select=3:ncpus=32:mpiprocs=4,walltime=1:00\nmpirun osu_bcast", "native 12/4"},
+      {"#BSUB -n 24\n#BSUB -R \"select[mem>9] span[ptile=8]\"\nmpirun osu_bcast", "native 24/8"},
+      {"I_MPI_ADJUST_BCAST=0 mpirun osu_bcast", "native:intel:0 10/2"},
+      {"MPICH_BCAST_INTRA_ALGORITHM=binomial srun osu_bcast", "native:mpich:binomial 10/2"},
+      {"MVP_BCAST_INTRA_ALGORITHM=osu_knomial srun osu_bcast", "native:mvapich:osu_knomial 10/2"},
+      {"mpirun_rsh -np 4 -hostfile h MV2_INTER_BCAST_TUNING=8 osu_bcast", "native:mvapich2:8 4/2"},
       {"mpirun -np 4 osu_reduce", "native 10/2"},
       {"mpirun -np $N osu_$name", "native 10/2"}};
   for (const auto& [echo, job] : cases) {

@@ -18,6 +18,7 @@
 #include "select/vendors/openmpi/han.hpp"
 #include "select/vendors/openmpi/openmpi.hpp"
 #include "support/error.hpp"
+#include "support/lines.hpp"
 #include "support/quantity.hpp"
 #include "trace/simgrid/actions.hpp"
 
@@ -94,6 +95,14 @@ void fuzz_topology(const std::string& text) {
   if (fixed_nodes(machine) > 0) use_platform(*make_platform(machine, 0));
 }
 
+// The fuzzer must not choose files to open.
+void fuzz_slurm_conf(const std::string& text) {
+  for_each_line(text, "input", [](const std::string& line, std::size_t) {
+    if (lower_trimmed(line).starts_with("include")) throw InputError("skipped");
+  });
+  fuzz_topology<read_slurm_conf>(text);
+}
+
 Cabling read_default_topology(std::string_view text, const std::string& file) { return read_slurm_yaml(text, file); }
 
 void fuzz_settings(const std::string& text) {
@@ -165,7 +174,7 @@ const std::map<std::string, void (*)(const std::string&)> fuzz_targets = {
     {"platform-xml", [](const std::string& text) { use_platform(*read_xml_platform(text, "input").platform); }},
     {"settings", fuzz_settings},
     {"sizes", fuzz_sizes},
-    {"slurm-conf", fuzz_topology<read_slurm_conf>},
+    {"slurm-conf", fuzz_slurm_conf},
     {"slurm-yaml", fuzz_topology<read_default_topology>},
     {"spec", fuzz_spec},
     {"trace", fuzz_trace},

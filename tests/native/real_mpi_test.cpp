@@ -355,6 +355,19 @@ TEST_P(OnRealMpi, MeasureKnowsTheVariablesOfMpirunRsh) {
   EXPECT_THAT(outcome.err, AllOf(HasSubstr("MPICH"), HasSubstr("2 ranks")));
 }
 
+// With no process manager behind the variables, as under srun without --mpi, each task starts as a job of its own.
+TEST(RealMpiCommands, MeasureTellsAStepOfSlurmFromItsBatchScript) {
+  const auto measure_with = [](const Words& variables) {
+    return run_command(Words{"env", "UCX_TLS=self,sm", "SLURM_PROCID=0"} + variables +
+                       Words{build_path("bin/tutti"), "measure", "barrier"})
+        .err;
+  };
+  EXPECT_THAT(measure_with({}), HasSubstr("needs a real MPI job"));
+  EXPECT_THAT(measure_with({"SLURM_STEP_ID=4294967290"}), HasSubstr("needs a real MPI job"));  // salloc's shell
+  EXPECT_THAT(measure_with({"SLURM_STEP_ID=0", "SLURM_STEP_NUM_TASKS=2", "PMI_RANK=0", "ASAN_OPTIONS=detect_leaks=0"}),
+              HasSubstr("give srun the --mpi"));
+}
+
 TEST_P(OnRealMpi, ExecReachesAProgramThroughWrappers) {
   for (const Words& wrapper : {Words{"env", build_path("tests/native/static_wrapper")}, Words{"timeout", "100"},
                                Words{"bash", "-c", R"("$@"; true)", "bash"}}) {

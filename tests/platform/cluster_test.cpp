@@ -179,7 +179,7 @@ TEST_F(PlacementTest, ReadsHostfilesAsPeopleWriteThem) {
         "n2 slots=2\nn1 slots=0\nn0 Slots = 1 max_slots=8", "n2 max-slots=2\nn0 cpu=1", "n2 2 n0 1",
         "n2 2 q@n2 UNDEFINED\nn0 1 q@n0 0,0:0,1", "n2:2 ifhn=n2-ib\nn0 binding=core", "n[2,0] 2,1",
         "n2.site\nN2\nme@n0", "rank 2=n0 slot=0\nrank 0=n2 slot=0:0-3\nrank 1=n2 slot=1",
-        "SLURM_TASKS_PER_NODE=2(x1),1\nSLURM_JOB_NODELIST=n[2,0]", "n2\nn0 slots=1"}) {
+        "SLURM_TASKS_PER_NODE=2(x1),1\nSLURM_JOB_NODELIST=n[2,0]", "n2\nn0 slots=1", "n2*2\nn0", "n2:2,n0"}) {
     EXPECT_THAT(listed(text), ElementsAre(2, 2, 0)) << text;
   }
   EXPECT_THAT(listed("n2\nn0", 5), ElementsAre(2, 0, 2, 0, 2));

@@ -61,6 +61,10 @@ TEST_F(FabricTest, ASlurmTreeIsTheSameHoweverItIsWritten) {
            "- topology: other\n  flat: true\n- tree:\n    switches:\n    - {switch: top, children: 's[1-2]'}\n"
            "    - nodes: a[1-8]\n      switch: s1\n    - switch: s2\n      nodes: [b1, b2]\n"
            "  cluster_default: True\n  topology: real\n",
+           "%YAML 1.1\n--- !!seq\n- !!map\n  !!str topology: !!str t\n  block: {}\n  flat: false\n  tree:\n    "
+           "switches:\n"
+           "    - {switch: top, children: 's[1-2]', nodes: ''}\n    - {switch: s1, nodes: 'a[1-8]'}\n"
+           "    - {switch: s2, nodes: 'b[1-2]'}\n",
        }) {
     const Cluster cluster = loaded(text);
     EXPECT_EQ(cluster.platform->host_count(), 10) << text;
@@ -69,6 +73,20 @@ TEST_F(FabricTest, ASlurmTreeIsTheSameHoweverItIsWritten) {
                 ElementsAre("a8 -> s1", "s1 -> top", "top -> s2", "s2 -> b1"));
     EXPECT_THAT(gigabits(cluster, "a8", "b1"), ElementsAre(100, 400, 100, 100));
     EXPECT_THAT(cluster.notes, Contains(HasSubstr("adapter.bandwidth = 12.5 GB/s")));
+  }
+}
+
+TEST_F(FabricTest, IncludedFilesLieBesideTheirIncluderAndNameTheirOwnLines) {
+  folder.write("leaves.conf", "SwitchName=ib:s1 Nodes=a[1-8]\nINCLUDE " + folder.path("more") + " # new\n");
+  folder.write("more", "SwitchName=ib:s2 Nodes=b1\n");
+  const Cluster cluster = loaded("Include leaves.conf\nSwitchName=top Switches=ib:s[1-2]\n");
+  EXPECT_THAT(route_names(*cluster.platform, "a8", "b1"),
+              ElementsAre("a8 -> ib:s1", "ib:s1 -> top", "top -> ib:s2", "ib:s2 -> b1"));
+  for (const auto& refusal : {std::pair("\nSwitchName=x Switches=y", "more:2: unknown switch 'y'"),
+                              std::pair("Include ./leaves.conf", "included twice"),
+                              std::pair("Include absent", "more:1: cannot read"), std::pair("Include %c.conf", "%c")}) {
+    folder.write("more", refusal.first);
+    EXPECT_THAT([&] { loaded("Include leaves.conf"); }, refuses_with(refusal.second));
   }
 }
 

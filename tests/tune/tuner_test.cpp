@@ -116,6 +116,16 @@ TEST(Measurements, TheDefaultStaysUnlessBeatenByMoreThanTheNoise) {
   EXPECT_EQ(pick_with({1e-3, 1.2e-3, 0.8e-3}), "native");
 }
 
+TEST(Measurements, ADefaultThatWasNotTimedStaysOnlyWithAClearLead) {
+  const auto call_with = [](const std::string& rival) {
+    TuneRequest request{.target = "openmpi"};
+    request.measurements = {{bcast, rival, 16, 1, 64 * KiB, 1e-4}};
+    return tune(request).calls.at(0);
+  };
+  EXPECT_EQ(call_with("native:openmpi:6").pick.candidate.label, "native:openmpi:6");  // which the default runs there
+  EXPECT_EQ(call_with("native:openmpi:1").pick.candidate.label, "native");
+}
+
 // A target's export, as the readers of its format understand it.
 class ReadBack {
  public:

@@ -46,9 +46,16 @@ class LogScanner {
     if (whole.size() > longest_log_line) return;
     line_ = number;
     const std::string text = without_line_prefix(whole);
-    const std::string line = lower_trimmed(text);
+    const std::string lower = lower_trimmed(text);
+    const std::optional<std::string> unprefixed = after_prefix_like(prefix_, lower);
+    const std::string line = unprefixed.value_or(lower);
     if (!columns_.empty() && read_row(split_fields(line, " \t"), may_be_cut)) return;
-    if (read_title(line) || read_remark(line) || read_header(line)) return;
+    if (read_title(lower) || read_remark(line)) return;
+    if (read_header(line)) {
+      if (!unprefixed) prefix_.clear();  // other output had merely run into the title
+      return;
+    }
+    if (heads_another_table(line)) columns_.clear();
     if (std::optional<Launch> command = echoes_.read(text)) {
       if (batches_.back().runs > 0) batches_.emplace_back();
       batches_.back().commands.push_back(std::make_shared<const Launch>(std::move(*command)));
@@ -101,13 +108,17 @@ class LogScanner {
     if (const auto scattered = imb_banner_in(line)) {
       end_table();
       imb_scattered_ = scattered;
+      imb_uses_gpus_ = absl::StrContains(line, "gpu");
       ++batches_.back().runs;
       return true;
     }
+    const std::size_t mark = absl::StrContains(line, '#') ? line.find('#') : 0;
     std::optional<TableTitle> title = osu_title_in(line);
-    if (!title) title = imb_title_in(line);
+    if (!title) title = imb_title_in(line.substr(mark));
     if (!title) return false;
+    prefix_ = line.substr(0, mark);
     BenchmarkTable& table = title->table;
+    if (table.is_imb && imb_uses_gpus_) title->refusal = "IMB-MPI1-GPU is not MPI on host memory";
     if (table.is_imb) table.scattered = BenchmarkTable::Scattered::block;
     if (table.is_imb && table.collective == Collective::reduce_scatter) {
       table.scattered = imb_scattered_.value_or(table.scattered);
@@ -216,6 +227,8 @@ class LogScanner {
   ShellEchoes echoes_;
   std::vector<Batch> batches_{1};
   std::optional<BenchmarkTable::Scattered> imb_scattered_;
+  bool imb_uses_gpus_ = false;
+  std::string prefix_;                // what stood before the last title, and may stand before each line of its table
   std::optional<TableTitle> title_;   // of the present table
   std::vector<TableColumn> columns_;  // empty where no rows are wanted
   bool has_rows_ = false;

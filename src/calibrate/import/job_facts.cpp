@@ -70,7 +70,7 @@ void JobFacts::derive() {
 std::string library_algorithm(const std::string& name, const std::string& vendor) {
   std::string word = lower_trimmed(name);
   const std::optional<std::int64_t> number = whole_number(word);
-  if (number == 0 || word == "default" || word == "openmpi:0" || word == "intel:0") return "native";
+  if ((number == 0 && vendor != "intel") || word == "default" || word == "openmpi:0") return "native";
   if (number) return fmt::format("native:{}:{}", vendor, *number);
   const bool is_vendors = word.find(':') < word.find('(') && !word.starts_with("native:") && !word.starts_with("smpi:");
   return is_vendors ? "native:" + word : word;

@@ -26,7 +26,7 @@ struct JobFacts {
 };
 
 // A measurement's name for what a benchmark ran. "4" and "openmpi:4" are the library's own native:openmpi:4, and "0"
-// and "default" are native.
+// (except in Intel MPI) and "default" are native.
 std::string library_algorithm(const std::string& name, const std::string& vendor);
 
 // From Open MPI's tuning scripts, which write COLLECTIVE/ALGORITHM_Nranks_runI.out. Empty for any other path.

@@ -18,7 +18,7 @@ struct Launch {
   bool operator==(const Launch&) const = default;
 };
 
-// Follows the echoed commands, variables and #SBATCH lines of a log.
+// Follows the echoed commands, variables and schedulers' directives of a log.
 class ShellEchoes {
  public:
   // Returns the launch, if the line starts a benchmark. Throws InputError.

@@ -43,6 +43,32 @@ std::string without_line_prefix(std::string_view line) {
   return std::string(line);
 }
 
+std::optional<std::string> after_prefix_like(std::string_view model, std::string_view line) {
+  const auto take_run = [](std::string_view& text, std::string_view letters) {
+    const std::size_t length = std::min(text.find_first_not_of(letters), text.size());
+    text.remove_prefix(length);
+    return length > 0;
+  };
+  while (!model.empty()) {
+    if (take_run(model, " \t")) {
+      take_run(line, " \t");
+    } else if (take_run(model, "0123456789")) {
+      if (!take_run(line, "0123456789")) return std::nullopt;
+    } else if (line.starts_with(model.front())) {
+      model.remove_prefix(1);
+      line.remove_prefix(1);
+    } else {
+      return std::nullopt;
+    }
+  }
+  return trimmed(line);
+}
+
+bool heads_another_table(const std::string& line) {
+  const std::vector<std::string> words = split_fields(line, " \t#");
+  return line.starts_with('#') && !words.empty() && (words[0] == "size" || words[0] == "bytes");
+}
+
 std::optional<TableTitle> osu_title_in(const std::string& line) {
   const std::vector<std::string> words = split_fields(line, " \t#");
   const auto osu = std::ranges::find(words, "osu");

@@ -7,6 +7,8 @@ namespace tutti::calibrate {
 
 // Without what launchers and loggers put before it: "[1,0]<stdout>:", "0: ", "[0] " or a date and time.
 std::string without_line_prefix(std::string_view line);
+// Without a prefix that differs from `model` only in its numbers and blanks. Nothing if the line has none.
+std::optional<std::string> after_prefix_like(std::string_view model, std::string_view line);
 
 struct TableTitle {
   BenchmarkTable table;
@@ -22,5 +24,7 @@ enum class TableColumn : std::uint8_t { size, mean, slowest, validation, defects
 
 // Empty unless the line is a header with a time.
 std::vector<TableColumn> table_columns_in(const std::string& line);
+// Whether a line that is no such header is that of some other benchmark.
+bool heads_another_table(const std::string& line);
 
 }  // namespace tutti::calibrate

@@ -1,6 +1,5 @@
 #include "native/driver/measurement_run.hpp"
 
-#include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "native/driver/launcher.hpp"
+#include "select/vendors/vendor.hpp"
 #include "support/error.hpp"
 #include "support/files.hpp"
 
@@ -16,21 +16,20 @@ namespace {
 
 // What the libraries read only at start-up. The user's own settings stay.
 void prepare_libraries(std::span<const calibrate::Measurement> expected) {
-  std::map<Collective, std::set<std::string>> in_library;
+  std::map<Collective, std::set<std::pair<std::string, std::string>>> in_library;  // vendors, and their names
   for (const calibrate::Measurement& row : expected) {
     const calibrate::MeasuredAlgorithm measured = calibrate::parse_measured_algorithm(row.collective, row.algorithm);
-    if (!measured.in_library) continue;
-    in_library[row.collective].insert(measured.vendor == "intel" ? measured.vendors_name : "");
-    if (measured.vendor == "openmpi") setenv("OMPI_MCA_coll_tuned_use_dynamic_rules", "1", 0);
+    if (measured.in_library) in_library[row.collective].emplace(measured.vendor, measured.vendors_name);
   }
-  for (const auto& [collective, names] : in_library) {
-    const std::string& number = *names.begin();
-    const bool is_modelled = std::ranges::any_of(algorithms_of(collective), [&](const Algorithm& algorithm) {
-      return std::ranges::count(algorithm.aliases, "intel:" + number, &Alias::name) > 0;
-    });
-    // Intel MPI would pass over anything else, and its default would be timed under the wrong name.
-    if (names.size() > 1 || !is_modelled || !std::ranges::all_of(number, absl::ascii_isdigit)) continue;
-    setenv(("I_MPI_ADJUST_" + absl::AsciiStrToUpper(std::string(name_of(collective)))).c_str(), number.c_str(), 0);
+  for (const auto& [collective, algorithms] : in_library) {
+    for (const auto& [vendor_name, algorithm] : algorithms) {
+      const Vendor* vendor = find_vendor(vendor_name);
+      if (vendor == nullptr || vendor->start_up_variables == nullptr) continue;
+      if (vendor->forces_at_start_up && algorithms.size() > 1) continue;
+      for (const auto& [name, value] : vendor->start_up_variables(collective, algorithm)) {
+        setenv(name.c_str(), value.c_str(), 0);
+      }
+    }
   }
 }
 

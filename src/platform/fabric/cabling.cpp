@@ -20,6 +20,7 @@ FileFormat format_shown_by(std::string_view line) {
   const auto is_one_of = [&](std::initializer_list<std::string_view> keys) {
     return std::ranges::find(keys, words[0]) != keys.end();
   };
+  if (is_one_of({"%yaml"})) return FileFormat::slurm_yaml;
   const std::size_t sign = start.find_first_of("=:");
   if (sign != std::string::npos && start[sign] == '=') {
     if (is_one_of({"version"})) return FileFormat::toml;
@@ -28,6 +29,7 @@ FileFormat format_shown_by(std::string_view line) {
   } else if (sign != std::string::npos && is_one_of({"topology", "cluster_default"})) {
     return FileFormat::slurm_yaml;
   }
+  if (is_one_of({"include"}) && words.size() > 1 && start.ends_with(".conf")) return FileFormat::slurm_conf;
   const bool is_device = is_one_of({"switch", "ca", "hca", "sw"}) && words.size() > 2 && whole_number(words[1]);
   return is_device && !start.starts_with('-') ? FileFormat::ibnetdiscover : FileFormat::unknown;
 }

@@ -18,9 +18,10 @@ namespace {
 // A name on more adapters than this is that of a product or of a disk image.
 constexpr int most_adapters_of_a_host = 32;
 
-// The first word of "elm04 mlx5_1". Empty if the adapter still has the description that it was shipped with.
+// The host in "elm04 mlx5_1" or "elm04:mlx5_1". Empty if the adapter still has the description that it was shipped
+// with.
 std::string host_described_by(const std::string& description) {
-  const std::vector<std::string> words = split_fields(description, " \t");
+  const std::vector<std::string> words = split_fields(description, " \t:/,");
   const std::string whole = lower_trimmed(description);
   if (words.empty() || std::ssize(words[0]) > longest_name) return "";
   for (const char* start : {"localhost", "(none)", "mellanox ", "nvidia ", "qlogic ", "voltaire ", "connectx", "hca-",

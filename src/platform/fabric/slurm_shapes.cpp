@@ -51,7 +51,7 @@ std::vector<std::string> distinct_names(const std::vector<std::string>& names) {
 }
 
 // One switch of the file often stands for many, so a cable is as wide as the nodes below it need.
-void widen_uplinks(Cabling& cabling, const std::vector<SlurmGroup>& switches, const std::string& file) {
+void widen_uplinks(Cabling& cabling, const std::vector<SlurmGroup>& switches) {
   std::vector<double> leaves_of_host(cabling.hosts.size());
   for (const Cabling::Adapter& adapter : cabling.adapters) ++leaves_of_host[to_size(adapter.host)];
   std::vector<double> nodes_below(switches.size());
@@ -78,8 +78,8 @@ void widen_uplinks(Cabling& cabling, const std::vector<SlurmGroup>& switches, co
   }
   if (ready.size() < switches.size()) {
     const SlurmGroup& stuck = switches[to_size(std::ranges::max_element(children_to_come) - children_to_come.begin())];
-    throw InputError(
-        file, stuck.line,
+    throw LocatedError(
+        stuck.place,
         fmt::format("the switches below '{:.80}' form a loop; list each only under its parents", stuck.name));
   }
   if (cabling.trunks.empty()) return;
@@ -137,7 +137,7 @@ Cabling tree_cabling(const std::vector<SlurmGroup>& switches, const std::string&
   std::unordered_set<std::string_view> on_leaves;
   for (const SlurmGroup& one : switches) {
     if (!ids.emplace(one.name, cabling.add_switch(one.name)).second) {
-      throw InputError(file, one.line, fmt::format("'{:.80}' is defined twice; join its lists into one", one.name));
+      throw LocatedError(one.place, fmt::format("'{:.80}' is defined twice; join its lists into one", one.name));
     }
     if (one.switches.empty()) on_leaves.insert(one.nodes.begin(), one.nodes.end());
   }
@@ -148,11 +148,11 @@ Cabling tree_cabling(const std::vector<SlurmGroup>& switches, const std::string&
       if (one.switches.empty() || !on_leaves.contains(node)) cabling.attach(node, id);
     }
     for (const std::string& child : distinct_names(one.switches)) {
-      if (!ids.contains(child)) throw InputError(file, one.line, unknown_name("switch", child, cabling.switches));
+      if (!ids.contains(child)) throw LocatedError(one.place, unknown_name("switch", child, cabling.switches));
       cabling.trunks.push_back({ids.at(child), id});
     }
   }
-  widen_uplinks(cabling, switches, file);
+  widen_uplinks(cabling, switches);
   return cabling.finish("Slurm tree", file);
 }
 
@@ -172,7 +172,8 @@ Cabling block_cabling(std::vector<SlurmGroup> blocks, const std::vector<std::int
     const std::size_t members = level < sizes.size() ? to_size(sizes[level] / sizes[level - 1]) : end - first;
     for (std::size_t i = first; i < end; ++i) {
       if ((i - first) % members == 0) {
-        blocks.push_back({.name = fmt::format("(blocks {}.{})", level, (i - first) / members), .line = blocks[i].line});
+        blocks.push_back(
+            {.name = fmt::format("(blocks {}.{})", level, (i - first) / members), .place = blocks[i].place});
       }
       blocks.back().switches.push_back(blocks[i].name);
     }
@@ -188,7 +189,7 @@ Cabling ring_cabling(const std::vector<SlurmGroup>& rings, const std::string& fi
   std::vector<SlurmTorus> toruses;
   for (const SlurmGroup& ring : rings) {
     const TorusPoint size = {std::ssize(ring.nodes), 1, 1};
-    if (!ring.nodes.empty()) toruses.push_back({ring.name, size, {{.size = size, .nodes = ring.nodes}}, ring.line});
+    if (!ring.nodes.empty()) toruses.push_back({ring.name, size, {{.size = size, .nodes = ring.nodes}}, ring.place});
   }
   Cabling cabling = torus_cabling(toruses, file);
   cabling.kind = "Slurm rings";
@@ -200,7 +201,7 @@ Cabling torus_cabling(const std::vector<SlurmTorus>& toruses, const std::string&
   std::vector<SwitchId> corners;
   corners.reserve(toruses.size());
   for (const SlurmTorus& torus : toruses) {
-    corners.push_back(located(file_and_line(file, torus.line), [&] { return add_torus(torus, cabling); }));
+    corners.push_back(located(torus.place, [&] { return add_torus(torus, cabling); }));
   }
   cabling.notes.emplace_back("each node is assumed to have a router, with one cable to each neighbour");
   if (corners.size() > 1) {

@@ -12,7 +12,7 @@ struct SlurmGroup {
   std::string name;
   std::vector<std::string> nodes;
   std::vector<std::string> switches;
-  std::size_t line = 0;
+  std::string place;  // its file and line
 };
 
 using TorusPoint = std::array<std::int64_t, 3>;
@@ -27,7 +27,7 @@ struct SlurmTorus {
   std::string name;
   TorusPoint size{};
   std::vector<Region> regions;
-  std::size_t line = 0;
+  std::string place;
 };
 
 // Expands the lists of one file, within a limit for them all.

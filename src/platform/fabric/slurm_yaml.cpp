@@ -45,13 +45,15 @@ class SlurmYamlReader {
   }
 
  private:
+  std::string place_of(const YAML::Node& node) const { return file_and_line(file_, line_of(node.Mark())); }
+
   [[noreturn]] void fail(const YAML::Node& node, const std::string& message) const {
-    throw LocatedError(file_and_line(file_, line_of(node.Mark())), message);
+    throw LocatedError(place_of(node), message);
   }
 
   template <typename Read>
   std::invoke_result_t<Read> at(const YAML::Node& node, const Read& read) const {
-    return located(file_and_line(file_, line_of(node.Mark())), read);
+    return located(place_of(node), read);
   }
 
   YAML::Node required(const YAML::Node& map, const char* key) const {
@@ -100,7 +102,7 @@ class SlurmYamlReader {
         const std::string key = text(entry.first);
         if (std::ranges::count(keys, key) == 0) fail(entry.first, unknown_name("key", key, keys));
       }
-      all.push_back({std::move(name), names(item, "nodes"), names(item, "children"), line_of(item.Mark())});
+      all.push_back({std::move(name), names(item, "nodes"), names(item, "children"), place_of(item)});
     }
     return all;
   }
@@ -123,8 +125,7 @@ class SlurmYamlReader {
   std::vector<SlurmTorus> toruses(const YAML::Node& shape) {
     std::vector<SlurmTorus> all;
     for (const YAML::Node& item : list(shape, "toruses")) {
-      SlurmTorus torus{
-          .name = text(required(item, "name")), .size = point(item, "dims", 1), .line = line_of(item.Mark())};
+      SlurmTorus torus{.name = text(required(item, "name")), .size = point(item, "dims", 1), .place = place_of(item)};
       torus.regions.push_back({.size = torus.size, .nodes = names(item, "nodes")});
       for (const YAML::Node& region : item["regions"] ? list(item, "regions") : YAML::Node(YAML::NodeType::Sequence)) {
         torus.regions.push_back({point(region, "anchor", 0), point(region, "dims", 1), names(region, "nodes")});
@@ -136,12 +137,14 @@ class SlurmYamlReader {
   }
 
   Cabling shape_of(const YAML::Node& entry) {
-    if (const YAML::Node tree = entry["tree"]) return tree_cabling(groups(tree, "switches", "switch"), file_);
-    if (const YAML::Node block = entry["block"]) {
-      return block_cabling(groups(block, "blocks", "block"), block_sizes(block), file_);
+    // Generators also write the shapes that an entry does not have, with nothing in them.
+    const auto has = [&](const char* key) { return entry[key] && entry[key].size() > 0; };
+    if (has("tree")) return tree_cabling(groups(entry["tree"], "switches", "switch"), file_);
+    if (has("block")) {
+      return block_cabling(groups(entry["block"], "blocks", "block"), block_sizes(entry["block"]), file_);
     }
-    if (const YAML::Node ring = entry["ring"]) return ring_cabling(groups(ring, "rings", "ring"), file_);
-    if (const YAML::Node torus = entry["torus3d"]) return torus_cabling(toruses(torus), file_);
+    if (has("ring")) return ring_cabling(groups(entry["ring"], "rings", "ring"), file_);
+    if (has("torus3d")) return torus_cabling(toruses(entry["torus3d"]), file_);
     if (!entry["flat"]) fail(entry, "the topology needs one of the keys tree, block, ring, torus3d and flat");
     return {.kind = "Slurm's flat topology",
             .notes = {"a flat topology names no nodes, so one switch is assumed to join as many as the job needs"}};
