@@ -4,7 +4,9 @@
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
+#include <vector>
 
 namespace tutti::world {
 namespace {
@@ -52,6 +54,12 @@ class Symbolizer::Module {
   }
 
  private:
+  struct Function {
+    Dwarf_Addr start;
+    std::uint64_t size;
+    const char* name;
+  };
+
   // It asks each compilation unit, since Clang writes no index of addresses.
   std::optional<std::string> line_at(Dwarf_Addr address) const {
     Dwarf_Addr bias = 0;
@@ -66,16 +74,30 @@ class Symbolizer::Module {
     return std::nullopt;
   }
 
-  std::optional<std::string> function_at(Dwarf_Addr address) const {
-    GElf_Off within = 0;
-    GElf_Sym symbol{};
-    const char* const name = dwfl_module_addrinfo(module_, address, &within, &symbol, nullptr, nullptr, nullptr);
-    return name != nullptr && within < symbol.st_size ? std::optional(function_name(name)) : std::nullopt;
+  // libdw's own search would read all the symbols for each address.
+  std::optional<std::string> function_at(Dwarf_Addr address) {
+    if (!functions_) functions_ = list_functions();
+    const auto found = std::ranges::find_if(*functions_, [&](const Function& f) { return address - f.start < f.size; });
+    return found != functions_->end() ? std::optional(function_name(found->name)) : std::nullopt;
+  }
+
+  // The global ones come first, and so win over local aliases.
+  std::vector<Function> list_functions() const {
+    std::vector<Function> functions;
+    for (int index = dwfl_module_getsymtab(module_); --index > 0;) {
+      GElf_Sym symbol{};
+      GElf_Addr start = 0;
+      const char* const name = dwfl_module_getsym_info(module_, index, &symbol, &start, nullptr, nullptr, nullptr);
+      if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+        functions.push_back({start, symbol.st_size, name});
+    }
+    return functions;
   }
 
   std::string name_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_;
   Dwfl_Module* module_;  // null if the file cannot be read, which libdw's functions accept
+  std::optional<std::vector<Function>> functions_;
   std::map<std::uint64_t, std::string> places_;
 };
 
