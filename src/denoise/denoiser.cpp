@@ -9,9 +9,6 @@ namespace {
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr Seconds long_burst = 1e-3;
 
-std::uint64_t scrambled(std::uint64_t bits) { return (bits ^ bits >> 31U) * 0x9e3779b97f4a7c15; }
-std::size_t slot_of(std::uint64_t key, std::size_t slots) { return (scrambled(key) >> 40U) % slots; }
-
 }  // namespace
 
 // A core's clock rate follows its neighbours' load, and the probe shows it.
@@ -28,9 +25,17 @@ double Denoiser::speed_factor(const Burst& burst) {
 }
 
 BurstHistogram* Denoiser::histogram_of(std::uint64_t key) {
+  constexpr std::uint64_t position_bits = 0xffff;
+  const std::uint64_t tag = scrambled(key) & ~position_bits;
   for (std::size_t attempt = 0; attempt < 8; ++attempt) {
-    SharedKnowledge::Entry& entry = shared_.entries[slot_of(key + attempt, shared_.entries.size())];
-    if (std::uint64_t found = 0; entry.key.compare_exchange_strong(found, key) || found == key) return &entry.histogram;
+    std::atomic<std::uint64_t>& slot = shared_.index[slot_of(key + attempt, shared_.index.size())];
+    std::uint64_t found = slot.load();
+    if (found == 0) {
+      const std::uint64_t position = ++shared_.histograms_in_use;
+      if (position > shared_.histograms.size()) return nullptr;
+      if (slot.compare_exchange_strong(found, tag | position)) found = tag | position;
+    }
+    if ((found & ~position_bits) == tag) return &shared_.histograms[(found - 1) % shared_.histograms.size()];
   }
   return nullptr;
 }
@@ -76,7 +81,7 @@ Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
 
 Seconds Denoiser::charge(const Burst& burst) {
   const std::uint64_t key = (scrambled(burst.from) + burst.to) | 1U;
-  RankMemory::Between& own = own_.between[slot_of(key, own_.between.size())];
+  RankMemory::Between& own = own_.between.entry_for(key);
   if (own.key != key) own = {key};
   Seconds work = std::max(0.0, burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0));
   measured_ += work;
@@ -90,7 +95,7 @@ Seconds Denoiser::charge(const Burst& burst) {
   const Seconds least = floor(burst.from).after(burst.length);
   discounted_ -= work;
 
-  RankMemory::After& after = own_.after[slot_of(burst.from, own_.after.size())];
+  RankMemory::After& after = own_.after.entry_for(burst.from);
   if (after.site != burst.from) after = {burst.from, static_cast<float>(work)};
   after.least = std::min(after.least * 1.01F + 1e-9F, static_cast<float>(work));
   ++after.bursts;
@@ -102,14 +107,14 @@ Seconds Denoiser::charge(const Burst& burst) {
 }
 
 Floor Denoiser::floor(std::uint64_t from) const {
-  const RankMemory::After& after = own_.after[slot_of(from, own_.after.size())];
+  const RankMemory::After& after = own_.after.peek(from);
   return {promised_, after.site == from && after.bursts >= 3 ? 0.7 * after.least : 0};
 }
 
 Seconds Denoiser::promise(std::uint64_t from) {
   constexpr std::uint32_t least_bursts = 8;
   constexpr Seconds longest_promise = 20e-6;
-  RankMemory::After& after = own_.after[slot_of(from, own_.after.size())];
+  RankMemory::After& after = own_.after.entry_for(from);
   if (after.site != from) return 0;
   if (promised_ > 0) after.least = 0;  // the call blocks more than once
   const bool is_safe = after.bursts >= least_bursts && overcharged_ < 1e-9;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "denoise/burst_histogram.hpp"
+#include "denoise/site_table.hpp"
 #include "denoise/tick_map.hpp"
 
 // Turns the CPU time that a burst of computation took on this machine into what it would take on a quiet core of its
@@ -11,16 +12,16 @@ namespace tutti::denoise {
 
 // What the ranks of a run learn together, in memory that they share. It starts as all zeros.
 struct SharedKnowledge {
-  struct alignas(4096) Entry {
-    std::atomic<std::uint64_t> key;
-    BurstHistogram histogram;
-  };
+  static constexpr std::size_t most_histograms = 4096;
 
   std::atomic<Seconds> usual_probe;  // the time of a fixed loop
   std::atomic<std::uint32_t> probes;
   Interruptions interruptions;
+  std::atomic<std::uint32_t> histograms_in_use;
+  // A hash table, whose entries hold a histogram's position plus one, below the high bits of its key.
+  std::array<std::atomic<std::uint64_t>, most_histograms> index;
   std::array<Ticks, 256> cores;
-  std::array<Entry, 4096> entries;
+  std::array<BurstHistogram, most_histograms> histograms;
 };
 
 struct Burst {
@@ -88,8 +89,8 @@ class Denoiser {
       float least;
       std::uint32_t bursts;
     };
-    std::array<Between, 1024> between;
-    std::array<After, 1024> after;
+    SiteTable<Between> between;
+    SiteTable<After> after;
   };
 
  private:
