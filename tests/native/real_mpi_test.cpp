@@ -93,6 +93,23 @@ class OnRealMpi : public ::testing::TestWithParam<std::string> {
     return expected[0];
   }
 
+  // A real job's recording, and the same program under `tutti run`.
+  std::pair<report::Profile, report::Profile> replayed_and_live(const std::string& name, const Words& arguments) {
+    const std::string recording = folder_.path("job.rec");
+    const Outcome job = launch(ranks(3) + Words{"exec", "--record", recording, program(name)} + arguments);
+    EXPECT_EQ(job.status, 0) << job.err;
+    const auto profile_of = [&](const Words& command, const Words& rest) {
+      const Words options = {"--platform", "ethernet", "--ppn",    "1",
+                             "--compute",  "off",      "--report", folder_.path("r.json")};
+      const Outcome outcome = run_tutti(command + options + rest);
+      EXPECT_EQ(outcome.status, 0) << outcome.err;
+      return report::read_profile(folder_.path("r.json"));
+    };
+    return {profile_of({"replay"}, {recording}),
+            profile_of({"run", "-np", "3", "--selector", GetParam()},
+                       Words{build_path("tests/native/" + name + "_mpich")} + arguments)};
+  }
+
   TemporaryFolder folder_;
   std::string learned_ = folder_.path("learned.toml");
 };
@@ -126,21 +143,15 @@ TEST_P(OnRealMpi, TuneAndSweepGiveTheSameResultOnSeveralProcesses) {
   EXPECT_THAT(read_text_file(logs + "/point-2.log", "log"), HasSubstr("by 1"));
 }
 
+TEST_P(OnRealMpi, ARecordingHoldsWindowsFilesNeighboursAndIntercommunicators) {
+  for (const char* scenario : {"window", "file", "groups"}) {
+    const auto [replayed, live] = replayed_and_live("scenarios", {scenario, folder_.path("data")});
+    EXPECT_NEAR(*replayed.simulated_seconds / *live.simulated_seconds, 1, 0.05) << scenario;
+  }
+}
+
 TEST_P(OnRealMpi, ARecordingReplaysAsTheProgramRunsInSimulation) {
-  const std::string recording = folder_.path("job.rec");
-  const Words arguments = {"3", "120", "timing"};
-  const Outcome job = launch(ranks(3) + Words{"exec", "--record", recording, program("random_program")} + arguments);
-  ASSERT_EQ(job.status, 0) << job.err;
-  const auto profile_of = [&](const Words& command, const Words& rest) {
-    const Words options = {"--platform", "ethernet", "--ppn",    "1",
-                           "--compute",  "off",      "--report", folder_.path("r.json")};
-    const Outcome outcome = run_tutti(command + options + rest);
-    EXPECT_EQ(outcome.status, 0) << outcome.err;
-    return report::read_profile(folder_.path("r.json"));
-  };
-  const report::Profile replayed = profile_of({"replay"}, {recording});
-  const report::Profile live = profile_of({"run", "-np", "3", "--selector", GetParam()},
-                                          Words{build_path("tests/native/random_program_mpich")} + arguments);
+  const auto [replayed, live] = replayed_and_live("random_program", {"3", "120", "timing"});
   EXPECT_EQ(replayed.selector, live.selector);
   const auto totals_of = [](const report::Profile& profile) {
     std::vector<std::tuple<Collective, std::string, std::int64_t, Bytes>> totals;

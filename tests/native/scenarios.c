@@ -116,6 +116,46 @@ static void make_known_calls(void) {
   MPI_Comm_free(&others);
 }
 
+static void use_window(void) {
+  MPI_Win window;
+  MPI_Win_create(output, sizeof output, sizeof(double), MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  for (int turn = 0; turn < 30; ++turn) {
+    MPI_Win_fence(0, window);
+    MPI_Put(input, count, MPI_DOUBLE, (rank + 1) % size, 0, count, MPI_DOUBLE, window);
+    MPI_Win_fence(MPI_MODE_NOSUCCEED, window);
+    MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, window);
+    MPI_Get(input, count, MPI_DOUBLE, 0, count, count, MPI_DOUBLE, window);
+    MPI_Win_unlock(0, window);
+  }
+  MPI_Win_free(&window);
+}
+
+static void use_file(const char* name) {
+  MPI_File file;
+  MPI_Info hints;
+  MPI_Info_create(&hints);
+  MPI_File_open(MPI_COMM_WORLD, name, MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+  MPI_File_set_info(file, hints);
+  for (int turn = 0; turn < 30; ++turn) {
+    MPI_File_write_at_all(file, rank * (MPI_Offset)sizeof output, output, 8 * count, MPI_DOUBLE, MPI_STATUS_IGNORE);
+    MPI_File_read_at(file, 0, input, count, MPI_DOUBLE, MPI_STATUS_IGNORE);
+  }
+  MPI_File_close(&file);
+  MPI_Info_free(&hints);
+}
+
+static void use_neighbours_and_groups(void) {
+  MPI_Comm ring, half, both;
+  const int counts[] = {count / 2, count / 2}, places[] = {0, count / 2};
+  MPI_Cart_create(MPI_COMM_WORLD, 1, &size, (int[]){1}, 0, &ring);
+  MPI_Comm_split(MPI_COMM_WORLD, rank > 0, 0, &half);
+  MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank == 0, 7, &both);
+  for (int turn = 0; turn < 50; ++turn) {
+    MPI_Neighbor_alltoallv(input, counts, places, MPI_DOUBLE, output, counts, places, MPI_DOUBLE, ring);
+    MPI_Allreduce(input, output, count, MPI_DOUBLE, MPI_SUM, both);
+  }
+}
+
 // As mpi4py does, whether or not the library has these functions.
 typedef int WideAllgatherv(const void*, int64_t, MPI_Datatype, void*, const int64_t*, const int64_t*, MPI_Datatype,
                            MPI_Comm);
@@ -158,6 +198,9 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "communicators") == 0) use_many_communicators();
   if (strcmp(argv[1], "load") == 0) load_late(argv[2], atoi(argv[3]));
   if (strcmp(argv[1], "known") == 0) make_known_calls();
+  if (strcmp(argv[1], "window") == 0) use_window();
+  if (strcmp(argv[1], "file") == 0) use_file(argv[2]);
+  if (strcmp(argv[1], "groups") == 0) use_neighbours_and_groups();
   if (strcmp(argv[1], "repeat") == 0) repeat_calls();
   if (strcmp(argv[1], "abort") == 0) repeat_calls(), MPI_Abort(MPI_COMM_WORLD, 9);
   if (strcmp(argv[1], "spawn") == 0) spawn_children(argv);

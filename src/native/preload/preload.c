@@ -27,8 +27,8 @@
 
 typedef uintptr_t Word;
 #define PARAMETERS \
-  Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i IF_RECORDS(, Word j, Word k, Word l)
-#define ARGUMENTS a, b, c, d, e, f, g, h, i IF_RECORDS(, j, k, l)
+  Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i IF_RECORDS(, Word j, Word k, Word l, Word m)
+#define ARGUMENTS a, b, c, d, e, f, g, h, i IF_RECORDS(, j, k, l, m)
 typedef int Entry(PARAMETERS);
 typedef Entry* FindEntry(void* library, const char* name, void (*fail)(void));
 _Static_assert(sizeof(Word) == 8, "MPI_Count must fit in one word");

@@ -5,38 +5,22 @@
 #include <atomic>
 
 #include "native/backend/signatures.hpp"
-#include "native/record/handles.hpp"
-#include "native/record/join.hpp"
+#include "native/record/file_calls.hpp"
+#include "native/record/window_calls.hpp"
 #include "support/error.hpp"
 
 namespace tutti::native {
 namespace {
 
 using namespace signatures;
-using Wide = std::int64_t;
 using Ints = const int*;
-template <typename... Parameters>
-using Next = int (*)(Parameters...);
 
-// From MPI_Init to MPI_Finalize.
-struct RecordedProcess {
-  explicit RecordedProcess(bool wants_threads) : recorder(file, wants_threads) {}
-
-  record::BlockFile file = open_part();
-  RealRecorder recorder;
-  Handles handles{recorder};
-  std::vector<MPI_Request> requests;  // of the present call, before the library changes them
-  std::vector<MPI_Status> statuses;
-};
-
-RecordedProcess* process = nullptr;
 const void* (*find_caller)() = nullptr;
 void (*fail_process)() = nullptr;
+bool has_recorded = false;
 std::atomic<bool> is_any_thread_in_call = false;
 // The library and Tutti's collectives make calls of their own.
 [[gnu::tls_model("initial-exec")]] thread_local bool is_in_call = false;
-
-Handles& handles() { return process->handles; }
 
 // Going on would spend the job's time on a recording that cannot be written.
 [[noreturn]] void end_job(const char* call, std::string_view cause) {
@@ -44,13 +28,6 @@ Handles& handles() { return process->handles; }
   fail_process();
   PMPI_Abort(MPI_COMM_WORLD, 1);
   std::_Exit(1);
-}
-
-// Each handler passes the call on, and records it if it succeeds.
-
-int after(int code, const auto& record) {
-  if (code == MPI_SUCCESS) record();
-  return code;
 }
 
 // With room for any function's arguments, since the library's own calls of it are passed on.
@@ -72,18 +49,11 @@ int initialise(Next<Parameters...> next, Parameters... arguments) {
 
 int finalize(Next<> next) {
   const std::unique_ptr<RecordedProcess> ended(std::exchange(process, nullptr));
+  has_recorded = true;
   ended->recorder.add(record::Record{record::Verb::finalize});
   const record::Extent directory = ended->recorder.finish();
   join_parts(std::move(ended->file), directory, ended->recorder.elapsed());
   return next();
-}
-
-// Wildcards need the status, whether or not the program wants it.
-MPI_Status* or_own(MPI_Status* statuses, int count = 1) {
-  // NOLINTNEXTLINE(misc-redundant-expression): only some ABIs give the two one value
-  if (statuses != MPI_STATUS_IGNORE && statuses != MPI_STATUSES_IGNORE) return statuses;
-  process->statuses.resize(to_size(std::max(1, count)));
-  return process->statuses.data();
 }
 
 void receive_now(Handles::Operation receive, const MPI_Status& status, Handles::Operation send = {}) {
@@ -92,6 +62,14 @@ void receive_now(Handles::Operation receive, const MPI_Status& status, Handles::
   handles().collect(receive, status);
   handles().collect(send, status);
   handles().end_wait();
+}
+
+// MPICH gives such a request no status, so a wildcard stays one.
+void keep_exchange(Count count, Type type, int to, int tag, int from, int from_tag, MPI_Comm comm,
+                   MPI_Request request) {
+  handles().keep(Handles::exchange(handles().send(count, type, to, tag, comm, SendMode::standard),
+                                   {handles().receive(from, from_tag, comm).record}),
+                 request);
 }
 
 Handles::Operation persistent(Handles::Operation operation) {
@@ -166,6 +144,20 @@ struct Handlers {
     });
   }
 
+  static int start_exchange(Next<const void*, N, Type, int, int, void*, N, Type, int, int, MPI_Comm, MPI_Request*> next,
+                            const void* data, N count, Type type, int to, int tag, void* room, N room_count,
+                            Type room_type, int from, int from_tag, MPI_Comm comm, MPI_Request* request) {
+    return after(next(data, count, type, to, tag, room, room_count, room_type, from, from_tag, comm, request),
+                 [&] { keep_exchange(count, type, to, tag, from, from_tag, comm, *request); });
+  }
+
+  static int start_replacement(Next<void*, N, Type, int, int, int, int, MPI_Comm, MPI_Request*> next, void* data,
+                               N count, Type type, int to, int tag, int from, int from_tag, MPI_Comm comm,
+                               MPI_Request* request) {
+    return after(next(data, count, type, to, tag, from, from_tag, comm, request),
+                 [&] { keep_exchange(count, type, to, tag, from, from_tag, comm, *request); });
+  }
+
   static int receive_claimed(ReceiveClaimed<MPI_Status> next, void* data, N count, Type type, MPI_Message* message,
                              MPI_Status* status) {
     MPI_Message claimed = *message;
@@ -179,13 +171,36 @@ struct Handlers {
     return after(next(data, count, type, message, request),
                  [&] { handles().keep(handles().claimed_receive(claimed), *request); });
   }
-
-  static int neighbours(Next<const void*, N, Type, void*, N, Type, MPI_Comm> next, const void* data, N count, Type type,
-                        void* room, N room_count, Type room_type, MPI_Comm comm) {
-    return after(next(data, count, type, room, room_count, room_type, comm),
-                 [&] { handles().exchange_with_neighbours(count, type, comm); });
-  }
 };
+
+template <bool sends>
+int prepare_partitions(Next<void*, int, MPI_Count, Type, int, int, MPI_Comm, MPI_Info, MPI_Request*> next, void* data,
+                       int partitions, MPI_Count count, Type type, int peer, int tag, MPI_Comm comm, MPI_Info info,
+                       MPI_Request* request) {
+  return after(next(data, partitions, count, type, peer, tag, comm, info, request), [&] {
+    const Handles::Operation message =
+        sends ? handles().send(partitions * count, type, peer, tag, comm, {}) : handles().receive(peer, tag, comm);
+    handles().keep(handles().partitioned(message, partitions, comm), *request);
+  });
+}
+
+int mark_one(Next<int, MPI_Request> next, int partition, MPI_Request request) {
+  return after(next(partition, request), [&] { handles().mark_ready(request, 1); });
+}
+
+int mark_range(Next<int, int, MPI_Request> next, int first, int last, MPI_Request request) {
+  return after(next(first, last, request), [&] { handles().mark_ready(request, last - first + 1); });
+}
+
+int mark_list(Next<int, Ints, MPI_Request> next, int length, Ints partitions, MPI_Request request) {
+  return after(next(length, partitions, request), [&] { handles().mark_ready(request, length); });
+}
+
+// Waiting for it counts as computation.
+int start_generalised(Next<Word, Word, Word, Word, MPI_Request*> next, Word query, Word free, Word cancel, Word state,
+                      MPI_Request* request) {
+  return after(next(query, free, cancel, state, request), [&] { handles().keep({}, *request); });
+}
 
 int probe(Next<int, int, MPI_Comm, MPI_Status*> next, int peer, int tag, MPI_Comm comm, MPI_Status* status) {
   return after(next(peer, tag, comm, status = or_own(status)), [&] { handles().probe(comm, *status, true, nullptr); });
@@ -294,17 +309,25 @@ int complete_some(Next<int, MPI_Request*, int*, int*, MPI_Status*> next, int cou
                [&] { end_completion(is_poll, *completed, indices, statuses); });
 }
 
-template <auto describe>
+template <auto arguments_of, auto describe = &Handles::collective>
 struct CollectiveHandler;
 
-template <typename... Parameters, UserCall (*describe)(Parameters...)>
-struct CollectiveHandler<describe> {
+template <typename... Parameters, UserCall (*arguments_of)(Parameters...), auto describe>
+struct CollectiveHandler<arguments_of, describe> {
+  static Handles::Operation operation(Parameters... arguments) {
+    return (handles().*describe)(arguments_of(arguments...));
+  }
   static int blocking(Next<Parameters...> next, Parameters... arguments) {
-    return after(next(arguments...), [&] { handles().run_blocking(handles().collective(describe(arguments...))); });
+    return after(next(arguments...), [&] { handles().run_blocking(operation(arguments...)); });
   }
   static int start(Next<Parameters..., MPI_Request*> next, Parameters... arguments, MPI_Request* request) {
-    return after(next(arguments..., request),
-                 [&] { handles().keep(handles().collective(describe(arguments...)), *request); });
+    return after(next(arguments..., request), [&] { handles().keep(operation(arguments...), *request); });
+  }
+  static int prepare(Next<Parameters..., MPI_Info, MPI_Request*> next, Parameters... arguments, MPI_Info info,
+                     MPI_Request* request) {
+    return after(next(arguments..., info, request), [&] {
+      handles().keep_persistent_collective(operation(arguments...), arguments_of(arguments...).comm, *request);
+    });
   }
 };
 
@@ -314,27 +337,23 @@ struct Constructor {
   static int create(Next<MPI_Comm, Parameters..., MPI_Comm*> next, MPI_Comm parent, Parameters... arguments,
                     MPI_Comm* made) {
     return after(next(parent, arguments..., made), [&] {
-      handles().run_blocking(handles().internal_barrier(parent));
+      handles().synchronise(*handles().communicator_of(parent));
       handles().add_communicator(parent, *made, *made);
     });
   }
+
+  static int create_among_members(Next<Parameters..., MPI_Comm*> next, Parameters... arguments, MPI_Comm* made) {
+    return after(next(arguments..., made), [&] { handles().meet_in(*made); });
+  }
+
+  static int start_duplicate(Next<MPI_Comm, Parameters..., MPI_Comm*, MPI_Request*> next, MPI_Comm parent,
+                             Parameters... arguments, MPI_Comm* made, MPI_Request* request) {
+    return after(next(parent, arguments..., made, request), [&] {
+      handles().keep(Handles::internal_barrier(*handles().communicator_of(parent)), *request);
+      handles().add_communicator(parent, *made, parent);
+    });
+  }
 };
-
-int create_among_members(Next<MPI_Comm, MPI_Group, int, MPI_Comm*> next, MPI_Comm parent, MPI_Group group, int tag,
-                         MPI_Comm* made) {
-  return after(next(parent, group, tag, made), [&] {
-    handles().add_communicator(parent, *made, *made);
-    if (*made != MPI_COMM_NULL) handles().run_blocking(handles().internal_barrier(*made));
-  });
-}
-
-int start_duplicate(Next<MPI_Comm, MPI_Comm*, MPI_Request*> next, MPI_Comm parent, MPI_Comm* made,
-                    MPI_Request* request) {
-  return after(next(parent, made, request), [&] {
-    handles().keep(handles().internal_barrier(parent), *request);
-    handles().add_communicator(parent, *made, parent);
-  });
-}
 
 int free_communicator(Next<MPI_Comm*> next, MPI_Comm* comm) {
   MPI_Comm freed = *comm;
@@ -343,7 +362,11 @@ int free_communicator(Next<MPI_Comm*> next, MPI_Comm* comm) {
 
 // Says whether the call is the program's own, and is to be recorded.
 bool enter_call(const char* name) {
-  if (is_in_call || (process == nullptr && !std::string_view(name).starts_with("MPI_Init"))) return false;
+  if (is_in_call) return false;
+  if (process == nullptr && !std::string_view(name).starts_with("MPI_Init")) {
+    if (std::string_view(name) == "MPI_Comm_create_from_group" && !has_recorded) end_job(name, "before MPI_Init");
+    return false;
+  }
   if (is_any_thread_in_call.exchange(true)) end_job(name, "while another thread is in MPI");
   is_in_call = true;
   if (process != nullptr) process->recorder.enter(name, find_caller());
@@ -373,6 +396,7 @@ struct Entry<number, handler> {
   static inline bool is_narrowed;
 
   static int call(Parameters... arguments) {
+    if (next.load() == nullptr) end_job(name, "since the MPI library lacks it");
     if (is_narrowed && !(fits_in_int(arguments) && ...)) return MPI_ERR_COUNT;
     if (!enter_call(name)) return next.load()(arguments...);
     try {
@@ -382,10 +406,11 @@ struct Entry<number, handler> {
     }
   }
 
-  // mpi4py calls the large-count form wherever its name exists. A count that fits is passed alike in either width.
+  // mpi4py calls the large-count form wherever its name exists. A count that fits is passed alike in either width,
+  // but an array of counts is not.
   static void* bind(void* library, const char* call_name, void* function) {
     const std::string_view wide = name = call_name;
-    is_narrowed = function == nullptr && wide.ends_with("_c");
+    is_narrowed = function == nullptr && wide.ends_with("_c") && !(std::same_as<Parameters, const Wide*> || ...);
     if (is_narrowed) function = dlsym(library, fmt::format("P{}", wide.substr(0, wide.size() - 2)).c_str());
     next = reinterpret_cast<Next<Parameters...>>(function);
     return reinterpret_cast<void*>(call);

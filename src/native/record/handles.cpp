@@ -11,12 +11,6 @@ namespace {
 using record::Record;
 using record::Verb;
 
-Bytes bytes_of(Count count, MPI_Datatype type) {
-  MPI_Count size = 0;
-  if (count > 0) PMPI_Type_size_x(type, &size);
-  return count * size;
-}
-
 // The size of each block, in bytes or else in elements. Returns the bytes of all.
 Bytes list_blocks(const UserBuffer& buffer, Rank blocks, std::vector<Count>& sizes, bool in_elements = false) {
   if (!buffer.counts) return blocks * bytes_of(buffer.count, buffer.type);
@@ -98,7 +92,38 @@ Neighbours neighbours_in(MPI_Comm comm) {
   return {found.sources, found.sources, kind == MPI_CART};
 }
 
+// None unless it is an intercommunicator.
+std::vector<Rank> remote_world_ranks(MPI_Comm comm) {
+  int has_two_groups = 0;
+  PMPI_Comm_test_inter(comm, &has_two_groups);
+  if (has_two_groups == 0) return {};
+  MPI_Group group = MPI_GROUP_NULL;
+  PMPI_Comm_remote_group(comm, &group);
+  std::vector<Rank> ranks = world_ranks_of(group);
+  PMPI_Group_free(&group);
+  return ranks;
+}
+
+// Below those of the program.
+int collective_tag(Rank way = 0) { return -2 - way; }
+
 }  // namespace
+
+Bytes bytes_of(Count count, MPI_Datatype type) {
+  MPI_Count size = 0;
+  if (count > 0) PMPI_Type_size_x(type, &size);
+  return count * size;
+}
+
+std::vector<Rank> world_ranks_of(MPI_Group group) {
+  Rank size = 0;
+  PMPI_Group_size(group, &size);
+  std::vector<Rank> ranks(to_size(size));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  std::vector<Rank> members(ranks.size());
+  if (size > 0) PMPI_Group_translate_ranks(group, size, ranks.data(), GroupOf(MPI_COMM_WORLD).get(), members.data());
+  return members;
+}
 
 Handles::Handles(RealRecorder& recorder) : recorder_(recorder) {
   communicators_[MPI_COMM_WORLD] = std::make_shared<Communicator>(protocol::Context::world, rank_in(MPI_COMM_WORLD));
@@ -113,16 +138,25 @@ auto Handles::communicator_of(MPI_Comm comm) -> const std::shared_ptr<const Comm
 
 // Each member derives the same context, since all make their communicators from one parent in the same order.
 void Handles::declare(protocol::Context parent, MPI_Comm made, MPI_Comm like) {
-  std::vector<Rank> ranks(to_size(size_of(like)));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  std::vector<Rank> members(ranks.size());
-  PMPI_Group_translate_ranks(GroupOf(like).get(), size_of(like), ranks.data(), GroupOf(MPI_COMM_WORLD).get(),
-                             members.data());
+  Communicator communicator{.rank = rank_in(like), .members = world_ranks_of(GroupOf(like).get())};
+  std::vector<Rank>& members = communicator.members;
+  if (const std::vector<Rank> remote = remote_world_ranks(like); !remote.empty()) {
+    communicator.remote_size = static_cast<Rank>(remote.size());
+    const bool comes_first = members.front() < remote.front();
+    comes_first ? communicator.first_peer = size_of(like) : communicator.rank += communicator.remote_size;
+    members.insert(comes_first ? members.end() : members.begin(), remote.begin(), remote.end());
+  }
   protocol::Context digest = parent;
   for (const Rank member : members) digest = derive_context(digest, to_size(member));
-  const protocol::Context context = derive_context(digest, ~made_[digest]++);
-  recorder_.add(Record{.verb = Verb::declare, .context = context, .members = members});
-  communicators_[made] = std::make_shared<Communicator>(context, rank_in(like), std::move(members));
+  communicator.context = derive_context(digest, ~made_[digest]++);
+  recorder_.add(Record{.verb = Verb::declare, .context = communicator.context, .members = members});
+  communicators_[made] = std::make_shared<Communicator>(std::move(communicator));
+}
+
+void Handles::meet_in(MPI_Comm made) {
+  if (made == MPI_COMM_NULL) return;
+  declare(protocol::Context{}, made, made);
+  synchronise(*communicators_[made]);
 }
 
 void Handles::add_communicator(MPI_Comm parent, MPI_Comm made, MPI_Comm like) {
@@ -130,9 +164,18 @@ void Handles::add_communicator(MPI_Comm parent, MPI_Comm made, MPI_Comm like) {
 }
 
 void Handles::remove_communicator(MPI_Comm comm) {
-  if (const auto known = communicators_.extract(comm))
-    recorder_.add(Record{.verb = Verb::release, .context = known.mapped()->context});
+  if (const auto known = communicators_.extract(comm)) release(known.mapped()->context);
 }
+
+Handles::Communicator Handles::duplicate(MPI_Comm comm) {
+  Communicator copy = *communicator_of(comm);
+  const protocol::Context original = copy.context;
+  copy.context = derive_context(original, ~made_[original]++);
+  recorder_.add(Record{.verb = Verb::duplicate, .context = copy.context, .original = original});
+  return copy;
+}
+
+void Handles::release(protocol::Context context) { recorder_.add(Record{.verb = Verb::release, .context = context}); }
 
 Handles::Operation Handles::send(Count count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, SendMode mode) {
   if (peer == MPI_PROC_NULL) return {};
@@ -164,6 +207,7 @@ Handles::Operation Handles::claimed_receive(MPI_Message message) {
 
 Handles::Operation Handles::collective(const UserCall& call) {
   const Communicator& communicator = *communicator_of(call.comm);
+  if (communicator.remote_size > 0) return between_groups(call);
   Record record{.verb = Verb::collective,
                 .context = communicator.context,
                 .rank = communicator.rank,
@@ -174,19 +218,107 @@ Handles::Operation Handles::collective(const UserCall& call) {
   return {std::move(record)};
 }
 
-Handles::Operation Handles::internal_barrier(MPI_Comm comm) {
-  Operation barrier = collective({Collective::barrier, comm});
-  barrier.record.is_internal = true;
-  return barrier;
+// As a run does it: each rank sends to every remote rank that needs its data.
+Handles::Operation Handles::between_groups(const UserCall& call) {
+  const Collective collective = call.collective;
+  if (has_root(collective) && call.root == MPI_PROC_NULL) return {};
+  const Rank peers = communicator_of(call.comm)->remote_size;
+  const bool from_root = collective == Collective::bcast || scatters_from_root(collective);
+  const bool is_leaf = has_root(collective) && call.root != MPI_ROOT;
+  UserBuffer outgoing = collective == Collective::bcast ? call.receive : call.send;
+  if (outgoing.counts && reduces(collective)) {
+    for (Rank rank = 0; rank < size_of(call.comm); ++rank) outgoing.count += outgoing.counts[rank];
+    outgoing.counts = {};
+  }
+  if (collective == Collective::reduce_scatter_block) outgoing.count *= size_of(call.comm);
+
+  std::vector<Record> parts;
+  for (Rank step = 0; step < (is_leaf ? 1 : peers) && (!has_root(collective) || is_leaf == from_root); ++step)
+    parts.push_back(receive(is_leaf ? call.root : step, collective_tag(), call.comm).record);
+  for (Rank step = 0; step < (is_leaf ? 1 : peers) && (!has_root(collective) || is_leaf != from_root); ++step) {
+    const Rank peer = is_leaf ? call.root : (rank_in(call.comm) + step) % peers;
+    parts.push_back(
+        send(outgoing.count_of(peer), outgoing.type_of(peer), peer, collective_tag(), call.comm, SendMode::standard)
+            .record);
+  }
+  return direct(call.comm, std::move(parts));
+}
+
+// What is sent down a dimension arrives from above.
+Handles::Operation Handles::neighbourhood(const UserCall& call) {
+  const auto [sources, destinations, are_directed] = neighbours_in(call.comm);
+  const auto tag_of = [directed = are_directed](Rank way) { return collective_tag(directed ? way : 0); };
+  std::vector<Record> parts;
+  for (Rank way = 0; const int source : sources) parts.push_back(receive(source, tag_of(way++ ^ 1), call.comm).record);
+  for (Rank way = 0; way < std::ssize(destinations); ++way) {
+    parts.push_back(send(call.send.count_of(way), call.send.type_of(way), destinations[to_size(way)], tag_of(way),
+                         call.comm, SendMode::standard)
+                        .record);
+  }
+  return direct(call.comm, std::move(parts));
+}
+
+Handles::Operation Handles::direct(MPI_Comm comm, std::vector<Record> parts) {
+  std::erase_if(parts, [](const Record& part) { return part.verb == Verb{}; });
+  const Communicator& communicator = *communicator_of(comm);
+  return {.record = {.verb = Verb::direct,
+                     .context = communicator.context,
+                     .rank = communicator.rank,
+                     .bytes = parts.empty() ? 0 : parts.back().bytes,
+                     .count = std::ssize(parts)},
+          .parts = std::move(parts)};
+}
+
+Handles::Operation Handles::exchange(Operation send, Operation receive) {
+  if (send.record.verb == Verb{}) return receive;
+  if (receive.record.verb == Verb{}) return send;
+  return {.parts = {receive.record, send.record}};
+}
+
+Handles::Operation Handles::partitioned(Operation message, Count partitions, MPI_Comm comm) {
+  Record& record = message.record;
+  const bool sends = record.verb == Verb::send;
+  const Rank own = rank_in(MPI_COMM_WORLD);
+  protocol::Context channel = communicator_of(comm)->context;
+  for (const int salt : {sends ? own : record.peer, sends ? record.peer : own, record.tag})
+    channel = derive_context(channel, static_cast<std::uint64_t>(salt));
+  record.context = derive_context(channel, made_[derive_context(channel, sends ? 1 : 0)]++);
+  message.partitions = sends ? partitions : 0;
+  message.is_persistent = true;
+  return message;
+}
+
+Handles::Operation Handles::internal_barrier(const Communicator& communicator) {
+  Record barrier{.verb = Verb::collective,
+                 .context = communicator.context,
+                 .rank = communicator.rank,
+                 .collective = Collective::barrier,
+                 .is_internal = true};
+  set_unnamed_operation(barrier, 1, true, true);
+  return {std::move(barrier)};
 }
 
 void Handles::start(Operation& operation) {
   if (operation.record.verb != Verb{}) operation.serial = recorder_.add(operation.record);
+  for (const Record& part : operation.parts) operation.serial = recorder_.add(part);
 }
 
 void Handles::run_blocking(Operation operation) {
+  if (operation.record.verb == Verb::direct) {
+    start(operation);
+    collect(operation, {});
+    return end_wait();
+  }
   operation.record.is_blocking = true;
   if (operation.record.verb != Verb{}) recorder_.add(std::move(operation.record));
+}
+
+// Ranks may start theirs in any order.
+void Handles::keep_persistent_collective(Operation operation, MPI_Comm comm, MPI_Request request) {
+  operation.record.context = duplicate(comm).context;
+  for (Record& part : operation.parts) part.context = operation.record.context;
+  operation.is_persistent = operation.owns_context = true;
+  keep(std::move(operation), request);
 }
 
 void Handles::keep(Operation operation, MPI_Request request) {
@@ -202,15 +334,20 @@ Handles::Operation& Handles::operation_of(MPI_Request request) {
 }
 
 void Handles::restart(MPI_Request before, MPI_Request request) {
-  start(operation_of(before));
+  Operation& operation = operation_of(before);
+  if ((operation.unready = operation.partitions) == 0) start(operation);
   if (request == before) return;
   auto entry = requests_.extract(before);
   entry.key() = request;
   requests_.insert(std::move(entry));
 }
 
+void Handles::mark_ready(MPI_Request request, Count partitions) {
+  if (Operation& send = operation_of(request); partitions > 0 && (send.unready -= partitions) == 0) start(send);
+}
+
 void Handles::forget(MPI_Request request) {
-  operation_of(request);
+  if (const Operation& operation = operation_of(request); operation.owns_context) release(operation.record.context);
   requests_.erase(requests_.lower_bound(request));
 }
 
@@ -226,7 +363,8 @@ void Handles::collect(Operation& operation, const MPI_Status& status) {
     recorder_.add(
         record::Outcome{serial, false, operation.communicator->world_rank(status.MPI_SOURCE), status.MPI_TAG});
   }
-  collected_.push_back(serial);
+  for (std::size_t left = std::max<std::size_t>(1, operation.parts.size()); left > 0; --left)
+    collected_.push_back(serial + 1 - left);
 }
 
 void Handles::collect(MPI_Request request, const MPI_Status& status) {
@@ -250,25 +388,6 @@ void Handles::probe(MPI_Comm comm, const MPI_Status& status, bool is_blocking, c
   record.claims = claimed != nullptr;
   const record::Serial serial = recorder_.add(std::move(record));
   if (claimed != nullptr) claims_[*claimed] = serial;
-}
-
-// As plain messages, with tags below those of the program. What is sent down a dimension arrives from above.
-void Handles::exchange_with_neighbours(Count count, MPI_Datatype type, MPI_Comm comm) {
-  const auto [sources, destinations, are_directed] = neighbours_in(comm);
-  const auto tag_of = [directed = are_directed](std::size_t way) { return -2 - static_cast<int>(directed ? way : 0); };
-  std::vector<Operation> parts;
-  for (std::size_t i = 0; i < sources.size(); ++i) parts.push_back(receive(sources[i], tag_of(i ^ 1U), comm));
-  for (std::size_t i = 0; i < destinations.size(); ++i)
-    parts.push_back(send(count, type, destinations[i], tag_of(i), comm, SendMode::standard));
-  std::erase_if(parts, [](const Operation& part) { return part.record.verb == Verb{}; });
-  const Communicator& communicator = *communicator_of(comm);
-  recorder_.add(Record{.verb = Verb::direct,
-                       .context = communicator.context,
-                       .rank = communicator.rank,
-                       .bytes = bytes_of(count, type),
-                       .count = std::ssize(parts)});
-  for (Operation& part : parts) collected_.push_back(recorder_.add(std::move(part.record)));
-  end_wait();
 }
 
 }  // namespace tutti::native

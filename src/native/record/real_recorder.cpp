@@ -14,7 +14,12 @@ void RealRecorder::enter(const char* call, const void* returns_to) {
 
 void RealRecorder::leave() {
   left_ = Clock::now();
-  if (std::exchange(has_failed_poll_, false)) polled_ += std::chrono::duration<Seconds>(left_ - entered_).count();
+  const Seconds inside = std::chrono::duration<Seconds>(left_ - entered_).count();
+  if (std::exchange(has_failed_poll_, false)) {
+    polled_ += inside;
+  } else if (!origin_) {
+    work_ += inside;
+  }
 }
 
 record::Serial RealRecorder::add(record::Record record) {
@@ -28,9 +33,9 @@ record::Serial RealRecorder::add(record::Record record) {
   record.work = std::exchange(work_, 0);
   record.polled = std::exchange(polled_, 0);
   failed_polls_ = 0;
-  if (starts_operation(record.verb)) record.operation = ++operations_;
+  const record::Serial serial = record.operation = starts_operation(record.verb) ? ++operations_ : 0;
   writer_.add(record);
-  return operations_;
+  return serial;
 }
 
 void RealRecorder::note_poll(bool has_found) {

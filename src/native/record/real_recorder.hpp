@@ -16,10 +16,9 @@ class RealRecorder {
   // Around each of the program's calls. The name must stay in place.
   void enter(const char* call, const void* returns_to);
   void leave();
-  const char* call() const { return call_; }
   Seconds elapsed() const { return std::chrono::duration<Seconds>(entered_ - began_).count(); }
 
-  // Returns the operation, if it starts one.
+  // Returns the operation, or 0 if it starts none.
   record::Serial add(record::Record record);
   void add(const record::Outcome& outcome) { writer_.add(outcome); }
   // The present call is a poll. One that has found something ends a loop, whose waiting is left out.
