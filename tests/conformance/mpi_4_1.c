@@ -67,6 +67,16 @@ static void test_value_index(void) {
   CHECK(pair == MPI_DATATYPE_NULL);
 }
 
+static void test_names_of_null_handles(void) {
+  char name[MPI_MAX_OBJECT_NAME];
+  MPI_Comm_get_name(MPI_COMM_NULL, name, &(int){0});
+  CHECK(strcmp(name, "MPI_COMM_NULL") == 0);
+  MPI_Type_get_name(MPI_DATATYPE_NULL, name, &(int){0});
+  CHECK(strcmp(name, "MPI_DATATYPE_NULL") == 0);
+  MPI_Win_get_name(MPI_WIN_NULL, name, &(int){0});
+  CHECK(strcmp(name, "MPI_WIN_NULL") == 0);
+}
+
 static void test_tool_interface(void) {
   int count = -1;
   MPI_T_pvar_session session;
@@ -89,4 +99,5 @@ void test_additions_of_mpi_4_1(void) {
   test_buffer_of_communicator();
   test_removing_errors();
   test_value_index();
+  test_names_of_null_handles();
 }

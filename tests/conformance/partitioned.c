@@ -74,7 +74,27 @@ static void test_order_of_matching(void) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+static void test_empty_partitions(void) {
+  int nothing = 0, flag = 0;
+  MPI_Request requests[2];
+  MPI_Psend_init(&nothing, 2, 0, MPI_INT, right, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[0]);
+  MPI_Precv_init(&nothing, 2, 0, MPI_INT, left, 0, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[1]);
+  for (int round = 0; round < 2; ++round) {
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Parrived(requests[1], 1, &flag);
+    CHECK(!flag);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Pready(1, requests[0]);
+    while (!flag) MPI_Parrived(requests[1], 1, &flag);
+    for (int i = 0; i < 2; ++i) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  }
+  for (int i = 0; i < 2; ++i) MPI_Request_free(&requests[i]);
+}
+
 void test_partitioned(void) {
+  test_empty_partitions();
   test_rounds(4, 4, 8, 1);
   test_rounds(3, 5, 30, 2);
   test_rounds(2, 1, 60000, 1);

@@ -46,8 +46,8 @@ TEST_P(SoundScenario, Succeeds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, SoundScenario,
-                         ::testing::Values("clocks", "timed_waits", "threads", "children", "steady_state",
-                                           "persistent_out_of_order", "tight_ring"),
+                         ::testing::Values("clocks", "timed_waits", "descriptor_waits", "threads", "children",
+                                           "steady_state", "persistent_out_of_order", "tight_ring"),
                          name_of_case);
 
 std::string failure_of(const std::string& scenario) {

@@ -18,6 +18,10 @@ assert comm.alltoall([(rank, peer) for peer in range(size)]) == [(peer, rank) fo
 assert comm.scan([rank]) == list(range(rank + 1))
 assert pkl5.Intracomm(comm).bcast(np.arange(100_000) if rank == 0 else None)[-1] == 99_999
 
+# It may have been built for a newer MPICH than Tutti was.
+for known in vars(MPI).values():
+    assert not isinstance(known, MPI.Datatype) or known == MPI.DATATYPE_NULL or known.Get_size() > 0
+
 record = np.dtype([("id", "i2"), ("weight", "f8", 2)], align=True)
 datatype = dtlib.from_numpy_dtype(record).Commit()
 assert dtlib.to_numpy_dtype(datatype).itemsize == record.itemsize

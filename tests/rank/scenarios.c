@@ -4,11 +4,13 @@
 #include <linux/futex.h>
 #include <math.h>
 #include <mpi.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -87,6 +89,18 @@ static void* time_out(void* unused) {
     REQUIRE(kernel_now() - start > 0.019 && now(clock) >= seconds_of(deadline));
   }
   return unused;
+}
+
+static void descriptor_waits(void) {
+  const double start = MPI_Wtime();
+  REQUIRE(select(1, &(fd_set){0}, NULL, NULL, &(struct timeval){1000, 500000}) == 0 && poll(NULL, 0, 500000) == 0);
+  REQUIRE(fabs(MPI_Wtime() - start - 1500.5) < 1e-3);
+  int ends[2];
+  REQUIRE(pipe(ends) == 0);
+  struct pollfd input = {ends[0], POLLIN, 0};
+  REQUIRE(poll(&input, 1, 20) == 0 && epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 10) == 0);
+  REQUIRE(write(ends[1], "x", 1) == 1 && poll(&input, 1, 9000) == 1);
+  REQUIRE(fabs(MPI_Wtime() - start - 1500.53) < 1e-3);
 }
 
 static void in_thread(void* (*body)(void*)) {
@@ -243,7 +257,8 @@ static const struct {
                  SCENARIO(overflow),        SCENARIO(freed_communicator),
                  SCENARIO(unsupported),     SCENARIO(unsupported_returning),
                  SCENARIO(ignored_failure), SCENARIO(endless_retries),
-                 SCENARIO(profiled),        SCENARIO(after_finalize)};
+                 SCENARIO(profiled),        SCENARIO(after_finalize),
+                 SCENARIO(descriptor_waits)};
 
 int main(int argc, char** argv) {
   if (strcmp(argv[1], "before_init") == 0) MPI_Comm_rank(MPI_COMM_WORLD, &rank);

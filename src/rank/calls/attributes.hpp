@@ -167,8 +167,12 @@ struct AttributeCalls {
     owner.name = name.substr(0, std::min<std::size_t>(name.find_last_not_of(' ') + 1, MPI_MAX_OBJECT_NAME - 1));
   }
 
-  static void get_name(const Owner& owner, Pointer<char> name, int& length) {
-    length = write_text(owner.name, name, MPI_MAX_OBJECT_NAME);
+  static void get_name(In<Owner> owner, Pointer<char> name, int& length) {
+    const std::string_view null_name = std::same_as<Owner, Communicator> ? "MPI_COMM_NULL"
+                                       : std::same_as<Owner, Window>     ? "MPI_WIN_NULL"
+                                                                         : "MPI_DATATYPE_NULL";
+    length = write_text(owner.handle == null_handle<Owner>() ? null_name : resolve<Owner>(owner.handle).name, name,
+                        MPI_MAX_OBJECT_NAME);
   }
 };
 

@@ -140,7 +140,10 @@ inline void Comm_split_type(Communicator& parent, int type, int key, Info* hints
   if (shared || unguided) colour = client::host_of(client::world_rank());
   result.clear();
   const Ref<Communicator> node = parent.split(colour, key);
-  result.set(unguided && node->size() == parent.size() ? nullptr : counted(node));
+  if (!node || (unguided && node->size() == parent.size())) return;
+  if (hints) node->hints = hints_in_use(nullptr, hints);
+  if (hints && unguided && !hints->predefined) hints->set("mpi_hw_resource_type", node_resource);
+  result.set(counted(node));
 }
 
 inline void Comm_create(Communicator& parent, const Group& group, Handles<Communicator> result) {

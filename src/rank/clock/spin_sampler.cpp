@@ -91,6 +91,9 @@ class LoopJudge {
   std::uintptr_t counting_at_ = 0;
 };
 
+constexpr Nanoseconds usual_gap = 20us;
+constexpr Nanoseconds gap_after_wait = 150us;
+
 // The CPU timer disturbs no system call, but fires only at the kernel's ticks. After a spin more are likely, and the
 // wall timer catches those sooner.
 struct SpinSampler {
@@ -98,7 +101,10 @@ struct SpinSampler {
   timer_t cpu_timer{};
   timer_t wall_timer{};
   int quick_samples_left = 0;
-  Nanoseconds last_cpu_time{};
+  Nanoseconds last_cpu_time{};  // as the handler returned
+  // Two samples are alike also if the thread has not run between them, and a signal alone can take tens of
+  // microseconds. That matters most for the first after a wait, which may have ended the loop.
+  Nanoseconds least_gap = usual_gap;
   Seconds last_clock = 0;
   LoopJudge judge;
 };
@@ -107,9 +113,8 @@ constinit SpinSampler sampler;
 void take_sample(const mcontext_t& machine) {
   constexpr int quick_samples = 200;
   const Nanoseconds cpu_time = real_time(CLOCK_THREAD_CPUTIME_ID);
-  // Two samples are alike also if the thread has not run between them.
-  if (cpu_time - sampler.last_cpu_time < 20us) return;
-  sampler.last_cpu_time = cpu_time;
+  if (cpu_time - sampler.last_cpu_time < sampler.least_gap) return;
+  sampler.least_gap = usual_gap;
   const std::optional<Sample> sample = sample_of(machine);
   if (!sample || threads::InLibrary::is_caller()) return sampler.judge.restart(cpu_time);
   if (std::exchange(sampler.last_clock, client::present_clock()) != sampler.last_clock) sampler.judge.restart(cpu_time);
@@ -120,7 +125,7 @@ void take_sample(const mcontext_t& machine) {
   wait_in_spin(verdict == LoopJudge::Verdict::counts ? std::optional(to_seconds(cpu_time - sampler.judge.began()))
                                                      : std::nullopt);
   sampler.last_clock = client::present_clock();
-  sampler.last_cpu_time = real_time(CLOCK_THREAD_CPUTIME_ID);
+  sampler.least_gap = gap_after_wait;
   // A loop that may be computing would be charged for the signals.
   if (verdict == LoopJudge::Verdict::repeats || !client::measures_computation())
     sampler.quick_samples_left = quick_samples;
@@ -132,9 +137,10 @@ void on_timer(int /*signal*/, siginfo_t* /*details*/, void* context) {
   take_sample(static_cast<const ucontext_t*>(context)->uc_mcontext);
   if (sampler.quick_samples_left > 0) {
     --sampler.quick_samples_left;
-    const itimerspec once{{}, to_timespec(30us)};
+    const itimerspec once{{}, to_timespec(sampler.least_gap * 3 / 2)};
     timer_settime(sampler.wall_timer, 0, &once, nullptr);
   }
+  sampler.last_cpu_time = real_time(CLOCK_THREAD_CPUTIME_ID);
   errno = error;
 }
 

@@ -106,9 +106,11 @@ std::vector<client::Transfer*> PartitionedReceive::missing_for(Count index) {
   progress();
   if (is_held_) return {&header_transfer_};
   std::vector<client::Transfer*> missing;
-  const Bytes start = index * first_.bytes, end = std::min(start + first_.bytes, sent());
-  if (start >= end) return missing;
-  for (Count i = start / header_.partition_bytes; i * header_.partition_bytes < end; ++i) {
+  // Empty partitions too arrive only once they are ready, so they get lengths that divide the whole alike.
+  const Bytes own = sent() > 0 ? first_.bytes : header_.partitions;
+  const Bytes senders = sent() > 0 ? header_.partition_bytes : partitions_;
+  const Bytes start = index * own, end = std::min(start + own, header_.partitions * senders);
+  for (Count i = start / senders; i * senders < end; ++i) {
     client::Transfer& message = messages_[to_size(i)];
     message.done ? client::collect(message) : missing.push_back(&message);
   }

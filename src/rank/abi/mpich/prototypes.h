@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-// Functions that an older mpi.h lacks, and that programs and wrappers built against a newer one call.
+// What an older mpi.h lacks, and programs and wrappers built against a newer one use.
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -43,6 +43,17 @@ int MPI_Status_set_elements_c(MPI_Status* status, MPI_Datatype datatype, MPI_Cou
 #endif
 
 #if MPI_VERSION < 5
+// The datatypes of MPICH 5. Older releases lack them, or have them as null handles.
+#undef MPI_INTEGER16
+#define MPI_INTEGER16 ((MPI_Datatype)0x4c001032)
+#define MPI_REAL2 ((MPI_Datatype)0x4c000226)
+#define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
+#define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
+#define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
+#define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
+#define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
+#define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
 int MPI_Abi_get_version(int* major, int* minor);
 #endif
 
