@@ -48,6 +48,8 @@ std::vector<Series> probe_series(Layout job) {
        {Layout::in_blocks(std::min(2, job.nodes()), 1), Layout::in_blocks(std::min(2, job.most_per_node()), 2)}) {
     const Bytes growth = pair == job ? 2 : 4;
     add(bcast, "binomial", pair, 2, smallest_probe);
+    // Over TCP, two ranks that start at the very same moment exchange twice as fast as they do within a program.
+    if (pair.nodes() > 1 && pair != job) continue;
     add(allreduce, "recursive_doubling", pair, growth, smallest_probe);
     add(allgather, "ring", pair, growth, 2 * smallest_probe);
   }
