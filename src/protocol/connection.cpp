@@ -62,6 +62,7 @@ void Connection::post(const Command& command, std::span<const std::byte> payload
 }
 
 void Connection::block() {
+  if (config_.threads_spin) mailbox_.core.store(sched_getcpu(), std::memory_order_relaxed);
   do protocol::block(mailbox_.state, header_.engine, config_.threads_spin ? &spinner_ : nullptr);
   while (!take_replies());
 }

@@ -87,6 +87,7 @@ struct Mailbox {
   alignas(64) std::atomic<RunState> state;
   QueueLength command_bytes;
   QueueLength reply_bytes;
+  std::atomic<std::int32_t> core;  // of this machine, on which the thread last blocked
   BurstStart burst;
   std::array<std::byte, mailbox_bytes - 744> data;
 };

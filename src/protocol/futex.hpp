@@ -23,13 +23,16 @@ void futex_wake(const auto& word) { syscall(SYS_futex, &word, FUTEX_WAKE, INT32_
 // away a whole time slice, so after a long wait it gives up spinning for a while.
 class Spinner {
  public:
-  bool spin_until(const auto& done) {
+  // It keeps its core at first if what it waits for `runs_elsewhere`, since a yield would only let another spinner run.
+  bool spin_until(const auto& done, bool runs_elsewhere = false) {
     using namespace std::chrono_literals;
     if (done()) return true;
     if (rest_ > 0) return --rest_, false;
     const auto start = std::chrono::steady_clock::now();
     std::chrono::nanoseconds spent{};
-    for (; spent < 100us && !done(); spent = std::chrono::steady_clock::now() - start) sched_yield();
+    for (; spent < 100us && !done(); spent = std::chrono::steady_clock::now() - start) {
+      if (!runs_elsewhere || spent > 10us) sched_yield();
+    }
     constexpr int longest_rest = 4096;
     next_rest_ = spent < 500us ? next_rest_ * 15 / 16 : std::min(2 * next_rest_ + 8, longest_rest);
     if (spent >= 500us) rest_ = next_rest_;

@@ -168,7 +168,13 @@ class Engine final : UserOperations, JobStarter {
   }
 
   // Only while the threads that run leave a core free.
-  bool spin_until(const auto& done) { return signal_.running < cores_ ? spinner_.spin_until(done) : done(); }
+  bool spin_until(const auto& done) {
+    if (signal_.running >= cores_) return done();
+    const auto is_elsewhere = [&, own = sched_getcpu()](const Running& running) {
+      return mailboxes_.mailbox(running.thread).core != own;
+    };
+    return spinner_.spin_until(done, std::ssize(running_) < cores_ && std::ranges::all_of(running_, is_elsewhere));
+  }
 
   bool sleep(Rank running, std::chrono::microseconds longest) {
     // A rank that prints a lot would otherwise stand at its full pipe.
