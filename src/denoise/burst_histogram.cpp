@@ -24,6 +24,8 @@ int bin_of(Seconds length) {
 
 Seconds middle_of(int bin) { return BurstHistogram::shortest * std::exp((bin + 0.5) * bin_width); }
 
+double cube(double value) { return value * value * value; }
+
 // What a count is at least, but for chance.
 double surely(float count) { return std::pow(std::max(0.0, std::sqrt(count) - 1.5), 2); }
 
@@ -75,6 +77,7 @@ Seconds BurstHistogram::likeliest_work(Seconds length, Seconds ticks, bool is_pr
       if (other_score > score) *this = {other_score, other_work};
     }
   } by_jitter, by_interruption, near_peak;
+  int lowest_near_bin = own_bin;
   double seen_interruptions = 0;
   double all_interruptions = 0;
   const double step = std::exp(-bin_width);
@@ -87,10 +90,10 @@ Seconds BurstHistogram::likeliest_work(Seconds length, Seconds ticks, bool is_pr
     if (excess < widest)
       by_jitter.consider(count_around(bin) * std::min(1.0, 1.5 * std::exp(-excess / jitter)) * std::min(widening, 4.0),
                          work);
-    if (excess < widest + 2 * disturbance && is_peak(bin)) near_peak.consider(surely(count_around(bin)), work);
+    if (excess < widest + 2 * disturbance) lowest_near_bin = bin;
     if (excess < 2 * jitter) continue;
 
-    const auto thinning_out = [&](Seconds from) { return 0.5 * std::pow(std::min(1.0, from / excess), 3); };
+    const auto thinning_out = [&](Seconds from) { return 0.5 * cube(std::min(1.0, from / excess)); };
     const double width = 3 * bin_width * length / excess;  // in the logarithm of the excess
     const double seen_chance = seen.density(excess) * (work + exposure_at_start) * width;
     const double assumed = excess < longest_wake_up ? 2 : repeats ? 0 : thinning_out(long_interruption);
@@ -104,6 +107,10 @@ Seconds BurstHistogram::likeliest_work(Seconds length, Seconds ticks, bool is_pr
   const double own_score = surely(count_around(own_bin)) + novelty;
   if (std::max(all_interruptions, by_jitter.score) < own_score) return repeats ? length : length - ticks;
   if (all_interruptions < by_jitter.score / 3) return by_jitter.work;
+  for (int bin = own_bin - 1; bin >= lowest_near_bin; --bin) {
+    if (count(bin) > 0 && surely(count_around(bin)) > near_peak.score && is_peak(bin))
+      near_peak = {surely(count_around(bin)), bin == 0 ? 0 : middle_of(bin)};
+  }
   // A rare length that repeats gets more than its due: if that is wrong, it merely changes which rank is slowest.
   for (int bin = own_bin; bin < own_bin + 10; ++bin) {
     if (is_peak(bin)) near_peak.consider(surely(count_around(bin)), length);
