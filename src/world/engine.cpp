@@ -33,10 +33,7 @@ class Engine final : UserOperations, JobStarter {
     while (!world_.has_finished()) {
       const Seconds horizon = collect();
       if (std::exchange(listens_for_knocks_, false)) answer_knocks();
-      bool has_advanced = false;
-      for (; world_.advance(horizon); has_advanced = true) {
-        if (++instants_ % 256 == 0) look_around();
-      }
+      const bool has_advanced = advance_to(horizon);
       if (running_.empty() && world_.ready().empty()) {
         look_around();
         world_.finish();
@@ -44,6 +41,7 @@ class Engine final : UserOperations, JobStarter {
       const bool is_held_back = !has_advanced && !running_.empty();
       reads_cpu_clocks_ = is_held_back && !await_one_more();
       resume_ready();
+      if (!measures_) widen_batch();
     }
   }
 
@@ -60,6 +58,25 @@ class Engine final : UserOperations, JobStarter {
     for (Rank rank = job.first; rank < job.end(); ++rank)
       running_.push_back({main_thread_of(protocol::process_of(rank)), world_.simulation().now()});
     supervisor_.start(job);
+  }
+
+  // Stops early where a thread is ready. Says whether anything happened.
+  bool advance_to(Seconds horizon) {
+    bool has_advanced = false;
+    for (; world_.advance(horizon); has_advanced = true) {
+      if (++instants_ % 256 == 0) look_around();
+    }
+    return has_advanced;
+  }
+
+  // A thread goes on only after the overheads of its wait, so those whose waits end before that can run beside it.
+  void widen_batch() {
+    const Simulation& simulation = world_.simulation();
+    Seconds horizon = never;
+    for (std::size_t counted = 0; counted < running_.size(); resume_ready()) {
+      for (; counted < running_.size(); ++counted) horizon = std::min(horizon, running_[counted].reached);
+      if (horizon > simulation.now() + simulation.platform().model.precision) advance_to(horizon);
+    }
   }
 
   // Takes the commands of the threads that have blocked. Returns the time before which no other can post anything.
