@@ -117,7 +117,13 @@ static void send_and_spin(void) {
 }
 static void spin(void) { side_by_side(receive_and_set, send_and_spin); }
 
-static void select_and_send(void) { select(0, NULL, NULL, NULL, &(struct timeval){0, 300000}), send(); }
+static void select_and_send(void) {
+  int ends[2];
+  fd_set idle = {0};
+  if (pipe(ends) == 0) FD_SET(ends[0], &idle);
+  select(FD_SETSIZE, &idle, NULL, NULL, &(struct timeval){0, 300000});
+  send();
+}
 static void wait_outside(void) { side_by_side(select_and_send, receive); }
 
 static void poll_for_message(void) {

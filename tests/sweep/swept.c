@@ -1,11 +1,15 @@
 // swept [fail N | hang N FILE | scratch]: shares a vector among the ranks, and misbehaves as told on N of them.
 
 #include <mpi.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
+
+// The C library's sleeps would be simulated.
+static void really_sleep(struct timespec time) { syscall(SYS_nanosleep, &time, NULL); }
 
 enum { total = 1 << 16 };
 static double part[total], sum[total];
@@ -26,12 +30,12 @@ int main(int argc, char** argv) {
     FILE* file = fopen(argv[3], "w");
     fprintf(file, "%d %d\n", getpid(), getppid());
     fclose(file);
-    poll(NULL, 0, 200000); /* a sleep would be simulated */
+    really_sleep((struct timespec){200, 0});
   }
   if (strcmp(mode, "scratch") == 0) {
     FILE* file = fopen("scratch", "wx");
     if (file == NULL) MPI_Abort(MPI_COMM_WORLD, 4);
-    poll(NULL, 0, 100);
+    really_sleep((struct timespec){0, 100000000});
     fclose(file);
     remove("scratch");
   }
