@@ -8,6 +8,7 @@ namespace {
 
 constexpr auto relaxed = std::memory_order_relaxed;
 constexpr Seconds long_burst = 1e-3;
+constexpr Seconds warming_up = 50e-6;
 
 }  // namespace
 
@@ -94,6 +95,9 @@ Seconds Denoiser::charge(const Burst& burst) {
   }
   const Seconds least = floor(burst.from).after(burst.length);
   discounted_ -= work;
+  if (burst.is_cold) until_warm_ = warming_up;
+  cold_ += std::min(work, until_warm_);
+  until_warm_ -= std::min(work, until_warm_);
 
   RankMemory::After& after = own_.after.entry_for(burst.from);
   if (after.site != burst.from) after = {burst.from, static_cast<float>(work)};

@@ -74,6 +74,8 @@ class Denoiser {
 
   Seconds measured() const { return measured_; }
   Seconds discounted() const { return discounted_; }
+  // The work that came so soon after a cold start that refilling the caches may be much of it.
+  Seconds cold() const { return cold_; }
 
   struct RankMemory {
     struct Between {
@@ -105,6 +107,8 @@ class Denoiser {
   Seconds overcharged_ = 0;
   Seconds measured_ = 0;
   Seconds discounted_ = 0;
+  Seconds cold_ = 0;
+  Seconds until_warm_ = 0;
 };
 
 }  // namespace tutti::denoise

@@ -158,6 +158,7 @@ struct ThreadFields {
 struct ComputationFields {
   Seconds measured;
   Seconds discounted;  // as noise
+  Seconds cold;        // charged, though the caches held other ranks' data
   int threads;         // the most that have computed at once
 };
 

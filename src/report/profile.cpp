@@ -56,14 +56,21 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile) {
 
 std::string computation_note(const Profile& profile) {
   if (!profile.computation) return "";
-  const auto [measured, discounted, fewest, most] = *profile.computation;
+  const auto [measured, discounted, cold, fewest, most] = *profile.computation;
   const std::string threads = fewest == most ? std::to_string(most) : fmt::format("{} to {}", fewest, most);
   const double noise = std::max(0.0, discounted) / measured;
-  const bool is_too_noisy = noise > 0.25 && discounted / profile.ranks > 0.15 * profile.simulated_seconds.value_or(0);
-  return fmt::format(
-      "each rank computed on {} thread{}; {:.0f}% of their CPU time was discounted as noise\n{}", threads,
-      most == 1 ? "" : "s", 100 * noise,
-      is_too_noisy ? "this machine was too noisy to trust these times: stop other work on it, and run again\n" : "");
+  std::string note =
+      fmt::format("each rank computed on {} thread{}; {:.0f}% of their CPU time was discounted as noise\n", threads,
+                  most == 1 ? "" : "s", 100 * noise);
+  const auto matters = [&, all = measured](Seconds part) {
+    return part > 0.25 * all && part / profile.ranks > 0.15 * profile.simulated_seconds.value_or(0);
+  };
+  if (matters(discounted))
+    return note + "this machine was too noisy to trust these times: stop other work on it, and run again\n";
+  if (matters(cold))
+    return note +
+           "ranks compute for only microseconds at a time, with cold caches here: these times may be twice too long\n";
+  return note;
 }
 
 std::string folding_note(const Profile& profile) {

@@ -36,6 +36,7 @@ struct DirectCalls {
 struct MeasuredComputation {
   Seconds measured = 0;    // this machine's CPU time, summed over the ranks
   Seconds discounted = 0;  // of that, as noise
+  Seconds cold = 0;        // of the rest, what ran while the caches held other ranks' data
   int fewest_threads = 0;  // that computed at once in a rank
   int most_threads = 0;
 };
@@ -76,7 +77,7 @@ struct AlgorithmUse {
 // By collective, then by size.
 std::vector<AlgorithmUse> uses_of(const Profile& profile);
 
-// A line on threads and noise, or nothing if no computation was measured.
+// A line on threads and noise and any warning, or nothing if no computation was measured.
 std::string computation_note(const Profile& profile);
 
 // A line on folded memory, or nothing if folding was not used.

@@ -117,6 +117,7 @@ std::string profile_json(const Profile& profile) {
   if (const auto& computation = profile.computation) {
     report["computation"] = {{"measured_seconds", computation->measured / profile.ranks},
                              {"discounted_seconds", computation->discounted / profile.ranks},
+                             {"cold_seconds", computation->cold / profile.ranks},
                              {"threads", computation->most_threads}};
   }
   if (const auto& folded = profile.folded_memory) {

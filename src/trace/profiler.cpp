@@ -27,9 +27,9 @@ void Profiler::on_command(const world::Posted& command) {
   RankState& rank = ranks_[to_size(command.rank())];
   if (command.kind == protocol::Kind::finalize) {
     profile_.simulated_seconds = std::max(profile_.simulated_seconds.value_or(0), command.time);
-    if (const auto [measured, discounted, threads] = command.computation; measured > 0) {
-      const auto before = profile_.computation.value_or(report::MeasuredComputation{0, 0, threads, threads});
-      profile_.computation = {before.measured + measured, before.discounted + discounted,
+    if (const auto [measured, discounted, cold, threads] = command.computation; measured > 0) {
+      const auto before = profile_.computation.value_or(report::MeasuredComputation{0, 0, 0, threads, threads});
+      profile_.computation = {before.measured + measured, before.discounted + discounted, before.cold + cold,
                               std::min(before.fewest_threads, threads), std::max(before.most_threads, threads)};
     }
   } else if (command.kind == protocol::Kind::direct) {

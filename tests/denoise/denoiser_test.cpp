@@ -96,6 +96,17 @@ TEST(Denoiser, KeepsRealDifferences) {
   }
 }
 
+TEST(Denoiser, CountsOnlyTheWorkJustAfterAColdStartAsCold) {
+  const auto shared = std::make_unique<denoise::SharedKnowledge>();
+  const auto memory = std::make_unique<denoise::Denoiser::RankMemory>();
+  denoise::Denoiser denoiser(*shared, *memory, 1);
+  denoiser.charge({1, 2, 1e-3});
+  EXPECT_EQ(denoiser.cold(), 0);
+  denoiser.charge({2, 3, 10e-6, true});
+  denoiser.charge({3, 4, 1e-3});
+  EXPECT_NEAR(denoiser.cold(), 50e-6, 1e-9);
+}
+
 TEST(Denoiser, RepaysAPromiseThatProvesTooLong) {
   const auto shared = std::make_unique<denoise::SharedKnowledge>();
   const auto memory = std::make_unique<denoise::Denoiser::RankMemory>();

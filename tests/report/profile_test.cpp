@@ -15,6 +15,17 @@ TEST(ProfileFile, IsReadBack) {
   EXPECT_EQ(report::profile_json(report::read_profile(folder.write("run.json", sample_profile()))), sample_profile());
 }
 
+TEST(Summary, DoubtsComputationOnlyWhereThatMattersToTheRun) {
+  const auto note = [](Seconds discounted, Seconds cold, Seconds run) {
+    return report::computation_note(
+        {.ranks = 10, .simulated_seconds = run, .computation = {{10, discounted, cold, 1, 1}}});
+  };
+  EXPECT_THAT(note(4, 0, 1), ::testing::HasSubstr("too noisy"));
+  EXPECT_THAT(note(1, 4, 1), ::testing::HasSubstr("cold caches"));
+  EXPECT_THAT(note(1, 1, 1), ::testing::EndsWith("10% of their CPU time was discounted as noise\n"));
+  EXPECT_THAT(note(4, 4, 100), ::testing::EndsWith("as noise\n"));
+}
+
 TEST(ProfileFile, FaultsAreNamed) {
   const TemporaryFolder folder;
   const auto with = [&](const std::string& good, const std::string& bad) {

@@ -10,6 +10,7 @@
 #include "rank/client/launch.hpp"
 #include "rank/client/poller.hpp"
 #include "rank/client/site_finder.hpp"
+#include "rank/compute/cache_warmer.hpp"
 #include "rank/compute/stopwatch.hpp"
 #include "rank/fold/folded_memory.hpp"
 #include "rank/threads/own_clock.hpp"
@@ -239,8 +240,10 @@ void attach(bool wants_threads) {
 void allow_threads() { self->turns.allow_multiple(); }
 
 void finalize() {
-  active_client().post({.kind = Kind::finalize,
-                        .computation = {self->denoiser.measured(), self->denoiser.discounted(), self->most_threads}});
+  const denoise::Denoiser& denoiser = self->denoiser;
+  const Seconds cold = compute::CacheWarmer::can_warm_heap() ? 0 : denoiser.cold();
+  active_client().post(
+      {.kind = Kind::finalize, .computation = {denoiser.measured(), denoiser.discounted(), cold, self->most_threads}});
   self->connection.block();
   self->has_finalized = true;
   own_record().has_finalized = 1;

@@ -13,17 +13,17 @@ class CacheWarmer {
   // Before the program's first malloc.
   static void note_start_of_heap() { heap_start_ = static_cast<const char*>(sbrk(0)); }
 
+  static bool can_warm_heap() { return heap_start_ != nullptr && heap_bytes() <= 384 * KiB; }
+
   // `code` is where the program goes on, or null.
   static void warm(const void* code, bool with_heap) {
-    constexpr Bytes largest_heap = 384 * KiB;
-    const auto* const heap_end = static_cast<const char*>(sbrk(0));
-    if (with_heap && heap_start_ != nullptr && heap_end - heap_start_ <= largest_heap)
-      fetch(heap_start_, heap_end - heap_start_);
+    if (with_heap && can_warm_heap()) fetch(heap_start_, heap_bytes());
     fetch(__builtin_frame_address(0), 2 * KiB);
     if (code != nullptr) fetch(static_cast<const char*>(code) - 2 * KiB, 4 * KiB);
   }
 
  private:
+  static Bytes heap_bytes() { return static_cast<const char*>(sbrk(0)) - heap_start_; }
   static void fetch(const void* start, Bytes bytes) {
     for (Bytes at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at, 0, 2);
   }
