@@ -98,7 +98,12 @@ Seconds on_simulated_core(std::int64_t nanoseconds) {
 }  // namespace
 
 Table::Table() {
-  table_mutex.lock();
+  if (!table_mutex.try_lock()) {
+    // Its holder may be looking for threads that run, and would take this one for asleep.
+    if (this_thread != nullptr) this_thread->is_knocking = true;
+    table_mutex.lock();
+    if (this_thread != nullptr) this_thread->is_knocking = false;
+  }
   if (!std::exchange(has_lists, true)) std::construct_at(&lists.threads);
 }
 

@@ -46,7 +46,7 @@ struct Thread {
   Team team = Team::none;
   bool takes_turns = false;  // it has called MPI or slept
   Wait wait{};
-  std::atomic<bool> is_knocking = false;  // for the library's lock
+  std::atomic<bool> is_knocking = false;  // for the library's lock, or the table
   std::atomic<bool> is_cancelled = false;
   std::atomic<std::uint32_t> bell = 0;  // the futex that it is parked on
 
