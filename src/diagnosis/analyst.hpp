@@ -15,6 +15,9 @@ class Analyst final : public world::RunObserver {
   bool needs_messages() const override { return true; }
   void on_command(const world::Posted& command) override;
   void on_match(const world::Posted& receive, world::OperationId send, Seconds now) override;
+  void on_grant(const world::Posted& lock, world::ProcessId releaser) override {
+    dependencies_.on_grant(lock, releaser);
+  }
   void on_complete(const world::Posted& command, const protocol::Result& result, Seconds now) override;
   void on_resume(const world::Posted& wait, Seconds clock) override;
   void on_spawn(const world::Posted& spawn, const world::Job& job, Seconds now) override;

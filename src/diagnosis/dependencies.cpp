@@ -27,6 +27,7 @@ Dependencies::Request& Dependencies::request_of(const world::Posted& command) {
 void Dependencies::on_post(const world::Posted& command, Arrival arrival) {
   if (command.kind == Kind::split) latest_split_ = arrival;
   if (command.kind == Kind::port) latest_at_port_ = arrival;
+  if (command.kind == Kind::lock && command.lock.releases) ranks_[to_size(command.rank())].latest_unlock = arrival;
   if (command.kind == Kind::send) {
     unmatched_sends_.try_emplace(command.operation, Send{arrival, command.request,
                                                          costs_.is_eager(command.payload_bytes, command.message.mode)});
@@ -48,6 +49,10 @@ void Dependencies::on_match(const world::Posted& receive, world::OperationId sen
     ranks_[to_size(send.arrival.rank)].requests[send.request].partner = request.own;
   request.partner = std::move(send.arrival);
   unmatched_sends_.erase(found);
+}
+
+void Dependencies::on_grant(const world::Posted& lock, world::ProcessId releaser) {
+  request_of(lock).partner = ranks_[to_size(world_rank_of(releaser))].latest_unlock;
 }
 
 void Dependencies::on_entry(const world::CallArguments& own, const world::CollectiveRun& run) {

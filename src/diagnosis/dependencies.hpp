@@ -26,7 +26,7 @@ struct Dependency {
   world::OperationId operation;
   Seconds completed;
   Arrival own;
-  Arrival partner;  // the other end of a message, or the last rank that a collective needed; it may not exist
+  Arrival partner;  // a message's other end, a lock's holder or the last rank that a collective needed, if any
   bool is_eager;    // the data set out without waiting for this rank
   Rank levels;      // for a collective that none leaves before all have entered: its ranks; otherwise 0
   world::Context context;
@@ -45,6 +45,7 @@ class Dependencies {
   // As in world::RunObserver.
   void on_post(const world::Posted& command, Arrival arrival);
   void on_match(const world::Posted& receive, world::OperationId send);
+  void on_grant(const world::Posted& lock, world::ProcessId releaser);
   void on_entry(const world::CallArguments& own, const world::CollectiveRun& call);
   void on_exit(const world::CollectiveRun& call);
   void on_message(Rank from, Rank to, Bytes payload, Seconds sent) {
@@ -81,6 +82,7 @@ class Dependencies {
   struct RankState {
     world::IdVector<world::RequestId, Request> requests;
     std::vector<OpenCall*> followed_calls;
+    Arrival latest_unlock;
   };
 
   Request& request_of(const world::Posted& command);

@@ -31,6 +31,8 @@ class RunObserver : public MessageObserver {
   virtual void on_list(const Posted& /*command*/, const Piece& /*list*/) {}
   // A receive or probe has found its message.
   virtual void on_match(const Posted& /*receive*/, OperationId /*send*/, Seconds /*now*/) {}
+  // A lock that had to wait is granted, since that process has released one.
+  virtual void on_grant(const Posted& /*lock*/, ProcessId /*releaser*/) {}
   // An operation has completed. A send that does so at once is reported here too.
   virtual void on_complete(const Posted& /*command*/, const protocol::Result& /*result*/, Seconds /*now*/) {}
   // A wait has ended, and its thread goes on at `clock`.

@@ -19,7 +19,7 @@ World::World(Simulation& simulation, const Selector& selector, Observers observe
       flow_control_(simulation),
       communicators_(simulation.placement(), requests_, arena_),
       messages_(simulation, requests_, flow_control_, observers_),
-      windows_(simulation, requests_, communicators_, arena_),
+      windows_(simulation, requests_, communicators_, arena_, observers_),
       collectives_(simulation, selector, requests_, communicators_, flow_control_, warnings_, observers_),
       queues_(simulation.placement().size()),
       numberings_(simulation.placement().size()) {

@@ -70,6 +70,13 @@ TEST(Causes, ALateReceiverHoldsASynchronousSend) {
   EXPECT_GT(share_of_waiting(report, {{"rank", 1}, {"site", line_with("/* late receive */")}}), 0.999);
 }
 
+TEST(Causes, TheHolderOfALockIsChargedWithTheWholeQueue) {
+  const json report = report_of(6, {planted(), "held_lock"});
+  EXPECT_NEAR(call_named(report, "MPI_Win_lock")["waiting"], 0.1 * 5 / 6, 1e-4);
+  EXPECT_GT(share_of_waiting(report, {{"rank", 2}, {"site", line_with("/* unlock */")}}), 0.999);
+  EXPECT_NEAR(seconds_of(report["critical_path"], {{"rank", 2}, {"kind", "computing"}}), 0.101, 1e-6);
+}
+
 TEST(Causes, RanksThatTakeTurnsAreEachChargedWithTheirOwnWork) {
   const json report = report_of(2, {planted(), "ping_pong"});
   EXPECT_NEAR(share_of_waiting(report, {{"rank", 1}}), 0.75, 0.002);

@@ -111,6 +111,17 @@ static void late_receiver(void) {
   MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* The others queue behind rank 2, and each behind the one before it. */
+static void held_lock(void) {
+  MPI_Win window;
+  MPI_Win_create(in, 8, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+  if (rank != 2) work(1);
+  MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+  if (rank == 2) work(101);
+  MPI_Win_unlock(0, window); /* unlock */
+  MPI_Win_free(&window);
+}
+
 static void ping_pong(void) {
   for (int turn = 0; turn < 2 * rounds; turn++) {
     if (turn % 2 == rank) {
@@ -160,7 +171,7 @@ static const struct {
 } programs[] = {ENTRY(imbalance), ENTRY(watches_clock), ENTRY(wave),
                 ENTRY(halo),      ENTRY(sums),          ENTRY(through_collectives),
                 ENTRY(bystander), ENTRY(late_receiver), ENTRY(ping_pong),
-                ENTRY(medley),    ENTRY(deadlock)},
+                ENTRY(medley),    ENTRY(deadlock),      ENTRY(held_lock)},
   receivers[] = {ENTRY(receive_blocking), ENTRY(receive_spinning), ENTRY(receive_dozing), ENTRY(receive_probing),
                  ENTRY(receive_any)};
 

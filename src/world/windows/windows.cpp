@@ -153,17 +153,20 @@ void Windows::lock(Index index) {
   }
   require_sane(window->second.locks.release(lock_of(command)), command.process);
   reply(index);
-  grant(window->second, true);
+  grant(window->second, command.process);
 }
 
-bool Windows::grant(Window& window, bool in_turn) {
-  const std::vector<Index> granted = window.locks.grant(in_turn);
-  for (const Index index : granted) reply(index);
+bool Windows::grant(Window& window, std::optional<ProcessId> releaser) {
+  const std::vector<Index> granted = window.locks.grant(releaser.has_value());
+  for (const Index index : granted) {
+    if (releaser) observers_.tell(&RunObserver::on_grant, operations_[index].command, *releaser);
+    reply(index);
+  }
   return !granted.empty();
 }
 
 bool Windows::grant_out_of_turn() {
-  return std::ranges::any_of(windows_, [&](auto& entry) { return grant(entry.second, false); });
+  return std::ranges::any_of(windows_, [&](auto& entry) { return grant(entry.second, std::nullopt); });
 }
 
 std::vector<Rank> Windows::holders_against(const Posted& lock) const {

@@ -13,8 +13,13 @@ namespace tutti::world {
 // doing, and a reply. Those of one origin take effect at a target in the order in which they were posted.
 class Windows {
  public:
-  Windows(Simulation& simulation, RequestTable& requests, Communicators& communicators, PayloadArena& arena)
-      : simulation_(simulation), requests_(requests), communicators_(communicators), arena_(arena) {}
+  Windows(Simulation& simulation, RequestTable& requests, Communicators& communicators, PayloadArena& arena,
+          const Observers& observers)
+      : simulation_(simulation),
+        requests_(requests),
+        communicators_(communicators),
+        arena_(arena),
+        observers_(observers) {}
 
   void change(const Posted& command, Piece payload);
   // An access, or a lock or its release.
@@ -55,7 +60,8 @@ class Windows {
   void access(Index index);
   bool update(const ExposedMemory& memory, ExposedMemory::Runs runs, Operation& operation);
   void lock(Index index);
-  bool grant(Window& window, bool in_turn);
+  // Out of turn, unless there is a `releaser`.
+  bool grant(Window& window, std::optional<ProcessId> releaser);
   void reply(Index index, Seconds delay = 0);
   void on_reply(std::uint64_t index);
 
@@ -63,6 +69,7 @@ class Windows {
   RequestTable& requests_;
   Communicators& communicators_;
   PayloadArena& arena_;
+  const Observers& observers_;
   std::map<Context, Window> windows_;
   std::uint64_t made_ = 0;
   std::int64_t shared_parts_ = 0;
