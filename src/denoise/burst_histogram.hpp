@@ -19,6 +19,9 @@ class BurstHistogram {
   // It forgets what lies more than about `memory` bursts back.
   void add(Seconds length, float bursts, float memory);
 
+  // For a burst that is far longer than its rank's least. Returns how many there have been.
+  std::uint32_t count_outlier() { return ++outliers_; }
+
   // The work that most likely took `length`. That is the length itself, unless noise on commoner, shorter bursts can
   // account for all that are this long. It has probably spent about `ticks` in timer interrupts.
   Seconds likeliest_work(Seconds length, Seconds ticks, bool is_preempted, const Interruptions& seen) const;
@@ -32,6 +35,7 @@ class BurstHistogram {
   bool is_peak(int bin) const;
 
   std::atomic<float> total_;
+  std::atomic<std::uint32_t> outliers_;
   std::atomic<int> bins_above_lowest_;
   std::array<std::atomic<float>, bins> counts_;
 };

@@ -80,24 +80,49 @@ Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
   return std::max(work, std::min(rest, usual));
 }
 
+// For a burst that is several times as long as it can be. Real work would recur, on this rank or in most steps.
+bool Denoiser::is_lone_interruption(Seconds length, RankMemory::Between& own) const {
+  constexpr Seconds longest_stall = 2.5e-3;  // of a virtual core, which its host has put aside
+  if (own.histogram == nullptr) return false;
+  const bool recurs_here = ++own.recent_outliers > 2;
+  const bool recurs_anywhere = 2 * own.histogram->count_outlier() + 2 >= own.bursts;
+  // The longer an interruption, the rarer it is, and the more of these bursts it takes to meet one.
+  const Seconds exposure = static_cast<double>(ranks_) * own.bursts * (own.least + 2e-6);
+  return !recurs_here && !recurs_anywhere && length < std::min(exposure / 8, longest_stall);
+}
+
+// Cold caches make a burst of microseconds up to a few times as long, so the least that it has taken is its work.
+Seconds Denoiser::without_cold_caches(Seconds length, Seconds work, RankMemory::Between& own) {
+  constexpr Seconds longest_short_burst = 8e-6;
+  own.recent_outliers *= 0.99F;
+  if (work > 3.0 * own.least + 3e-6) return is_lone_interruption(length, own) ? own.least : work;
+  if (work > longest_short_burst || own.least > length) return work;
+  measured_ -= work - own.least;  // it is a cost of measuring, and no sign of a noisy machine
+  return own.least;
+}
+
 Seconds Denoiser::charge(const Burst& burst) {
   const std::uint64_t key = (scrambled(burst.from) + burst.to) | 1U;
   RankMemory::Between& own = own_.between.entry_for(key);
   if (own.key != key) own = {key};
-  Seconds work = std::max(0.0, burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0));
-  measured_ += work;
-  discounted_ += work;
-  if (work < BurstHistogram::shortest) {
-    own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(work);
+  const Seconds length = std::max(0.0, burst.length - (burst.is_cold ? Floor::cost_of_cold_start : 0));
+  measured_ += length;
+  // It creeps up, to follow work that grows. It falls by steps, since a measurement now and then comes out too short.
+  own.least =
+      static_cast<float>(own.bursts == 0 ? length : std::clamp(length, 0.8 * own.least, 1.003 * own.least + 1e-9));
+  Seconds work = length;
+  if (length < BurstHistogram::shortest) {
+    own.latest[own.bursts++ % own.latest.size()] = static_cast<float>(length);
     ++own.unshared_short_bursts;
   } else {
     work = without_noise(burst, own);
   }
-  const Seconds least = floor(burst.from).after(burst.length);
-  discounted_ -= work;
   if (burst.is_cold) until_warm_ = warming_up;
+  if (until_warm_ > 0) work = without_cold_caches(length, work, own);
   cold_ += std::min(work, until_warm_);
   until_warm_ -= std::min(work, until_warm_);
+  worked_ += work;
+  const Seconds least = floor(burst.from).after(burst.length);
 
   RankMemory::After& after = own_.after.entry_for(burst.from);
   if (after.site != burst.from) after = {burst.from, static_cast<float>(work)};

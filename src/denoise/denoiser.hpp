@@ -73,7 +73,7 @@ class Denoiser {
   Seconds promise(std::uint64_t from);
 
   Seconds measured() const { return measured_; }
-  Seconds discounted() const { return discounted_; }
+  Seconds discounted() const { return measured_ - worked_; }
   // The work that came so soon after a cold start that refilling the caches may be much of it.
   Seconds cold() const { return cold_; }
 
@@ -84,6 +84,8 @@ class Denoiser {
       std::array<float, 5> latest;
       std::uint32_t bursts;
       float unshared_short_bursts;
+      float least;
+      float recent_outliers;
       float steadiness;  // the part of the recent bursts that were as long as the one before
     };
     struct After {
@@ -98,6 +100,8 @@ class Denoiser {
  private:
   double speed_factor(const Burst& burst);
   Seconds without_noise(const Burst& burst, RankMemory::Between& own);
+  bool is_lone_interruption(Seconds length, RankMemory::Between& own) const;
+  Seconds without_cold_caches(Seconds length, Seconds work, RankMemory::Between& own);
   BurstHistogram* histogram_of(std::uint64_t key);
 
   SharedKnowledge& shared_;
@@ -106,7 +110,7 @@ class Denoiser {
   Seconds promised_ = 0;
   Seconds overcharged_ = 0;
   Seconds measured_ = 0;
-  Seconds discounted_ = 0;
+  Seconds worked_ = 0;
   Seconds cold_ = 0;
   Seconds until_warm_ = 0;
 };

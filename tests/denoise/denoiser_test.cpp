@@ -50,19 +50,23 @@ struct Totals {
   Seconds charged = 0;
 };
 
-Totals run_steps(Rank ranks, Seconds work, const Load& load) {
+// With `cache_misses` each burst starts cold, and is longer by about that much.
+Totals run_steps(Rank ranks, Seconds work, const Load& load, Seconds cache_misses = 0) {
   const auto shared = std::make_unique<denoise::SharedKnowledge>();
   std::vector<denoise::Denoiser::RankMemory> memories(to_size(ranks));
   std::vector<denoise::Denoiser> denoisers;
   denoisers.reserve(memories.size());
   for (auto& memory : memories) denoisers.emplace_back(*shared, memory, ranks);
   NoisyCore core;
+  std::mt19937 random(2);
   Totals totals;
   for (int step = 0; step < 200; ++step) {
     Totals slowest;
     for (Rank rank = 0; rank < ranks; ++rank) {
       denoise::Denoiser& denoiser = denoisers[to_size(rank)];
-      const denoise::Burst burst = core.run(work * load(rank, step));
+      denoise::Burst burst = core.run(work * load(rank, step));
+      if ((burst.is_cold = cache_misses > 0))
+        burst.length += denoise::Floor::cost_of_cold_start + std::exponential_distribution(1 / cache_misses)(random);
       denoiser.promise(burst.from);
       const Seconds least = denoiser.floor(burst.from).after(burst.length);
       const Seconds charged = denoiser.charge(burst);
@@ -93,6 +97,20 @@ TEST(Denoiser, KeepsRealDifferences) {
       const Totals totals = run_steps(ranks, work, load);
       EXPECT_NEAR(totals.charged / totals.truth, 1, 0.1) << name << ", " << ranks << " ranks, " << work << " s";
     }
+  }
+}
+
+TEST(Denoiser, TakesCacheMissesOutOfShortBurstsAndKeepsRealDifferences) {
+  const std::map<std::string, Load> loads = {
+      {"even", [](Rank, int) { return 1; }},
+      {"heavy rank", [](Rank rank, int) { return rank == 5 ? 2 : 1; }},
+      {"one rank in every tenth step", [](Rank rank, int step) { return rank == 0 && step % 10 == 9 ? 30 : 1; }},
+      {"moving straggler", [](Rank rank, int step) { return rank == step * 7 % 64 ? 30 : 1; }},
+      {"one long delay", [](Rank rank, int step) { return rank == 9 && step == 150 ? 2000 : 1; }}};
+  for (const auto& [name, load] : loads) {
+    const Totals totals = run_steps(64, 2e-6, load, 1e-6);
+    EXPECT_NEAR(totals.charged / totals.truth, 1, name == "even" ? 0.5 : 0.25) << name;
+    EXPECT_GT(totals.measured / totals.truth, name == "even" ? 4 : 1) << name;
   }
 }
 

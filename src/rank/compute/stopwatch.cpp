@@ -62,8 +62,11 @@ void probe_after(denoise::Burst& burst) {
   burst.all_probes = static_cast<double>(before - start) * 1e-9;
 }
 
-// The loader moves code by whole pages, so this is the same in every process.
-std::uint64_t number_of_site(const char* call, const void* site) {
+// The loader moves code by whole pages, so this is the same in every process. Readings of a clock have no site, so the
+// first few after a call go by that call and their order.
+std::uint64_t number_of_site(const char* call, const void* site, std::uint64_t previous) {
+  constexpr std::uint64_t one_reading = 1U << 24U;
+  if (site == nullptr) return previous < 15 * one_reading ? previous + one_reading : previous;
   return reinterpret_cast<std::uintptr_t>(call) % 4096 << 12U | reinterpret_cast<std::uintptr_t>(site) % 4096;
 }
 
@@ -132,7 +135,7 @@ void Stopwatch::stop(const char* call, const void* site) {
   published_.cpu_nanoseconds.store(-1, std::memory_order_release);
   if (own_burst.first_cpu < 0) return;  // the thread's first call
   const std::int64_t wall = std::max<std::int64_t>(0, stopped_ - started_ - wall_clock_cost_);
-  burst_ = {site_, number_of_site(call, site), to_seconds(wall), is_cold_};
+  burst_ = {site_, number_of_site(call, site, site_), to_seconds(wall), is_cold_};
   has_blocked_ = false;
   if (wall > shortest_preemption) {
     burst_.length = length_of_long_burst(wall);
