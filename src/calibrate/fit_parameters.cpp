@@ -107,7 +107,8 @@ std::vector<FitParameter> fine_parameters(const Machine& machine, Reach reach) {
   }
   if (reach.across_nodes) {
     all.push_back(speed<&Machine::adapter>("adapter.rank_bandwidth", 1));
-    all.push_back(surplus<&Machine::adapter>("adapter.bandwidth", 1.5));
+    // One rank on each node cannot show it, and a free surplus would only cancel the reverse load.
+    if (reach.within_nodes) all.push_back(surplus<&Machine::adapter>("adapter.bandwidth", 1.5));
     all.push_back(figure<&Machine::adapter, &LinkSpec::latency>("adapter.latency", 1));
     all.push_back(figure<&Machine::adapter, &LinkSpec::burst>("adapter.burst", 2));
     all.push_back(figure<messages, &Messages::reverse_load, 1>("messages.reverse_load", 1));
