@@ -80,7 +80,7 @@ Seconds Denoiser::without_noise(const Burst& burst, RankMemory::Between& own) {
   return std::max(work, std::min(rest, usual));
 }
 
-// For a burst that is several times as long as it can be. Real work would recur, on this rank or in most steps.
+// For a burst that has taken over twice its least. Real work would recur, on this rank or in most steps.
 bool Denoiser::is_lone_interruption(Seconds length, RankMemory::Between& own) const {
   constexpr Seconds longest_stall = 2.5e-3;  // of a virtual core, which its host has put aside
   if (own.histogram == nullptr) return false;
@@ -95,7 +95,9 @@ bool Denoiser::is_lone_interruption(Seconds length, RankMemory::Between& own) co
 Seconds Denoiser::without_cold_caches(Seconds length, Seconds work, RankMemory::Between& own) {
   constexpr Seconds longest_short_burst = 8e-6;
   own.recent_outliers *= 0.99F;
-  if (work > 3.0 * own.least + 3e-6) return is_lone_interruption(length, own) ? own.least : work;
+  // It counts shorter outliers than it discounts, or a straggler on the border would seem to be rare.
+  const bool is_lone = work > 2.0 * own.least + 3e-6 && is_lone_interruption(length, own);
+  if (work > 3.0 * own.least + 3e-6) return is_lone ? own.least : work;
   if (work > longest_short_burst || own.least > length) return work;
   measured_ -= work - own.least;  // it is a cost of measuring, and no sign of a noisy machine
   return own.least;

@@ -114,6 +114,16 @@ TEST(Denoiser, TakesCacheMissesOutOfShortBurstsAndKeepsRealDifferences) {
   }
 }
 
+TEST(Denoiser, KeepsStragglersOfTwiceTheWorkOrMoreAmongColdBursts) {
+  for (const double factor : {2.0, 2.2, 3.0, 3.15, 3.3, 5.0}) {
+    for (const Seconds work : {20e-6, 200e-6}) {
+      const Load load = [&](Rank rank, int step) { return rank == step * 7 % 64 ? factor : 1; };
+      const Totals totals = run_steps(64, work, load, 0.3e-6);
+      EXPECT_NEAR(totals.charged / totals.truth, 1, 0.15) << factor << " times " << work << " s";
+    }
+  }
+}
+
 TEST(Denoiser, CountsOnlyTheWorkJustAfterAColdStartAsCold) {
   const auto shared = std::make_unique<denoise::SharedKnowledge>();
   const auto memory = std::make_unique<denoise::Denoiser::RankMemory>();

@@ -151,6 +151,9 @@ TEST_P(OnRealMpi, ARecordingHoldsWindowsFilesNeighboursAndIntercommunicators) {
 }
 
 TEST_P(OnRealMpi, ARecordingReplaysAsTheProgramRunsInSimulation) {
+  const auto [steady_replayed, steady_live] = replayed_and_live("random_program", {"3", "120"});
+  EXPECT_NEAR(*steady_replayed.simulated_seconds / *steady_live.simulated_seconds, 1, 0.1);
+  // Wildcards and polls keep the outcomes that this machine's scheduler gave them, so only the calls can be compared.
   const auto [replayed, live] = replayed_and_live("random_program", {"3", "120", "timing"});
   EXPECT_EQ(replayed.selector, live.selector);
   const auto totals_of = [](const report::Profile& profile) {
@@ -161,7 +164,6 @@ TEST_P(OnRealMpi, ARecordingReplaysAsTheProgramRunsInSimulation) {
     return totals;
   };
   EXPECT_EQ(totals_of(replayed), totals_of(live));
-  EXPECT_NEAR(*replayed.simulated_seconds / *live.simulated_seconds, 1, 0.1);
 }
 
 std::int64_t calls_of(const report::Profile& profile, Collective collective, const std::string& algorithm) {
