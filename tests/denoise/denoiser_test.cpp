@@ -65,7 +65,8 @@ Totals run_steps(Rank ranks, Seconds work, const Load& load, Seconds cache_misse
     for (Rank rank = 0; rank < ranks; ++rank) {
       denoise::Denoiser& denoiser = denoisers[to_size(rank)];
       denoise::Burst burst = core.run(work * load(rank, step));
-      if ((burst.is_cold = cache_misses > 0))
+      burst.is_cold = cache_misses > 0;
+      if (burst.is_cold)
         burst.length += denoise::Floor::cost_of_cold_start + std::exponential_distribution(1 / cache_misses)(random);
       denoiser.promise(burst.from);
       const Seconds least = denoiser.floor(burst.from).after(burst.length);

@@ -249,6 +249,7 @@ Handles::Operation Handles::neighbourhood(const UserCall& call) {
   const auto [sources, destinations, are_directed] = neighbours_in(call.comm);
   const auto tag_of = [directed = are_directed](Rank way) { return collective_tag(directed ? way : 0); };
   std::vector<Record> parts;
+  parts.reserve(sources.size() + destinations.size());
   for (Rank way = 0; const int source : sources) parts.push_back(receive(source, tag_of(way++ ^ 1), call.comm).record);
   for (Rank way = 0; way < std::ssize(destinations); ++way) {
     parts.push_back(send(call.send.count_of(way), call.send.type_of(way), destinations[to_size(way)], tag_of(way),
@@ -261,12 +262,12 @@ Handles::Operation Handles::neighbourhood(const UserCall& call) {
 Handles::Operation Handles::direct(MPI_Comm comm, std::vector<Record> parts) {
   std::erase_if(parts, [](const Record& part) { return part.verb == Verb{}; });
   const Communicator& communicator = *communicator_of(comm);
-  return {.record = {.verb = Verb::direct,
-                     .context = communicator.context,
-                     .rank = communicator.rank,
-                     .bytes = parts.empty() ? 0 : parts.back().bytes,
-                     .count = std::ssize(parts)},
-          .parts = std::move(parts)};
+  const Record record{.verb = Verb::direct,
+                      .context = communicator.context,
+                      .rank = communicator.rank,
+                      .bytes = parts.empty() ? 0 : parts.back().bytes,
+                      .count = std::ssize(parts)};
+  return {.record = record, .parts = std::move(parts)};
 }
 
 Handles::Operation Handles::exchange(Operation send, Operation receive) {
@@ -335,7 +336,8 @@ Handles::Operation& Handles::operation_of(MPI_Request request) {
 
 void Handles::restart(MPI_Request before, MPI_Request request) {
   Operation& operation = operation_of(before);
-  if ((operation.unready = operation.partitions) == 0) start(operation);
+  operation.unready = operation.partitions;
+  if (operation.unready == 0) start(operation);
   if (request == before) return;
   auto entry = requests_.extract(before);
   entry.key() = request;
@@ -343,7 +345,9 @@ void Handles::restart(MPI_Request before, MPI_Request request) {
 }
 
 void Handles::mark_ready(MPI_Request request, Count partitions) {
-  if (Operation& send = operation_of(request); partitions > 0 && (send.unready -= partitions) == 0) start(send);
+  Operation& send = operation_of(request);
+  send.unready -= partitions;
+  if (partitions > 0 && send.unready == 0) start(send);
 }
 
 void Handles::forget(MPI_Request request) {
