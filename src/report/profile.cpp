@@ -56,17 +56,23 @@ std::vector<AlgorithmUse> uses_of(const Profile& profile) {
 
 std::string computation_note(const Profile& profile) {
   if (!profile.computation) return "";
-  const auto [measured, discounted, cold, fewest, most] = *profile.computation;
+  const auto [measured, discounted, cold, fewest, most, stolen] = *profile.computation;
   const std::string threads = fewest == most ? std::to_string(most) : fmt::format("{} to {}", fewest, most);
   const double noise = std::max(0.0, discounted) / measured;
   std::string note =
       fmt::format("each rank computed on {} thread{}; {:.0f}% of their CPU time was discounted as noise\n", threads,
                   most == 1 ? "" : "s", 100 * noise);
+  const Seconds run = profile.simulated_seconds.value_or(0);
   const auto matters = [&, all = measured](Seconds part) {
-    return part > 0.25 * all && part / profile.ranks > 0.15 * profile.simulated_seconds.value_or(0);
+    return part > 0.25 * all && part / profile.ranks > 0.15 * run;
   };
   if (matters(discounted))
     return note + "this machine was too noisy to trust these times: stop other work on it, and run again\n";
+  // A busy host also stalls cores unseen, and a stall of any one rank delays them all.
+  constexpr Seconds least_steal = 0.015;  // it is counted in steps of 10 ms
+  const Seconds work = (measured - discounted) / profile.ranks;
+  if (stolen > std::max(least_steal, work) && work > run / 4)
+    return note + "this virtual machine's host was too noisy to trust these times, which may be too long: run again\n";
   if (matters(cold))
     return note +
            "ranks compute for only microseconds at a time, with cold caches here: these times may be twice too long\n";

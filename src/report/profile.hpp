@@ -39,6 +39,7 @@ struct MeasuredComputation {
   Seconds cold = 0;        // of the rest, what ran while the caches held other ranks' data
   int fewest_threads = 0;  // that computed at once in a rank
   int most_threads = 0;
+  Seconds stolen = 0;  // from this machine's cores by its host, during the run
 };
 
 // Memory that was mapped onto a small block, which spoils its contents.

@@ -118,6 +118,7 @@ std::string profile_json(const Profile& profile) {
     report["computation"] = {{"measured_seconds", computation->measured / profile.ranks},
                              {"discounted_seconds", computation->discounted / profile.ranks},
                              {"cold_seconds", computation->cold / profile.ranks},
+                             {"steal_seconds", computation->stolen},
                              {"threads", computation->most_threads}};
   }
   if (const auto& folded = profile.folded_memory) {

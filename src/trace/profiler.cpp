@@ -32,6 +32,8 @@ void Profiler::on_command(const world::Posted& command) {
       profile_.computation = {before.measured + measured, before.discounted + discounted, before.cold + cold,
                               std::min(before.fewest_threads, threads), std::max(before.most_threads, threads)};
     }
+    if (++finalized_ == profile_.ranks && profile_.computation)
+      profile_.computation->stolen = steal_time() - stolen_before_;
   } else if (command.kind == protocol::Kind::direct) {
     const auto [member, operations, block_bytes] = command.direct;
     report::DirectCalls& total = profile_.direct[collective_of(command.call_name)];

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "report/profile.hpp"
+#include "support/steal_time.hpp"
 #include "world/observer.hpp"
 
 namespace tutti::trace {
@@ -47,6 +48,8 @@ class Profiler final : public world::RunObserver {
 
   report::Profile profile_;
   std::vector<RankState> ranks_;
+  Rank finalized_ = 0;
+  Seconds stolen_before_ = steal_time();
   absl::flat_hash_map<std::uint64_t, OpenCall> open_;
   absl::flat_hash_map<protocol::OperationId, std::shared_ptr<DirectCall>> direct_;
 };

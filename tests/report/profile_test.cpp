@@ -15,6 +15,15 @@ TEST(ProfileFile, IsReadBack) {
   EXPECT_EQ(report::profile_json(report::read_profile(folder.write("run.json", sample_profile()))), sample_profile());
 }
 
+TEST(Summary, DoubtsComputationOnABusyHostOnlyWhereThatMattersToTheRun) {
+  const auto note = [](Seconds stolen, Seconds run) {
+    return report::computation_note({.ranks = 10, .simulated_seconds = run, .computation = {{10, 0, 0, 1, 1, stolen}}});
+  };
+  EXPECT_THAT(note(2, 2), ::testing::HasSubstr("host was too noisy"));
+  EXPECT_THAT(note(0.5, 2), ::testing::EndsWith("as noise\n"));
+  EXPECT_THAT(note(10, 10), ::testing::EndsWith("as noise\n"));
+}
+
 TEST(Summary, DoubtsComputationOnlyWhereThatMattersToTheRun) {
   const auto note = [](Seconds discounted, Seconds cold, Seconds run) {
     return report::computation_note(
