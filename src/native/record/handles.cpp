@@ -143,7 +143,8 @@ void Handles::declare(protocol::Context parent, MPI_Comm made, MPI_Comm like) {
   if (const std::vector<Rank> remote = remote_world_ranks(like); !remote.empty()) {
     communicator.remote_size = static_cast<Rank>(remote.size());
     const bool comes_first = members.front() < remote.front();
-    comes_first ? communicator.first_peer = size_of(like) : communicator.rank += communicator.remote_size;
+    communicator.first_peer = comes_first ? size_of(like) : 0;
+    communicator.rank += comes_first ? 0 : communicator.remote_size;
     members.insert(comes_first ? members.end() : members.begin(), remote.begin(), remote.end());
   }
   protocol::Context digest = parent;
@@ -232,10 +233,14 @@ Handles::Operation Handles::between_groups(const UserCall& call) {
   }
   if (collective == Collective::reduce_scatter_block) outgoing.count *= size_of(call.comm);
 
+  const Rank partners = is_leaf ? 1 : peers;
+  const Rank sources = !has_root(collective) || is_leaf == from_root ? partners : 0;
+  const Rank destinations = !has_root(collective) || is_leaf != from_root ? partners : 0;
   std::vector<Record> parts;
-  for (Rank step = 0; step < (is_leaf ? 1 : peers) && (!has_root(collective) || is_leaf == from_root); ++step)
+  parts.reserve(to_size(sources + destinations));
+  for (Rank step = 0; step < sources; ++step)
     parts.push_back(receive(is_leaf ? call.root : step, collective_tag(), call.comm).record);
-  for (Rank step = 0; step < (is_leaf ? 1 : peers) && (!has_root(collective) || is_leaf != from_root); ++step) {
+  for (Rank step = 0; step < destinations; ++step) {
     const Rank peer = is_leaf ? call.root : (rank_in(call.comm) + step) % peers;
     parts.push_back(
         send(outgoing.count_of(peer), outgoing.type_of(peer), peer, collective_tag(), call.comm, SendMode::standard)

@@ -40,18 +40,13 @@ struct WindowCalls {
     return made_window(next(size, unit, info, comm, base, window), comm, window);
   }
 
-  template <typename... Request>
-  static int put(Next<void*, N, Type, int, Offset, N, Type, MPI_Win, Request...> next, void* data, N count, Type type,
-                 int target, Offset at, N room, Type room_type, MPI_Win window, Request... request) {
-    const auto describe = [&] { return accumulation(count, type, MPI_REPLACE, bytes_of(room, room_type), false); };
-    return accessed(next(data, count, type, target, at, room, room_type, window, request...), window, target, describe,
-                    request...);
-  }
-
-  template <typename... Request>
-  static int get(Next<void*, N, Type, int, Offset, N, Type, MPI_Win, Request...> next, void* data, N count, Type type,
-                 int target, Offset at, N room, Type room_type, MPI_Win window, Request... request) {
-    const auto describe = [&] { return accumulation(count, type, MPI_NO_OP, bytes_of(room, room_type), true); };
+  // A get if it `fetches`, and otherwise a put.
+  template <bool fetches, typename... Request>
+  static int transfer(Next<void*, N, Type, int, Offset, N, Type, MPI_Win, Request...> next, void* data, N count,
+                      Type type, int target, Offset at, N room, Type room_type, MPI_Win window, Request... request) {
+    const auto describe = [&] {
+      return accumulation(count, type, fetches ? MPI_NO_OP : MPI_REPLACE, bytes_of(room, room_type), fetches);
+    };
     return accessed(next(data, count, type, target, at, room, room_type, window, request...), window, target, describe,
                     request...);
   }
